@@ -1,0 +1,43 @@
+#include "board/rng.h"
+#include "board/registers.h"
+
+#ifdef RNG_MODE_off
+
+void rng_start(void) {}
+void rng_check(void) {}
+
+uint32_t rng_word(void)
+{
+    return 0;
+}
+
+#else
+
+void rng_start(void)
+{
+    enable_clock(&RCC_AHB2ENR, RCC_AHB2ENR_RNG);
+    RNG_CR = 0;
+    RNG_SR = 0;
+    RNG_CR = RNG_CR_RNGEN;
+}
+
+/* The error flags are sticky, so any status but "ready" alone means waiting or failure. */
+uint32_t rng_word(void)
+{
+    for (uint32_t polls = 0; polls < RNG_POLL_LIMIT; polls++)
+        if (RNG_SR == RNG_SR_DRDY)
+            return RNG_DR;
+    rng_fault();
+}
+
+/* Three equal words, not two: a sound generator repeats a word once in 2^32, which a long
+ * campaign would meet. The first word after a start is spent here too, as ST asks. */
+void rng_check(void)
+{
+    uint32_t first = rng_word(), second = rng_word(), third = rng_word();
+    uint32_t differences = (first ^ second) | (first ^ third);
+    if (differences == 0)
+        rng_fault();
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* The one interface that a cipher implements.
+ *
+ * Its folder holds a cipher.mk, a parameters.h that defines KEY_WORDS and BLOCK_WORDS, and the
+ * definitions below. Words are the big-endian words of the key and of the block. The harness
+ * shares the inputs and joins the output: a cipher sees shares only. */
+#pragma once
+#include "masking/masking.h"
+#include "parameters.h"
+
+/* Kept between calls. The cipher refreshes it in each. */
+extern shared_word cipher_key[KEY_WORDS];
+
+/* The input before a call and the output after it. */
+extern shared_word cipher_block[BLOCK_WORDS];
+
+void cipher_encrypt(void);
+void cipher_decrypt(void);

@@ -1,0 +1,155 @@
+#include "harness/commands.h"
+#include "board/clock.h"
+#include "board/rng.h"
+#include "board/trigger.h"
+#include "harness/cipher.h"
+#include "harness/operation.h"
+
+#define PROTOCOL_VERSION 3 /* SimpleSerial 2.1 */
+#define KEY_BYTES        (4u * KEY_WORDS)
+#define BLOCK_BYTES      (4u * BLOCK_WORDS)
+
+/* Command 1 takes these as subcommand bits. The host library sends `p` as 1 and `k` as 2. */
+enum { CIPHER_COMMAND = 1, DO_ENCRYPT = 1, DO_SET_KEY = 2, DO_DECRYPT = 4 };
+
+struct request request;
+struct reply reply;
+
+static bool has_key;
+static uint32_t last_cycles;
+static void *fault_return[5];
+
+static void reply_byte(uint8_t byte)
+{
+    reply.data[reply.length++] = byte;
+}
+
+static void reply_word(uint32_t word)
+{
+    for (int shift = 24; shift >= 0; shift -= 8)
+        reply_byte((uint8_t)(word >> shift));
+}
+
+static uint32_t read_word(const uint8_t *bytes)
+{
+    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+/* Shares `count` words of the request and wipes them there. Returns what follows them. */
+static uint8_t *take_shared(shared_word *words, unsigned count, uint8_t *bytes)
+{
+    for (unsigned i = 0; i < count; i++, bytes += 4) {
+        share(words[i], read_word(bytes));
+        bytes[0] = bytes[1] = bytes[2] = bytes[3] = 0;
+    }
+    return bytes;
+}
+
+static enum status run_cipher(void)
+{
+    bool set_key = request.subcommand & DO_SET_KEY;
+    unsigned direction = request.subcommand & ~(unsigned)DO_SET_KEY;
+    if (direction == 0 ? !set_key : direction != DO_ENCRYPT && direction != DO_DECRYPT)
+        return STATUS_UNKNOWN_COMMAND;
+    if (request.length != (set_key ? KEY_BYTES : 0) + (direction ? BLOCK_BYTES : 0))
+        return STATUS_BAD_LENGTH;
+    if (!set_key && !has_key)
+        return STATUS_NO_KEY;
+
+    rng_check();
+    uint8_t *data = request.data;
+    if (set_key) {
+        data = take_shared(cipher_key, KEY_WORDS, data);
+        has_key = true;
+    }
+    if (direction) {
+        take_shared(cipher_block, BLOCK_WORDS, data);
+        last_cycles = operation_run(direction == DO_DECRYPT, false);
+        for (unsigned i = 0; i < BLOCK_WORDS; i++)
+            reply_word(join(cipher_block[i]));
+    }
+    return STATUS_OK;
+}
+
+static enum status choose_region(void)
+{
+    operation_choose_region(read_word(request.data), read_word(request.data + 4));
+    return STATUS_OK;
+}
+
+static enum status tell_cycles(void)
+{
+    reply_word(last_cycles);
+    return STATUS_OK;
+}
+
+static enum status tell_identity(void)
+{
+    reply_byte(clock_is_external());
+    for (const char *letter = BUILD_ID; *letter; letter++)
+        reply_byte((uint8_t)*letter);
+    return STATUS_OK;
+}
+
+static enum status tell_version(void)
+{
+    reply_byte(PROTOCOL_VERSION);
+    return STATUS_OK;
+}
+
+static enum status tell_commands(void);
+
+enum { ANY_LENGTH = 255 };
+
+static const struct command {
+    uint8_t letter, length;
+    enum status (*run)(void);
+} commands[] = {
+    {'v', 0, tell_version},
+    {'w', 0, tell_commands},
+    {CIPHER_COMMAND, ANY_LENGTH, run_cipher},
+    {'t', 8, choose_region},
+    {'c', 0, tell_cycles},
+    {'i', 0, tell_identity},
+};
+
+#define COMMAND_COUNT (sizeof commands / sizeof *commands)
+
+static enum status tell_commands(void)
+{
+    for (unsigned i = 0; i < COMMAND_COUNT; i++)
+        reply_byte(commands[i].letter);
+    return STATUS_OK;
+}
+
+__attribute__((noinline)) static enum status dispatch(void)
+{
+    for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++) {
+        if (command->letter != request.command)
+            continue;
+        if (command->length != ANY_LENGTH && command->length != request.length)
+            return STATUS_BAD_LENGTH;
+        return command->run();
+    }
+    return STATUS_UNKNOWN_COMMAND;
+}
+
+_Noreturn void rng_fault(void)
+{
+    __builtin_longjmp(fault_return, 1);
+}
+
+void handle_request(void)
+{
+    reply.length = 0;
+    if (__builtin_setjmp(fault_return) == 0) {
+        reply.status = dispatch();
+        return;
+    }
+    /* The key's shares may be half refreshed, or refreshed with words that were not random. */
+    has_key = false;
+    trigger_low();
+    rng_start();
+    reply.length = 0;
+    reply.status = STATUS_RNG_FAULT;
+}

@@ -1,0 +1,11 @@
+/* One run of the cipher between the first and the last marker. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The trigger will be high from marker `first` to marker `last`; the first of a run is 0. */
+void operation_choose_region(uint32_t first, uint32_t last);
+
+/* Runs the cipher on cipher_key and cipher_block. With `stop_early` it may end once the region
+ * is over. Returns the cycles of the call, by the DWT counter. */
+uint32_t operation_run(bool decrypt, bool stop_early);
