@@ -1,0 +1,25 @@
+//! `masklab._native`: conversions only. src/masklab/_native.pyi documents it.
+
+mod emulator;
+mod stats;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::emulator::{Board, Fault};
+    #[pymodule_export]
+    use crate::stats::{add_class_sums, add_moments, merge_moments};
+
+    #[pymodule_export]
+    const CODES_PER_BIT: f32 = masklab_emulator::CODES_PER_BIT;
+    #[pymodule_export]
+    const COMPONENTS: [&str; 9] = masklab_emulator::COMPONENTS;
+    #[pymodule_export]
+    const LANES: usize = masklab_emulator::LANES;
+    #[pymodule_export]
+    const MODEL_VERSION: u32 = masklab_emulator::MODEL_VERSION;
+}
+
+fn require(condition: bool, message: &'static str) -> pyo3::PyResult<()> {
+    if condition { Ok(()) } else { Err(pyo3::exceptions::PyValueError::new_err(message)) }
+}

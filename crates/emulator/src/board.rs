@@ -1,0 +1,107 @@
+//! One board, as a host sees it: flash it, talk to it, look inside.
+
+use crate::fault::Fault;
+use crate::instruction::{LR, PC, Register, SP};
+use crate::lanes::Lanes;
+use crate::machine::{Limits, Machine, PortWrite};
+use crate::peripherals::{Hardware, Peripherals};
+use crate::probe::{Leakage, Mode};
+use crate::program::{FLASH_BASE, Program};
+use crate::ram::Ram;
+use crate::recorder::Rows;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Board {
+    pub(crate) program: Arc<Program>,
+    pub(crate) machine: Machine<u32, 1>,
+    pub(crate) leakage: Leakage,
+    pub(crate) seed: u64,
+}
+
+/// The one copy of the one-lane engine.
+#[inline(never)]
+pub(crate) fn run_single(
+    machine: &mut Machine<u32, 1>,
+    program: &Program,
+    limits: Limits,
+    rows: &mut Rows,
+) -> Result<(), Fault> {
+    machine.run(program, limits, rows)
+}
+
+impl Board {
+    /// A board just out of reset. Its masks and noise are those of trace 0 of a batch.
+    pub fn new(
+        flash: &[u8],
+        hardware: Hardware,
+        leakage: Leakage,
+        seed: u64,
+    ) -> Result<Self, String> {
+        let program = Program::new(flash)?;
+        let mut machine = Machine::new(Ram::zeroed(), Peripherals::new(hardware), &leakage, seed);
+        let vector = |index: u32| program.word(FLASH_BASE + 4 * index).unwrap_or(0);
+        machine.cpu[SP] = Lanes::splat(vector(0) & !3);
+        machine.cpu[LR] = Lanes::splat(u32::MAX);
+        machine.cpu.pc = vector(1) & !1;
+        Ok(Self { program: Arc::new(program), machine, leakage, seed })
+    }
+
+    /// Runs, recording a sample a cycle for as long as `samples` has room. Returns the cycles.
+    pub fn run(&mut self, limits: Limits, samples: &mut [i16]) -> Result<u64, Fault> {
+        let machine = &mut self.machine;
+        let start = machine.cycles;
+        if !samples.is_empty() {
+            machine.probe.start_recording();
+        }
+        let mut rows = Rows { samples: samples.len(), codes: samples };
+        let result = run_single(machine, &self.program, limits, &mut rows);
+        machine.probe.mode = Mode::Latching;
+        machine.probe.recorder.rewind();
+        result.map(|()| machine.cycles - start)
+    }
+
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.machine.peripherals.to_target.extend(bytes);
+    }
+
+    pub fn receive(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.machine.peripherals.from_target)
+    }
+
+    pub fn take_port_writes(&mut self) -> Vec<PortWrite> {
+        std::mem::take(&mut self.machine.port_writes)
+    }
+
+    pub fn hardware(&mut self) -> &mut Hardware {
+        &mut self.machine.peripherals.hardware
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.machine.cycles
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.machine.instructions
+    }
+
+    pub fn random_words(&self) -> u64 {
+        self.machine.peripherals.random_words
+    }
+
+    /// r0 to r15, then the APSR.
+    pub fn registers(&self) -> Vec<u32> {
+        let cpu = &self.machine.cpu;
+        let general = (0..PC).map(|register: Register| cpu[register].first());
+        general.chain([cpu.pc, cpu.status().first()]).collect()
+    }
+
+    /// None unless all of it is RAM.
+    pub fn read_ram(&mut self, address: u32, count: u32) -> Option<Vec<u8>> {
+        (address..address.checked_add(count)?).map(|at| self.machine.ram.byte(at, 0)).collect()
+    }
+
+    pub fn read_peripheral(&mut self, address: u32) -> Option<u32> {
+        self.machine.peripherals.read(address, self.machine.cycles).ok()
+    }
+}

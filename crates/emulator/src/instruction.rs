@@ -1,0 +1,258 @@
+//! ARMv7E-M integer instructions, decoded.
+
+pub type Register = u8;
+pub const SP: Register = 13;
+pub const LR: Register = 14;
+pub const PC: Register = 15;
+pub const ALWAYS: u8 = 14;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shift {
+    Left,
+    Right,
+    Arithmetic,
+    Rotate,
+}
+
+/// The second source of an instruction, as it enters the shifter.
+#[derive(Clone, Copy)]
+pub enum Operand {
+    Immediate(u32),
+    /// Its top bit is the shifter's carry.
+    RotatedImmediate(u32),
+    Plain(Register),
+    /// By 1 to 32.
+    Shifted(Register, Shift, u8),
+    ShiftedByRegister(Register, Shift, Register),
+    RotatedThroughCarry(Register),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum AluOp {
+    And,
+    Bic,
+    Orr,
+    Orn,
+    Eor,
+    Mov,
+    Mvn,
+    Add,
+    Adc,
+    Sub,
+    Sbc,
+    Rsb,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum SetFlags {
+    No,
+    Yes,
+    OutsideIt,
+}
+
+#[derive(Clone, Copy)]
+pub struct Alu {
+    pub op: AluOp,
+    /// None for comparisons.
+    pub dest: Option<Register>,
+    /// Ignored by moves.
+    pub first: Register,
+    pub second: Operand,
+    pub flags: SetFlags,
+}
+
+#[derive(Clone, Copy)]
+pub enum Pairing {
+    Add16,
+    AddSubtract,
+    SubtractAdd,
+    Subtract16,
+    Add8,
+    Subtract8,
+}
+
+#[derive(Clone, Copy)]
+pub enum Overflow {
+    Wrap,
+    Saturate,
+    Halve,
+}
+
+/// Everything that computes outside the adder and the logic unit. An absent source reads as
+/// zero, so MUL is MLA without a third source, and UXTB is UXTAB without a first.
+#[derive(Clone, Copy)]
+pub enum Function {
+    MultiplyAdd,
+    MultiplySubtract,
+    MultiplyLong {
+        signed: bool,
+        accumulate: bool,
+    },
+    MultiplyAddTwice,
+    MultiplyHalves {
+        first_top: bool,
+        second_top: bool,
+    },
+    MultiplyWordHalf {
+        top: bool,
+    },
+    MultiplyDual {
+        subtract: bool,
+        exchange: bool,
+    },
+    MultiplyHigh {
+        subtract: bool,
+        round: bool,
+    },
+    Divide {
+        signed: bool,
+    },
+    Extend {
+        signed: bool,
+        bits: u8,
+    },
+    ExtendPair {
+        signed: bool,
+    },
+    Extract {
+        signed: bool,
+        lowest: u8,
+        width: u8,
+    },
+    /// The low bits of the second source replace a field of the first.
+    Insert {
+        lowest: u8,
+        width: u8,
+    },
+    Pack {
+        first_on_top: bool,
+    },
+    Saturate {
+        signed: bool,
+        bits: u8,
+    },
+    SaturatePair {
+        signed: bool,
+        bits: u8,
+    },
+    SaturatingAdd {
+        subtract: bool,
+        double: bool,
+    },
+    Parallel {
+        signed: bool,
+        pairing: Pairing,
+        overflow: Overflow,
+    },
+    SumOfDifferences,
+    Select,
+    ReverseBytes,
+    ReverseHalves,
+    ReverseSignedHalf,
+    ReverseBits,
+    LeadingZeros,
+}
+
+#[derive(Clone, Copy)]
+pub struct Compute {
+    pub function: Function,
+    pub dest: Register,
+    /// The upper half of a 64-bit result. Such an instruction accumulates into `high:dest`.
+    pub high: Option<Register>,
+    pub first: Option<Register>,
+    pub second: Option<Operand>,
+    pub third: Option<Register>,
+    pub flags: SetFlags,
+}
+
+#[derive(Clone, Copy)]
+pub enum Offset {
+    Immediate(i16),
+    PreIndex(i16),
+    PostIndex(i16),
+    /// Shifted left.
+    Register(Register, u8),
+}
+
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub base: Register,
+    pub offset: Offset,
+}
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub register: Register,
+    pub bytes: u8,
+    pub signed: bool,
+    pub address: Address,
+}
+
+/// LDM, STM, PUSH, POP, LDRD and STRD: one word a cycle, at rising addresses.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub load: bool,
+    /// Four bits each, the first lowest.
+    pub registers: u64,
+    pub count: u8,
+    pub base: Register,
+    pub start: i16,
+    pub writeback: Option<i16>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Special {
+    /// Which of NZCVQ and GE a write changes.
+    Status {
+        flags: bool,
+        ge: bool,
+    },
+    Stack,
+    /// PRIMASK, BASEPRI and FAULTMASK are kept, and mask nothing: there are no interrupts.
+    Mask(u8),
+    Zero,
+}
+
+#[derive(Clone, Copy)]
+pub enum Op {
+    Alu(Alu),
+    Compute(Compute),
+    Load(Transfer),
+    Store(Transfer),
+    Block(Block),
+    LoadExclusive(Transfer),
+    StoreExclusive { transfer: Transfer, status: Register },
+    ClearExclusive,
+    Branch { condition: u8, target: u32 },
+    Call { target: u32 },
+    BranchRegister { register: Register, link: bool },
+    BranchOnZero { register: Register, if_zero: bool, target: u32 },
+    TableBranch { base: Register, index: Register, bytes: u8 },
+    IfThen(u8),
+    ReadSpecial(Register, Special),
+    WriteSpecial(Register, Special),
+    SetMasks { primask: bool, faultmask: bool, value: bool },
+    Nop,
+    Trap(&'static str),
+    Unknown(u32),
+}
+
+#[derive(Clone, Copy)]
+pub struct Instruction {
+    pub op: Op,
+    pub bytes: u8,
+    /// The program counter is kept outside the register file, and copied in only for these.
+    pub reads_pc: bool,
+}
+
+impl Op {
+    pub fn reads_pc(&self) -> bool {
+        match *self {
+            Op::Alu(alu) => alu.first == PC || matches!(alu.second, Operand::Plain(PC)),
+            Op::Load(transfer) => transfer.address.base == PC,
+            Op::Block(Block { base, .. }) | Op::TableBranch { base, .. } => base == PC,
+            Op::BranchRegister { register, .. } => register == PC,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! An emulated CW308-STM32F4 that leaks.
+//!
+//! Masked code takes the same path for any data, so a [`machine::Machine`] runs many traces in
+//! lockstep, one per vector lane, and decodes each instruction once. [`Board`] is the one-lane
+//! machine that a host talks to, and the snapshot from which a [`Batch`] starts.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod batch;
+mod board;
+mod cpu;
+mod decode;
+mod execute;
+mod fault;
+mod instruction;
+mod lanes;
+mod machine;
+mod noise;
+mod peripherals;
+mod probe;
+mod program;
+mod ram;
+mod random;
+mod recorder;
+mod timing;
+
+pub use batch::{Batch, LANES, Outcome};
+pub use board::Board;
+pub use fault::Fault;
+pub use machine::{Limits, PortWrite};
+pub use peripherals::{Hardware, RngFault};
+pub use probe::{COMPONENTS, Leakage};
+pub use recorder::CODES_PER_BIT;
+
+/// Changes whenever the same seed and firmware would give other samples.
+pub const MODEL_VERSION: u32 = 1;
