@@ -9,6 +9,7 @@ uint32_t region_stop_position;
 
 /* Until the host chooses, the region is `all`, as a plain SimpleSerial script expects. */
 static uint32_t first_marker = 0, last_marker = INT32_MAX;
+static uint32_t cycles;
 
 void call_scrubbed(void (*function)(void));
 
@@ -18,20 +19,27 @@ void operation_choose_region(uint32_t first, uint32_t last)
     last_marker = last;
 }
 
+/* The counter is read right behind both markers, so that it counts exactly the region `all`. */
+static inline __attribute__((always_inline)) void traced(void (*cipher)(void))
+{
+    volatile uint32_t *counter = &DWT_CYCCNT;
+    __asm__ volatile("" : "+r"(counter));
+    REGION("");
+    uint32_t start = *counter;
+    cipher();
+    REGION("");
+    cycles = *counter - start;
+    trigger_low();
+}
+
 static void traced_encrypt(void)
 {
-    REGION("");
-    cipher_encrypt();
-    REGION("");
-    trigger_low();
+    traced(cipher_encrypt);
 }
 
 static void traced_decrypt(void)
 {
-    REGION("");
-    cipher_decrypt();
-    REGION("");
-    trigger_low();
+    traced(cipher_decrypt);
 }
 
 uint32_t operation_run(bool decrypt, bool stop_early)
@@ -42,9 +50,7 @@ uint32_t operation_run(bool decrypt, bool stop_early)
     region_stop_position = stop_early ? region.length : INT32_MAX;
 
     rng_check();
-    uint32_t start = DWT_CYCCNT;
     call_scrubbed(decrypt ? traced_decrypt : traced_encrypt);
-    uint32_t cycles = DWT_CYCCNT - start;
     /* The fast RNG mode reads blindly, so this is where it learns of a fault. */
     rng_check();
     return cycles;

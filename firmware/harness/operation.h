@@ -7,5 +7,5 @@
 void operation_choose_region(uint32_t first, uint32_t last);
 
 /* Runs the cipher on cipher_key and cipher_block. With `stop_early` it may end once the region
- * is over. Returns the cycles of the call, by the DWT counter. */
+ * is over. Returns the cycles of the region `all`, by the DWT counter. */
 uint32_t operation_run(bool decrypt, bool stop_early);

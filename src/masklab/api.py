@@ -1,0 +1,107 @@
+"""What the command does, as functions. Their options are its flags, spelt with underscores."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from masklab.assess import sources, stored
+from masklab.assess.results import CpaResult, TvlaResult
+from masklab.assess.sources import CpaRequest, TvlaRequest
+from masklab.bench import operations
+from masklab.bench.operations import Cost, CyclesRequest
+from masklab.campaign import capture as capturing
+from masklab.campaign import compare, config
+from masklab.campaign.capture import CaptureRequest, CaptureResult
+from masklab.campaign.compare import ReportRequest
+from masklab.campaign.run import run as run_campaign
+from masklab.files import PathLike
+from masklab.options import BenchOptions, CaptureOptions
+from masklab.reporting import Report
+from masklab.toolchain import builder
+from masklab.toolchain.builder import Firmware
+from masklab.traces import opening
+from masklab.traces.base import TraceSet
+from masklab.traces.live import LiveCapture
+from masklab.traces.opening import ReadOptions, Sources
+
+
+class ConvertRequest(ReadOptions):
+    without_key: bool = Field(False, description="Leave out the key, and the seed that gives it.")
+
+
+def build(target: str, output: PathLike | None = None, **options: Any) -> Firmware:
+    """Build the firmware, and copy its ELF and HEX files to the folder `output` if given."""
+    firmware = builder.build(BenchOptions.parse(options | {"target": target}))
+    return firmware if output is None else firmware.copied_to(Path(output))
+
+
+def encrypt(target: str, key: bytes | str, data: bytes | str, **options: Any) -> bytes:
+    """Encrypt with the masked firmware. Key and data are bytes or hex."""
+    return operations.run_block(BenchOptions.parse(options | {"target": target}), key, data, False)
+
+
+def decrypt(target: str, key: bytes | str, data: bytes | str, **options: Any) -> bytes:
+    """Decrypt with the masked firmware. Key and data are bytes or hex."""
+    return operations.run_block(BenchOptions.parse(options | {"target": target}), key, data, True)
+
+
+def cycles(target: str, **options: Any) -> Cost:
+    """Count the cycles, random words, RAM and code of one block with its key schedule."""
+    return operations.cost(CyclesRequest.parse(options | {"target": target}))
+
+
+def capture(target: str, output: PathLike | None = None, **options: Any) -> CaptureResult:
+    """Capture traces to the HDF5 file `output`."""
+    request = CaptureRequest.parse(options | {"target": target})
+    return capturing.capture(None if output is None else Path(output), request)
+
+
+def stream(target: str, **options: Any) -> TraceSet:
+    """Traces that are captured as they are read and never stored, for `tvla` or `cpa`."""
+    return LiveCapture(CaptureOptions.parse(options | {"target": target}))
+
+
+def open_traces(files: Sources, **options: Any) -> TraceSet:
+    """Open one trace file of any format, or several as one set."""
+    return opening.open_traces(files, ReadOptions.parse(options))
+
+
+def info(file: PathLike, **options: Any) -> dict[str, Any]:
+    """Describe a trace file or a statistics file."""
+    if path := sources.statistics_file(file):
+        assessment = stored.load(path, stored.summed_for(path))
+        sizes = {"traces": assessment.count, "samples": assessment.samples, "arrays": []}
+        return sizes | assessment.info.summary()
+    with open_traces(file, **options) as traces:
+        sizes = {"traces": len(traces), "samples": traces.samples, "arrays": sorted(traces.arrays)}
+        return sizes | traces.info.summary()
+
+
+def convert(files: Sources, output: PathLike, **options: Any) -> Path:
+    """Write traces as .h5, .npz or .trs, by the name of `output`."""
+    request = ConvertRequest.parse(options)
+    with opening.borrowed(files, request) as traces:
+        opening.save(traces, Path(output), request.without_key)
+    return Path(output)
+
+
+def tvla(traces: Sources, **options: Any) -> TvlaResult:
+    """Test files or trace sets, as one set, for a difference between their two groups."""
+    return sources.tvla_of(traces, TvlaRequest.parse(options))
+
+
+def cpa(traces: Sources, **options: Any) -> CpaResult:
+    """Recover the key from files or trace sets by correlation with the S-box's gates."""
+    return sources.cpa_of(traces, CpaRequest.parse(options))
+
+
+def run(campaign: PathLike | Mapping[str, Any], out: PathLike | None = None) -> Report:
+    """Run or resume a campaign, given as a config's path, name or contents, and report it."""
+    return run_campaign(config.load(campaign), None if out is None else Path(out))
+
+
+def report(files: Sources, out: PathLike, **options: Any) -> Report:
+    """Report on existing files, side by side: TVLA where they have groups, or else CPA."""
+    return compare.compare(files, Path(out), ReportRequest.parse(options))

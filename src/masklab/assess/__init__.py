@@ -1,0 +1,1 @@
+"""From trace sets to verdicts and keys."""

@@ -1,0 +1,62 @@
+"""From correlations to a score for each subkey guess of each column. Scores add up."""
+
+import numpy as np
+
+from masklab.ciphers.base import Layer
+from masklab.stats.correlation import ClassCorrelation
+from masklab.stats.inputs import Floats
+
+#: For each gate, the samples kept after a first look.
+CANDIDATE_SAMPLES = 48
+#: Of a gate's strongest correlation: weaker samples mostly show other values.
+STRONG_SHARE = 0.6
+REFINEMENTS = 4
+
+
+def readings(sums: ClassCorrelation, layer: Layer) -> list[Floats]:
+    """Tables of columns x guesses, the likeliest reading of the evidence first."""
+    predictions = layer.predictions()
+    scores = np.empty((layer.columns, len(predictions)))
+    pooled = np.zeros((predictions.shape[1], sums.samples))
+    for column in range(layer.columns):
+        squares = np.minimum(sums.result(column, predictions) ** 2, 1 - 1e-9)
+        # A gate's log-likelihood ratio at its best sample; the gates' evidence adds up.
+        scores[column] = -sums.moments.count / 2 * np.log1p(-squares.max(axis=2)).sum(axis=1)
+        pooled += squares.max(axis=0)
+    if not layer.bitsliced:
+        return [scores]
+    samples = np.unique(np.argsort(-pooled, axis=1)[:, :CANDIDATE_SAMPLES])
+    z = np.stack([sums.result(column, predictions, samples) for column in range(layer.columns)])
+    return _bitsliced_readings(z * np.sqrt(sums.moments.count), scores)
+
+
+def _bitsliced_readings(z: Floats, scores: Floats) -> list[Floats]:
+    """Lets the columns, which share each word, agree on where and with what sign a gate leaks.
+
+    `z` is columns x guesses x gates x samples. A transition between a gate's output and one of
+    its inputs looks just like that gate under another guess, the same in every column. So the
+    columns first agree among themselves, and then each common offset of the guesses is a reading.
+    """
+    columns, guesses = np.arange(z.shape[0]), np.arange(z.shape[1])
+    for _ in range(REFINEMENTS):
+        scores = _matched(z, z[columns, scores.argmax(axis=1)])
+    agreed = scores.argmax(axis=1)
+
+    def all_gates_seen(offset: int) -> float:
+        """With one sign, as a real gate's output has."""
+        words = z[columns, agreed ^ offset].mean(axis=0)
+        return float(
+            max(np.log(np.maximum(sign * words, 1e-9).max(axis=1)).sum() for sign in (1, -1))
+        )
+
+    return [
+        scores[:, guesses ^ offset] for offset in sorted(guesses, key=all_gates_seen, reverse=True)
+    ]
+
+
+def _matched(z: Floats, chosen: Floats) -> Floats:
+    """Weighs each column's samples by what the other columns show there under their guesses."""
+    others = (chosen.sum(axis=0) - chosen) / (len(chosen) - 1)
+    strength = np.abs(others)
+    weights = np.where(strength >= STRONG_SHARE * strength.max(axis=2, keepdims=True), others, 0)
+    return np.einsum("ckgs,cgs->ck", z, weights)

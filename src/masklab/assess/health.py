@@ -1,0 +1,57 @@
+"""Signs that the bench, not the firmware, shaped the traces: drift and clipping.
+
+Both look at evenly spaced traces of each batch, so that they cost little beside the t-test.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.traces.base import Batch
+
+LOOKED_AT_SAMPLES = 1 << 18
+DRIFT_POINTS = 200
+#: Without a known range, an extreme value is a limit if this many samples sit on it, and more
+#: than on the next value inwards: the tail of unclipped noise only thins.
+PILE_UP = 10
+
+
+class Health:
+    def __init__(self, total: int, code_range: tuple[int, int] | None) -> None:
+        self._spacing, self.code_range = total / DRIFT_POINTS, code_range
+        #: Rows of trace count, time (NaN if unknown), mean, and variance between traces.
+        self.drift = np.empty((0, 4))
+        #: Samples clipped, and samples looked at.
+        self.clipping = np.zeros(2, np.int64)
+
+    def update(self, batch: Batch, count: int) -> None:
+        step = min(batch.traces.size // LOOKED_AT_SAMPLES, len(batch.traces) // 4)
+        traces = batch.traces[:: max(step, 1)]
+        self.clipping += (self._clipped(traces), traces.size)
+        is_due = not len(self.drift) or count - self.drift[-1, 0] >= self._spacing
+        if is_due and len(traces) > 1:
+            time = np.nan if batch.timestamp is None else batch.timestamp[-1]
+            variance = traces.var(axis=0, ddof=1, dtype=float).mean()
+            self.drift = np.vstack([self.drift, (count, time, traces.mean(dtype=float), variance)])
+
+    def _clipped(self, traces: NDArray[Any]) -> int:
+        if self.code_range:
+            low, high = self.code_range
+            return int(np.count_nonzero((traces <= low) | (traces >= high)))
+        clipped = 0
+        for extreme in (np.min, np.max):
+            at_limit = traces == extreme(traces)
+            if PILE_UP <= (count := np.count_nonzero(at_limit)) < traces.size:
+                inner = np.count_nonzero(traces == extreme(traces[~at_limit]))
+                clipped += count if count > inner + 3 * inner**0.5 else 0
+        return clipped
+
+    def warnings(self) -> list[str]:
+        clipped, seen = self.clipping
+        if not clipped:
+            return []
+        return [
+            f"About {100 * clipped / seen:.2g}% of the samples are clipped, which can hide a "
+            "leak. Lower the gain."
+        ]

@@ -1,0 +1,120 @@
+"""What an assessment returns. `as_dict` gives what `--json` prints."""
+
+import math
+import sys
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from masklab.stats.inputs import Floats
+from masklab.traces.base import Info
+
+LEAK, NONE_DETECTED, INCONCLUSIVE = "leak", "none-detected", "inconclusive"
+
+
+def plain(value: Any) -> Any:
+    """Fit for strict JSON: NaN becomes null, and infinity the largest number."""
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else math.copysign(sys.float_info.max, value)
+    return value
+
+
+@dataclass(frozen=True)
+class OrderTest:
+    order: int
+    bivariate: bool
+    #: The largest |t|, and where it is: a pair of samples for the bivariate test.
+    max_t: float
+    sample: int | tuple[int, int]
+    threshold: float
+    verdict: str
+    #: Whether both halves of the traces pass 4.5 at one sample, with one sign.
+    two_halves: str
+    #: Why the verdict is inconclusive.
+    reason: str | None = None
+
+    @property
+    def label(self) -> str:
+        return "bivariate" if self.bivariate else f"order {self.order}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    t: float
+    order: int
+    sample: int | tuple[int, int]
+    region: str | None
+    file: str | None = None
+    line: int | None = None
+    instruction: str | None = None
+    component: str | None = None
+
+
+@dataclass(frozen=True)
+class TvlaResult:
+    name: str
+    info: Info = field(repr=False)
+    #: The traces in the fixed group and in the random one.
+    counts: tuple[int, int]
+    alpha: float
+    tests: list[OrderTest]
+    findings: list[Finding] = field(repr=False)
+    warnings: list[str]
+    #: Orders x samples.
+    t: Floats = field(repr=False)
+    #: Samples x samples, if that test ran.
+    bivariate_t: Floats | None = field(repr=False)
+    #: Rows of trace count, threshold, and each test's largest |t|.
+    history: Floats = field(repr=False)
+    #: Rows of trace count, time, mean and variance.
+    drift: Floats = field(repr=False)
+
+    @property
+    def verdict(self) -> str:
+        """The worst of the tests' verdicts."""
+        return worst([test.verdict for test in self.tests])
+
+    def _doubted(self, reason: str) -> "TvlaResult":
+        tests = [replace(test, verdict=INCONCLUSIVE, reason=reason) for test in self.tests]
+        return replace(self, tests=tests)
+
+    def as_dict(self) -> dict[str, Any]:
+        summary = {
+            "origin": self.info.origin,
+            "traces": sum(self.counts),
+            "groups": self.counts,
+            "samples": self.t.shape[1],
+            "alpha": self.alpha,
+            "verdict": self.verdict,
+            "tests": [asdict(test) for test in self.tests],
+            "findings": [asdict(finding) for finding in self.findings],
+            "warnings": self.warnings,
+        }
+        return dict(plain(summary))
+
+
+def worst(verdicts: list[str]) -> str:
+    return next((bad for bad in (LEAK, INCONCLUSIVE) if bad in verdicts), NONE_DETECTED)
+
+
+@dataclass(frozen=True)
+class CpaResult:
+    name: str
+    info: Info = field(repr=False)
+    target: str
+    traces: int
+    #: The best guess, in hex.
+    key: str
+    #: Whether that key encrypts a stored plaintext to its ciphertext.
+    verified: bool
+    #: For each attacked round, pairs of trace count and log2 of the true round key's rank.
+    #: Empty without a stored key.
+    ranks: dict[str, list[tuple[int, float]]] = field(repr=False)
+    warnings: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("target", "traces", "key", "verified", "ranks", "warnings")
+        return {"origin": self.info.origin} | {name: plain(getattr(self, name)) for name in names}

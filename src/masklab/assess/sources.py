@@ -1,0 +1,45 @@
+"""Runs an analysis on whatever a user names: trace sets, trace files or a statistics file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from masklab.assess import stored
+from masklab.assess.cpa import CpaOptions, cpa
+from masklab.assess.results import CpaResult, TvlaResult
+from masklab.assess.tvla import TvlaOptions, tvla
+from masklab.errors import InputError
+from masklab.traces.base import TraceSet
+from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed
+from masklab.traces.stored import unfinished
+
+
+class TvlaRequest(ReadOptions, TvlaOptions):
+    pass
+
+
+class CpaRequest(ReadOptions, CpaOptions):
+    pass
+
+
+def statistics_file(sources: Sources) -> Path | None:
+    first, *others = as_list(sources)
+    if others or isinstance(first, TraceSet) or not stored.holds_statistics(Path(first)):
+        return None
+    return Path(first)
+
+
+def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
+    if (path := statistics_file(sources)) is None:
+        with borrowed(sources, request) as traces:
+            return tvla(traces, TvlaOptions.within(request))
+    for name in ReadOptions.within(request).model_dump(exclude_defaults=True):
+        raise InputError(f"{path} holds statistics and no traces, so '{name}' cannot apply to it.")
+    assessment = stored.load(path, TvlaOptions.within(request))
+    result = assessment.result()
+    notes = unfinished(path.name, assessment.count, assessment.info.settings["traces"])
+    return replace(result, warnings=notes + result.warnings)
+
+
+def cpa_of(sources: Sources, request: CpaRequest) -> CpaResult:
+    with borrowed(sources, request) as traces:
+        return cpa(traces, CpaOptions.within(request))

@@ -1,0 +1,45 @@
+"""One emulated board, with faults reported by address and source line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from masklab import _native
+from masklab.bench import protocol
+from masklab.errors import BenchError
+from masklab.options import BenchOptions, CaptureOptions
+from masklab.toolchain.elf import Elf
+
+
+@contextmanager
+def located_faults(elf: Elf) -> Iterator[None]:
+    try:
+        yield
+    except _native.Fault as fault:
+        message, address = fault.args
+        raise BenchError(f"The firmware stopped at {elf.describe(address)}: {message}.") from None
+
+
+class EmulatedBoard:
+    """Booted, and waiting for a command."""
+
+    def __init__(self, elf: Elf, options: BenchOptions) -> None:
+        self.elf = elf
+        rng_period = 0 if options.rng == "fast" else options.rng_period
+        # Several times what any of the ciphers takes; more is an endless loop.
+        self.max_cycles = 20_000_000 + 100 * options.shares**2 * (rng_period + 30)
+        weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0
+        if isinstance(options, CaptureOptions):
+            weights, noise, seed = options.component_weights(), options.noise, options.seed or 0
+        self.native = _native.Board(
+            elf.flash, weights=weights, noise=noise, seed=seed, rng_period=rng_period
+        )
+        self.run()
+
+    def run(self, until: int | None = None) -> None:
+        with located_faults(self.elf):
+            self.native.run(self.max_cycles, until)
+
+    def exchange(self, request: protocol.Request) -> bytes:
+        self.native.send(request.frame())
+        self.run()
+        return protocol.read_reply(self.native.receive())

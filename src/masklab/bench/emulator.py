@@ -1,0 +1,93 @@
+"""The emulated bench: batches that enter at the command handler, from a snapshot."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native, compute
+from masklab.bench import protocol
+from masklab.bench.base import Bench
+from masklab.bench.board import EmulatedBoard, located_faults
+from masklab.ciphers.base import Bytes
+from masklab.errors import BenchError
+from masklab.options import CaptureOptions
+from masklab.toolchain.builder import Firmware
+
+LINK_REGISTER = 14
+# The bytes before the data in the firmware's `struct request` and `struct reply`.
+REQUEST_HEADER, REPLY_HEADER = 3, 2
+USUAL_BATCH_BYTES, MAX_BATCH_BYTES, MAX_BATCH_TRACES = 32 << 20, 256 << 20, 16384
+
+# Rough, for --dry-run: one core's speed, and the cost of a recorded cycle in unrecorded ones.
+CYCLES_PER_SECOND, RECORDING_COST = 2e9, 4
+
+
+class EmulatedBench(Bench):
+    origin = "simulated"
+    scale = 1 / _native.CODES_PER_BIT
+    code_range = (-32768, 32767)
+
+    def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
+        super().__init__(firmware, options)
+        cipher = options.cipher
+        self._board = EmulatedBoard(self.elf, options)
+        self._board.exchange(protocol.choose_region(*self.span))
+        blank = protocol.run_cipher(
+            bytes(cipher.key_bytes), bytes(cipher.block_bytes), options.decrypt
+        )
+        self._board.native.send(blank.frame())
+        self._board.run(until=self.elf.symbols["handle_request"])
+
+    @property
+    def batch_traces(self) -> int:
+        """Enough to fill every lane of every core, where memory allows."""
+        trace_bytes, full = 2 * self.samples, _native.LANES * compute.threads()
+        usual = min(USUAL_BATCH_BYTES // trace_bytes, MAX_BATCH_TRACES) // full * full
+        return max(1, min(max(usual, full), MAX_BATCH_BYTES // trace_bytes))
+
+    def seconds_per_trace(self) -> float:
+        cycles = self.survey.cycles(self.survey.regions["all"])
+        return (cycles + RECORDING_COST * self.samples) / CYCLES_PER_SECOND / compute.threads()
+
+    def acquire(
+        self,
+        first_index: int,
+        keys: Bytes,
+        inputs: Bytes,
+        expected: Bytes,
+        traces: NDArray[np.int16],
+    ) -> None:
+        count, board = len(inputs), self._board.native
+        replies = np.empty((count, REPLY_HEADER + expected.shape[1]), np.uint8)
+        lengths = np.empty(count, np.uint64)
+        with located_faults(self.elf):
+            varying = board.run_batch(
+                max_cycles=self._board.max_cycles,
+                until=board.registers[LINK_REGISTER] & ~1,
+                first_index=first_index,
+                input_at=self.elf.symbols["request"] + REQUEST_HEADER,
+                inputs=np.ascontiguousarray(np.hstack([keys, inputs])),
+                output_at=self.elf.symbols["reply"],
+                outputs=replies,
+                traces=traces,
+                lengths=lengths,
+                compute=compute.native(),
+            )
+        protocol.check_status(int(replies[:, 0].max()))
+        for row in np.flatnonzero((replies[:, REPLY_HEADER:] != expected).any(axis=1))[:1]:
+            raise BenchError(
+                f"Trace {first_index + row} has a wrong output: the firmware gave "
+                f"{replies[row, REPLY_HEADER:].tobytes().hex()} and the model "
+                f"{expected[row].tobytes().hex()}. Mend the firmware; the batch was dropped."
+            )
+        # Either would leak in a way that the samples do not show.
+        for address, what in zip(varying, ("Control flow", "An address"), strict=True):
+            if address is not None:
+                raise BenchError(
+                    f"{what} depends on the data at {self.elf.describe(address)}. "
+                    "Make that code constant-time."
+                )
+        if (lengths != self.samples).any():
+            raise BenchError(
+                f"The region took {lengths[lengths != self.samples][0]} cycles, and "
+                f"{self.samples} on other data. Make the firmware constant-time."
+            )

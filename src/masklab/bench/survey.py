@@ -1,0 +1,92 @@
+"""Where the regions of a firmware lie, and what they cost, from one emulated run.
+
+The firmware takes the same path for any data, so one run serves every trace on both benches.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from masklab.bench import protocol
+from masklab.bench.board import EmulatedBoard
+from masklab.errors import InputError, nearest
+from masklab.options import BenchOptions
+from masklab.toolchain.elf import Elf
+
+
+class Marker(NamedTuple):
+    address: int
+    trigger: bool
+    cycles: int
+    instructions: int
+    random_words: int
+    stack: int
+    lowest_stack: int
+
+
+class Span(NamedTuple):
+    """In markers."""
+
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    markers: list[Marker]
+    regions: dict[str, Span]
+
+    def find(self, region: str) -> Span:
+        start, dots, end = "".join(region.lower().split()).partition("..")
+        first, last = self._named(start), self._named(end if dots else start)
+        if last.first < first.first or last.last <= first.first:
+            raise InputError(f"The region '{region}' runs backwards. Write {end}..{start}.")
+        return Span(first.first, last.last)
+
+    def _named(self, name: str) -> Span:
+        if name not in self.regions:
+            raise InputError(f"There is no region '{name}'. {nearest(name, self.regions)}")
+        return self.regions[name]
+
+    def cycles(self, span: Span) -> int:
+        return self.markers[span.last].cycles - self.markers[span.first].cycles
+
+    def regions_within(self, span: Span, samples_per_cycle: int = 1) -> dict[str, tuple[int, int]]:
+        """Each region's first sample and the one past its last, in a trace of `span`."""
+        return {
+            name: (
+                samples_per_cycle * self.cycles(Span(span.first, inner.first)),
+                samples_per_cycle * self.cycles(Span(span.first, inner.last)),
+            )
+            for name, inner in self.regions.items()
+            if span.first <= inner.first and inner.last <= span.last
+        }
+
+
+def survey(elf: Elf, options: BenchOptions, decrypt: bool = False) -> Survey:
+    board = EmulatedBoard(elf, options)
+    cipher = options.cipher
+    board.exchange(protocol.run_cipher(bytes(cipher.key_bytes), bytes(cipher.block_bytes), decrypt))
+    writes = map(Marker._make, board.native.take_port_writes())
+    markers = [marker for marker in writes if marker.address in elf.markers]
+    return Survey(markers, name_regions([elf.markers[marker.address] for marker in markers]))
+
+
+def name_regions(labels: list[str]) -> dict[str, Span]:
+    """Follows the labels of firmware/harness/region.h."""
+    regions = {"all": Span(0, len(labels) - 1)}
+    opened: list[str] = []
+    counts: Counter[str] = Counter()
+    for index, label in enumerate(labels):
+        for part in label.split() or [""]:
+            name = part.lstrip(".")
+            depth = len(part) - len(name)
+            for closed in opened[depth:]:
+                regions[closed] = Span(regions[closed].first, index)
+            del opened[depth:]
+            if name:
+                name = f"{opened[0]}.{name}" if opened else name
+                counts[name] += 1
+                opened.append(name.replace("#", str(counts[name])))
+                regions[opened[-1]] = Span(index, len(labels) - 1)
+    return regions

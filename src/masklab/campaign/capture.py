@@ -1,0 +1,130 @@
+"""One capture to a file, which survives a crash and can be resumed."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from masklab import progress
+from masklab.assess.results import TvlaResult
+from masklab.assess.tvla import TvlaOptions
+from masklab.campaign import resuming
+from masklab.campaign.sinks import Sink, StatisticsSink, TraceSink
+from masklab.errors import InputError
+from masklab.files import exclusive, refuse_existing
+from masklab.options import CaptureOptions
+from masklab.traces.formats import hdf5
+from masklab.traces.live import LiveCapture
+
+
+class CaptureRequest(TvlaOptions, CaptureOptions):
+    resume: bool = Field(False, description="Go on with the file, or start it if it is not there.")
+    dry_run: bool = Field(False, description="Only tell the windows, hours and bytes.")
+    watch: bool = Field(False, description="Run TVLA meanwhile, and show the running t.")
+    stop_at_leak: bool = Field(False, description="Run TVLA meanwhile, and stop at a leak.")
+    keep_traces: bool = Field(True, description="Store the traces, or else only TVLA's sums.")
+
+    @property
+    def assessed(self) -> TvlaOptions | None:
+        """The test to run meanwhile."""
+        options = TvlaOptions.within(self)
+        is_asked = self.watch or self.stop_at_leak or bool(options.model_fields_set)
+        return options if is_asked or not self.keep_traces else None
+
+
+@dataclass(frozen=True)
+class CaptureResult:
+    path: Path | None
+    origin: str
+    seed: int | None
+    #: In the file; or, after a dry run, planned.
+    traces: int
+    samples: int
+    #: The executions that make up one trace.
+    windows: int
+    #: For all planned traces. The hours are an estimate.
+    bytes: int
+    hours: float
+    retries: dict[str, int]
+    #: The test that ran meanwhile, if one did.
+    tvla: TvlaResult | None
+
+    def as_dict(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return values | {
+            "path": self.path and str(self.path),
+            "tvla": self.tvla and self.tvla.as_dict(),
+        }
+
+
+def capture(path: Path | None, request: CaptureRequest) -> CaptureResult:
+    if request.assessed and request.plan == "random":
+        raise InputError(
+            "The random plan has no groups to test meanwhile. Keep the traces for CPA, "
+            "or use --plan fixed-vs-random."
+        )
+    options = CaptureOptions.within(request)
+    if request.dry_run:
+        with LiveCapture(options) as live:
+            return _result(None, live, _sink(live, Path(), request), len(live))
+    if path is None:
+        raise InputError("Name the file to write, as in -o traces.h5.")
+    if path.suffix.lower() not in hdf5.SUFFIXES[:2]:
+        raise InputError(
+            f"A capture is an HDF5 file: name it {path.stem}.h5, and `convert` it later."
+        )
+    with exclusive(path):
+        earlier = resuming.read(path) if request.resume and path.exists() else None
+        if earlier is None:
+            refuse_existing(path, "Go on with it by --resume, or choose another name.")
+        with LiveCapture(earlier.with_seed(options) if earlier else options) as live:
+            with closing(_sink(live, path, request)) as sink:
+                if earlier:
+                    earlier.require_same(live, request.keep_traces, request.assessed)
+                    live.bench.retries.update(earlier.info.retries)
+                sink.open(earlier)
+                _fill(live, sink, request.stop_at_leak, earlier.info.scope if earlier else None)
+            return _result(path, live, sink, sink.saved)
+
+
+def _sink(live: LiveCapture, path: Path, request: CaptureRequest) -> Sink:
+    return (TraceSink if request.keep_traces else StatisticsSink)(live, path, request.assessed)
+
+
+def _fill(live: LiveCapture, sink: Sink, stop_at_leak: bool, scope: dict[str, Any] | None) -> None:
+    def is_done() -> bool:
+        has_leaked = sink.assessment is not None and sink.assessment.has_leaked()
+        return sink.count >= len(live) or (stop_at_leak and has_leaked)
+
+    if is_done():
+        return
+    live.connect(scope)
+    sink.start()
+    stops = sink.assessment.checkpoints if sink.assessment else [len(live)]
+    with progress.bar(sink.path.stem, len(live), sink.saved) as advance:
+        for span in live._spans(sink.count, stops):
+            sink.add(live.read(*span))
+            if is_done():
+                sink.flush()
+            # Only what is on the disk is reported.
+            advance(sink.saved, sink.assessment.status() if sink.assessment else "")
+            if is_done():
+                return
+
+
+def _result(path: Path | None, live: LiveCapture, sink: Sink, traces: int) -> CaptureResult:
+    is_testable = path and sink.assessment and min(sink.assessment.counts) > 0
+    return CaptureResult(
+        path=path,
+        origin=live.info.origin,
+        seed=live.info.seed,
+        traces=traces,
+        samples=live.samples,
+        windows=len(live.info.windows),
+        bytes=sink.file_bytes(),
+        hours=len(live) * live.bench.seconds_per_trace() / 3600,
+        retries=dict(live.bench.retries),
+        tvla=sink.assessment.result() if sink.assessment and is_testable else None,
+    )

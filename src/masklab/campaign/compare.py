@@ -1,0 +1,39 @@
+"""A report from files that exist already, side by side."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from masklab.assess.sources import CpaRequest, TvlaRequest, cpa_of, tvla_of
+from masklab.assess.tvla import NoGroupsError
+from masklab.files import refuse_existing
+from masklab.reporting import PRODUCTS, Report, Run, write
+from masklab.traces.base import TraceSet
+from masklab.traces.opening import Source, Sources, as_list
+
+
+class ReportRequest(TvlaRequest):
+    target: str | None = Field(None, description="The cipher, for files that do not name it.")
+    title: str = Field("Comparison", description="The report's heading.")
+
+
+def compare(sources: Sources, out: Path, request: ReportRequest) -> Report:
+    for product in PRODUCTS:
+        refuse_existing(out / product, "Choose another --out, or delete it.")
+    listed = as_list(sources)
+    names = [item.name if isinstance(item, TraceSet) else Path(item).name for item in listed]
+    runs = [
+        _analyse(item, name if names.count(name) == 1 else f"{name} ({index})", request)
+        for index, (item, name) in enumerate(zip(listed, names, strict=True), start=1)
+    ]
+    report = Report(request.title, out, runs, controls=[])
+    write(report, replace=False)
+    return report
+
+
+def _analyse(source: Source, name: str, request: ReportRequest) -> Run:
+    """TVLA where the traces have groups, and CPA where they have none."""
+    try:
+        return Run(name, tvla_of(source, TvlaRequest.within(request)), None)
+    except NoGroupsError:
+        return Run(name, None, cpa_of(source, CpaRequest.within(request, order=None)))

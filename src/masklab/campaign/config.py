@@ -1,0 +1,105 @@
+"""A campaign's config: flat TOML with the flags' names, where a list sweeps an option."""
+
+import itertools
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from masklab.assess.tvla import TvlaOptions
+from masklab.errors import InputError, nearest
+from masklab.files import PathLike, packaged, read_text
+from masklab.options import MAX_TRACES, CaptureOptions
+from masklab.traces.opening import Ranges
+from masklab.validation import NUMBER, normal_name
+
+MAX_RUNS = 1000
+
+
+class RunOptions(TvlaOptions, CaptureOptions):
+    """One combination of a campaign's options."""
+
+    cpa_traces: Annotated[int, NUMBER] = Field(
+        0, ge=0, le=MAX_TRACES, description="Also attack this many traces of random inputs."
+    )
+    cpa_region: str | None = Field(
+        None, description="What CPA sees; by default the shortest that gives the whole key."
+    )
+    stop_at_leak: bool = Field(False, description="End each run's TVLA at its first leak.")
+    keep_traces: bool | None = Field(
+        None, description="Store the traces; by default only measured ones."
+    )
+    exclude: Ranges = Field([], description="Traces for TVLA to leave out, as in 1000:2000.")
+
+
+@dataclass(frozen=True)
+class Config:
+    title: str
+    #: Of the default output folder.
+    stem: str
+    runs: list[RunOptions]
+    #: The options that differ between runs.
+    swept: list[str]
+
+
+def find(name: PathLike) -> Path:
+    """A file, or else one of the configs that come with masklab."""
+    path = Path(name)
+    own = {config.stem: config for config in sorted(packaged("configs").glob("*.toml"))}
+    if path.is_file():
+        return path
+    if str(name).removesuffix(".toml") in own:
+        return own[path.stem]
+    raise InputError(
+        f"There is no config file {path}. masklab has its own too. {nearest(path.stem, own)}"
+    )
+
+
+def load(source: PathLike | Mapping[str, Any]) -> Config:
+    if isinstance(source, Mapping):
+        return _expand(source, "campaign")
+    path = find(source)
+    try:
+        return _expand(tomllib.loads(read_text(path)), path.stem)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Write name = value, with text and hex in "quotes".'
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _expand(raw: Mapping[str, Any], stem: str) -> Config:
+    values: dict[str, Any] = {}
+    for name, value in raw.items():
+        if normal_name(name) in values:
+            raise InputError(f"The option '{normal_name(name)}' is given twice. Keep one.")
+        if isinstance(value, dict) and normal_name(name) not in RunOptions.model_fields:
+            raise InputError(f"There is no table [{name}]. Put its options at the top of the file.")
+        values[normal_name(name)] = value
+    title = str(values.pop("title", stem))
+    lists = {
+        name: v
+        for name, v in values.items()
+        if isinstance(v, list | tuple | range) and name != "exclude"
+    }
+    for name in (name for name, choices in lists.items() if not choices):
+        raise InputError(f"The list for '{name}' is empty. Give at least one value.")
+    if (count := math.prod(map(len, lists.values()))) > MAX_RUNS:
+        raise InputError(f"The lists make {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
+    runs: list[RunOptions] = []
+    for choice in itertools.product(*lists.values()):
+        run = RunOptions.parse(values | dict(zip(lists, choice, strict=True)))
+        if run.plan == "random":
+            raise InputError("A campaign's plan needs two groups. For CPA, give cpa_traces.")
+        if run.cpa_traces and run.vary != "plaintext":
+            raise InputError("CPA needs one key. Drop cpa_traces, or let vary be plaintext.")
+        runs += [] if run in runs else [run]
+    swept = [
+        name for name in lists if any(getattr(run, name) != getattr(runs[0], name) for run in runs)
+    ]
+    return Config(title, stem, runs, swept)

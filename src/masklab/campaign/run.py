@@ -1,0 +1,71 @@
+"""Runs a campaign's steps, lets its controls judge its verdicts, and writes the report."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from masklab import progress
+from masklab.assess.results import CpaResult, TvlaResult
+from masklab.assess.sources import CpaRequest, TvlaRequest, cpa_of, tvla_of
+from masklab.campaign import folder, steps
+from masklab.campaign.capture import capture
+from masklab.campaign.config import Config
+from masklab.campaign.steps import Step
+from masklab.files import exclusive
+from masklab.options import CaptureOptions
+from masklab.reporting import Control, Report, Run, write
+from masklab.traces.live import LiveCapture
+from masklab.traces.plan import fresh_seed
+
+
+def run(config: Config, out: Path | None) -> Report:
+    rehearsal = steps.plan(config, seed=0)
+    contents = {
+        "runs": [
+            run.model_dump(mode="json", exclude_defaults=True, exclude={"engine", "exclude"})
+            for run in config.runs
+        ],
+        "firmware": [steps.rehearse(step) for step in rehearsal],
+    }
+    out = folder.choose(out, config.stem, contents)
+    with exclusive(out / folder.MANIFEST):
+        seed = folder.claim(out, contents, fresh_seed)
+        runs: dict[str, Run] = {}
+        controls = []
+        for index, step in enumerate(steps.plan(config, seed), start=1):
+            path = out / "data" / f"{step.file_stem(index)}.h5"
+            if step.role == steps.CPA:
+                runs[step.run] = replace(runs[step.run], cpa=_attack(step, path))
+            elif step.role == steps.TVLA:
+                runs[step.run] = Run(step.run, _test(step, path), None)
+            else:
+                must_leak = step.role != steps.SAME_INPUT
+                controls.append(Control(step.role, step.run, must_leak, _test(step, path)))
+                if not controls[-1].passed:
+                    progress.console.print(f"Warning: {controls[-1].failure}.")
+        report = Report(config.title, out, _judged(list(runs.values()), controls), controls)
+        write(report, replace=True)
+    return report
+
+
+def _test(step: Step, path: Path) -> TvlaResult:
+    capture(path, step.request)
+    return tvla_of(
+        path, TvlaRequest.within(step.options if step.role == steps.TVLA else step.request)
+    )
+
+
+def _attack(step: Step, path: Path) -> CpaResult:
+    request = CpaRequest.within(step.options, target=None, order=None, exclude=None)
+    # Emulated traces can be made again; measured ones are worth their disk space.
+    if not step.request.keep_traces and step.options.bench == "emulator":
+        with LiveCapture(CaptureOptions.within(step.request)) as live:
+            return cpa_of(live, request)
+    capture(path, step.request.model_copy(update={"keep_traces": True}))
+    return cpa_of(path, request)
+
+
+def _judged(runs: list[Run], controls: list[Control]) -> list[Run]:
+    failed = next((control for control in controls if not control.passed), None)
+    if failed is None:
+        return runs
+    return [replace(run, tvla=run.tvla and run.tvla._doubted(failed.failure)) for run in runs]

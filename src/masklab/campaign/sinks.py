@@ -1,0 +1,116 @@
+"""Where a capture's batches go: into a trace file, or into a t-test whose sums are stored."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from pathlib import Path
+
+from masklab.assess import stored
+from masklab.assess.tvla import Assessment, TvlaOptions
+from masklab.campaign.resuming import Earlier
+from masklab.files import atomic
+from masklab.traces import writer
+from masklab.traces.base import Batch
+from masklab.traces.formats import hdf5
+from masklab.traces.live import LiveCapture
+from masklab.traces.stored import StoredTraces
+
+
+class Sink(ABC):
+    """`open` reads what is there, and `start`, once the bench is connected, makes room."""
+
+    def __init__(self, live: LiveCapture, path: Path, assessed: TvlaOptions | None) -> None:
+        self.live, self.path = live, path
+        #: The traces taken in, and those of them that are on the disk.
+        self.count = self.saved = 0
+        self.assessment: Assessment | None = None
+        if assessed:
+            self.assessment = Assessment(path.name, live.info, live.samples, len(live), assessed)
+
+    @abstractmethod
+    def file_bytes(self) -> int: ...
+
+    @abstractmethod
+    def open(self, earlier: Earlier | None) -> None: ...
+
+    def start(self) -> None:
+        if self.assessment:
+            self.assessment.options.require_fit(self.live.samples, self.live.info)
+            self.assessment.adopt(self.live.info)
+
+    def add(self, batch: Batch) -> None:
+        if self.assessment:
+            self.assessment.update(batch)
+        self.count += len(batch.traces)
+
+    def flush(self) -> None:
+        return
+
+    def close(self) -> None:
+        return
+
+
+class TraceSink(Sink):
+    _appender: writer.Appender | None = None
+    _planned = 0
+
+    def file_bytes(self) -> int:
+        return writer.file_bytes(self.live.info, self.live.read(0, 0), len(self.live))
+
+    def open(self, earlier: Earlier | None) -> None:
+        if earlier:
+            self.count = self.saved = earlier.count
+            self._planned = earlier.info.settings["traces"]
+            if self.assessment:
+                self.assessment.adopt(earlier.info)
+                with StoredTraces(self.path) as traces:
+                    self.assessment.feed(traces)
+
+    def start(self) -> None:
+        super().start()
+        live, info = self.live, replace(self.live.info, resumable=True)
+        if not self._planned:
+            with atomic(self.path) as scratch:
+                writer.create(scratch, info, live.read(0, 0), len(live))
+        elif self._planned < len(live):
+            # The arrays are contiguous, so a file grows by being copied.
+            with atomic(self.path, replace=True) as scratch, StoredTraces(self.path) as traces:
+                hdf5.write(scratch, traces, info, room=len(live))
+        self._appender = writer.Appender(self.path)
+
+    def add(self, batch: Batch) -> None:
+        assert self._appender
+        self._appender.append(batch, self.live.bench.retries)
+        self.saved = self._appender.count
+        super().add(batch)
+
+    def close(self) -> None:
+        if self._appender:
+            self._appender.close()
+
+
+class StatisticsSink(Sink):
+    """Saves each second, or less often where saving would take over a tenth of the time."""
+
+    assessment: Assessment
+    _due = 0.0
+
+    def file_bytes(self) -> int:
+        return stored.file_bytes(self.assessment)
+
+    def open(self, earlier: Earlier | None) -> None:
+        if earlier:
+            self.assessment = stored.load(self.path, self.assessment.options, len(self.live))
+            self.count = self.saved = self.assessment.count
+
+    def add(self, batch: Batch) -> None:
+        super().add(batch)
+        if time.monotonic() >= self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        if self.saved < self.count:
+            started = time.monotonic()
+            stored.save(self.assessment, self.path)
+            self.saved = self.count
+            self._due = time.monotonic() + max(1, 10 * (time.monotonic() - started))

@@ -1,0 +1,90 @@
+"""The captures that a campaign is made of, in order, each checked before any runs."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from masklab.assess.cpa import require_fit
+from masklab.assess.tvla import TvlaOptions
+from masklab.campaign.capture import CaptureRequest
+from masklab.campaign.config import Config, RunOptions
+from masklab.errors import InputError
+from masklab.options import CaptureOptions
+from masklab.traces.live import LiveCapture
+
+BEFORE, AFTER = "masks off, before", "masks off, after"
+SAME_INPUT = "fixed against the same fixed"
+TVLA, CPA = "tvla", "cpa"
+#: However lax a campaign's α, a control that fails by chance must stay rare.
+CONTROL_ALPHA = 1e-5
+
+
+@dataclass(frozen=True)
+class Step:
+    role: str
+    #: The name of the run that it belongs to.
+    run: str
+    options: RunOptions
+    request: CaptureRequest
+
+    def file_stem(self, index: int) -> str:
+        role = {BEFORE: "masks-off", AFTER: "masks-off", SAME_INPUT: "same-input"}.get(
+            self.role, self.role
+        )
+        words = re.findall(r"[a-z0-9]+", f"{role} {self.run}".lower())
+        return f"{index:02}-{'-'.join(words)[:80]}"
+
+
+def _name(run: RunOptions, swept: list[str]) -> str:
+    values = run.model_dump(mode="json")
+    others = [f"{name} {values[name]}" for name in swept if name not in ("target", "shares")]
+    return ", ".join([run.target, f"{run.shares} share{'s' * (run.shares > 1)}", *others])
+
+
+def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
+    keep = run.keep_traces
+    if keep is None:
+        keep = run.bench != "emulator" or bool(run.exclude)
+    if run.exclude and not keep:
+        raise InputError("Traces can be left out only if they are kept. Drop keep_traces = false.")
+    seed = seed if run.seed is None else run.seed
+    # On the emulator, the same seed would repeat the first control exactly.
+    values = {"seed": seed ^ (role == AFTER), "keep_traces": keep, "resume": True}
+    if keep and not run.stop_at_leak and role == TVLA:
+        changes |= dict.fromkeys(TvlaOptions.model_fields)  # it is tested from the file
+    return Step(role, _name(run, swept), run, CaptureRequest.within(run, **values | changes))
+
+
+def plan(config: Config, seed: int) -> list[Step]:
+    def control(role: str, run: RunOptions, **changes: Any) -> Step:
+        test = {"order": 1, "bivariate": False, "alpha": min(run.alpha, CONTROL_ALPHA)}
+        return _step(role, run, config.swept, seed, **test | {"keep_traces": False} | changes)
+
+    def masks_off(role: str) -> list[Step]:
+        steps = [control(role, run, rng="off", stop_at_leak=True) for run in config.runs]
+        requests = [step.request.model_dump() for step in steps]
+        return [step for index, step in enumerate(steps) if requests[index] not in requests[:index]]
+
+    longest = max(config.runs, key=lambda run: run.traces)
+    steps = [*masks_off(BEFORE), control(SAME_INPUT, longest, plan="fixed-vs-fixed", fixed2=None)]
+    for run in config.runs:
+        steps.append(_step(TVLA, run, config.swept, seed))
+        if run.cpa_traces:
+            attack = {
+                "plan": "random",
+                "traces": run.cpa_traces,
+                "region": run.cpa_region or run.cipher.attack_region,
+            }
+            untested = dict.fromkeys([*TvlaOptions.model_fields, "fixed2", "stop_at_leak"])
+            steps.append(_step(CPA, run, config.swept, seed, **attack | untested))
+    return steps + masks_off(AFTER)
+
+
+def rehearse(step: Step) -> str:
+    """Build the step's firmware and check its sizes, with no hardware. Returns its identity."""
+    with LiveCapture(CaptureOptions.within(step.request)) as live:
+        if step.role == CPA:
+            require_fit(step.options.cipher, live.samples)
+        elif step.role == TVLA:
+            step.options.require_fit(live.samples, live.info)
+        return f"{live.bench.firmware.identity}, model {live.info.model_version}"

@@ -1,0 +1,185 @@
+"""Each command calls the function of its name, and prints the result as text or as JSON."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from masklab import api, progress
+from masklab.assess.results import INCONCLUSIVE, LEAK, plain
+from masklab.assess.sources import CpaRequest, TvlaRequest
+from masklab.bench.operations import CyclesRequest
+from masklab.campaign.capture import CaptureRequest
+from masklab.campaign.compare import ReportRequest
+from masklab.cli import text
+from masklab.cli.flags import flags_of
+from masklab.options import BenchOptions
+from masklab.traces.stored import Locations
+from masklab.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+Target = Annotated[str, typer.Argument(help="The cipher, such as pyjamask128.")]
+Files = Annotated[list[Path], typer.Argument(help="Trace files.")]
+Key = Annotated[str, typer.Option(metavar="HEX", help="The key.")]
+Data = Annotated[str, typer.Option(metavar="HEX", help="The input.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+FailOnLeak = Annotated[
+    bool, typer.Option("--fail-on-leak", help="Exit with 3 on a leak, and 4 if inconclusive.")
+]
+OUTPUT = ("-o", "--output")
+
+
+def _show(as_json: bool, values: dict[str, Any], readable: str) -> None:
+    for warning in values.get("warnings", ()):
+        progress.console.print(f"Warning: {warning}")
+    print(json.dumps(plain(values), default=str) if as_json else readable)
+
+
+def _exit_by(verdict: str | None, fail_on_leak: bool) -> None:
+    if fail_on_leak and verdict in (LEAK, INCONCLUSIVE, None):
+        raise typer.Exit(3 if verdict == LEAK else 4)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"masklab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def masklab(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Side-channel evaluation of masked firmware. Start with: masklab run quickstart"""
+
+
+@app.command()
+def run(
+    config: Annotated[str, typer.Argument(help="A TOML file, or one of ours: quickstart.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: out/ and the config's name.")
+    ] = None,
+    fail_on_leak: FailOnLeak = False,
+    as_json: Json = False,
+) -> None:
+    """Build, capture and assess a campaign; write its report."""
+    result = api.run(config, out)
+    _show(as_json, result.as_dict(), text.report(result))
+    _exit_by(result.verdict, fail_on_leak)
+
+
+@app.command()
+@flags_of(BenchOptions)
+def build(
+    target: Target,
+    output: Annotated[
+        Path, typer.Option(*OUTPUT, metavar="DIR", help="Where to put them.")
+    ] = Path(),
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Build the firmware's ELF and HEX files."""
+    firmware = api.build(target, output, **options)
+    _show(as_json, vars(firmware), f"{firmware.elf}\n{firmware.hex}")
+
+
+@app.command()
+@flags_of(BenchOptions)
+def encrypt(target: Target, key: Key, data: Data, as_json: Json = False, **options: Any) -> None:
+    """Encrypt with the masked firmware."""
+    output = api.encrypt(target, key, data, **options).hex()
+    _show(as_json, {"output": output}, output)
+
+
+@app.command()
+@flags_of(BenchOptions)
+def decrypt(target: Target, key: Key, data: Data, as_json: Json = False, **options: Any) -> None:
+    """Decrypt with the masked firmware."""
+    output = api.decrypt(target, key, data, **options).hex()
+    _show(as_json, {"output": output}, output)
+
+
+@app.command()
+@flags_of(CyclesRequest)
+def cycles(target: Target, as_json: Json = False, **options: Any) -> None:
+    """Count cycles, random words, RAM and code."""
+    cost = api.cycles(target, **options)
+    _show(as_json, cost.as_dict(), text.cost(cost))
+
+
+@app.command()
+@flags_of(CaptureRequest)
+def capture(
+    target: Target,
+    output: Annotated[
+        Path | None, typer.Option(*OUTPUT, metavar="FILE", help="The .h5 file.")
+    ] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Capture traces to a file."""
+    result = api.capture(target, output, **options)
+    _show(as_json, result.as_dict(), text.capture(result))
+
+
+@app.command()
+@flags_of(TvlaRequest)
+def tvla(
+    files: Files, fail_on_leak: FailOnLeak = False, as_json: Json = False, **options: Any
+) -> None:
+    """Test traces for leaks, with Welch's t-test."""
+    result = api.tvla(files, **options)
+    _show(as_json, result.as_dict(), text.tvla(result))
+    _exit_by(result.verdict, fail_on_leak)
+
+
+@app.command()
+@flags_of(CpaRequest)
+def cpa(files: Files, as_json: Json = False, **options: Any) -> None:
+    """Recover the key by correlation with the S-box's gates."""
+    result = api.cpa(files, **options)
+    _show(as_json, result.as_dict(), text.cpa(result))
+
+
+@app.command()
+@flags_of(ReportRequest)
+def report(
+    files: Files,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write it.")],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Report on existing files, side by side."""
+    result = api.report(files, out, **options)
+    _show(as_json, result.as_dict(), text.report(result))
+
+
+@app.command()
+@flags_of(Locations)
+def info(file: Path, as_json: Json = False, **options: Any) -> None:
+    """Describe a trace file."""
+    facts = api.info(file, **options)
+    _show(as_json, facts, text.info(facts))
+
+
+@app.command()
+@flags_of(api.ConvertRequest)
+def convert(
+    files: Files,
+    output: Annotated[Path, typer.Option(*OUTPUT, metavar="FILE", help="A .h5, .npz or .trs.")],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Write traces in another format."""
+    path = api.convert(files, output, **options)
+    _show(as_json, {"path": path}, str(path))

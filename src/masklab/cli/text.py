@@ -1,0 +1,116 @@
+"""Results as plain text, for people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from masklab.assess.results import CpaResult, TvlaResult
+from masklab.bench.operations import Cost
+from masklab.campaign.capture import CaptureResult
+from masklab.errors import size_text
+from masklab.reporting import Report
+
+SHOWN_FINDINGS = 8
+
+
+def table(rows: Iterable[Sequence[object]]) -> str:
+    # A file's own text must not steer the terminal.
+    cells = [[re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def cost(result: Cost) -> str:
+    totals = [
+        (f"cycles ({result.origin})", f"{result.cycles:,}"),
+        ("instructions", f"{result.instructions:,}"),
+        ("random words", f"{result.random_words:,}"),
+        ("RAM bytes", f"{result.ram_bytes:,}"),
+        ("code bytes", f"{result.code_bytes:,}"),
+    ]
+    kinds: Counter[str] = Counter()
+    for name, cycles in result.regions.items():
+        kinds[re.sub(r"\d+", "*", name)] += cycles
+    whole = kinds.pop("all")
+    parts = [(name, f"{cycles:,}", f"{cycles / whole:.1%}") for name, cycles in kinds.items()]
+    return f"{table(totals)}\n\n{table([('region', 'cycles (modelled)', 'share'), *parts])}"
+
+
+def capture(result: CaptureResult) -> str:
+    traces = f"{result.traces:,} {result.origin} traces of {result.samples:,} samples"
+    if result.path is None:
+        needs = [("windows", result.windows), ("hours", f"about {result.hours:.2g}")]
+        needs.append(("bytes", f"{result.bytes:,} ({size_text(result.bytes)})"))
+        return f"A dry run for {traces}:\n{table(needs)}"
+    lines = [f"{result.path}: {traces}, seed {result.seed}"]
+    lines += [f"retried {count:,} times: {kind}" for kind, count in result.retries.items()]
+    return "\n".join(lines + ([tvla(result.tvla)] if result.tvla else []))
+
+
+def tvla(result: TvlaResult) -> str:
+    fixed, random = result.counts
+    tests = [
+        (
+            test.label,
+            f"{test.max_t:.2f}",
+            test.sample,
+            f"{test.threshold:.2f}",
+            test.two_halves,
+            test.verdict + (f" ({test.reason})" if test.reason else ""),
+        )
+        for test in result.tests
+    ]
+    parts = [
+        f"{fixed:,} fixed and {random:,} random traces of {result.t.shape[1]:,} samples, "
+        f"origin {result.info.origin}, alpha {result.alpha:g}",
+        table([("test", "max |t|", "sample", "threshold", "two halves at 4.5", "verdict"), *tests]),
+    ]
+    if result.findings:
+        found = [
+            (f"{f.t:.1f}", f.order, f.sample, f.region or "")
+            for f in result.findings[:SHOWN_FINDINGS]
+        ]
+        parts.append(table([("|t|", "order", "sample", "region"), *found]))
+    return "\n\n".join(parts)
+
+
+def cpa(result: CpaResult) -> str:
+    rows = [
+        ("traces", f"{result.traces:,}, origin {result.info.origin}"),
+        ("target", result.target),
+        ("key" if result.verified else "best guess", result.key),
+        ("verified", "yes" if result.verified else "no"),
+    ]
+    rows += [(f"rank, {name}", f"2^{ranks[-1][1]:.0f}") for name, ranks in result.ranks.items()]
+    return table(rows)
+
+
+def report(result: Report) -> str:
+    rows = [["run", "origin", *result.test_labels, "CPA"]]
+    for run in result.runs:
+        verdicts = {test.label: test.verdict for test in (run.tvla.tests if run.tvla else ())}
+        attack = "-" if run.cpa is None else "key found" if run.cpa.verified else "key not found"
+        rows.append(
+            [
+                run.name,
+                run.info.origin,
+                *(verdicts.get(label, "-") for label in result.test_labels),
+                attack,
+            ]
+        )
+    failures = [
+        f"Inconclusive: {control.failure}." for control in result.controls if not control.passed
+    ]
+    return "\n".join([table(rows), *failures, "", f"Report: {result.html}"])
+
+
+def info(facts: dict[str, Any]) -> str:
+    flat = {name: value for name, value in facts.items() if name not in ("settings", "scope")}
+    names = list(facts["regions"])
+    flat |= {
+        "regions": " ".join(names[:8]) + " ..." * bool(names[8:]),
+        "arrays": " ".join(facts["arrays"]),
+    }
+    flat = facts["settings"] | flat | {f"scope {name}": v for name, v in facts["scope"].items()}
+    return table((name, value) for name, value in flat.items() if value not in (None, {}, ""))

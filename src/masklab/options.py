@@ -1,0 +1,118 @@
+"""Every option of the firmware, the benches and a capture: its range, default and help."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+
+from masklab import _native, ciphers
+from masklab.ciphers.base import Cipher
+from masklab.errors import InputError, nearest
+from masklab.files import packaged
+from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes
+
+MAX_SHARES = 128
+MAX_TRACES = 10**10
+GADGETS = sorted(
+    path.name for path in (packaged("firmware") / "masking").iterdir() if path.is_dir()
+)
+
+Hex = Annotated[bytes, BeforeValidator(hex_bytes), PlainSerializer(bytes.hex, when_used="json")]
+
+
+def _target(value: object) -> str:
+    name = str(value).strip().lower()
+    built = [cipher.name for cipher in ciphers.registry().values() if cipher.has_firmware]
+    if name not in built:
+        raise InputError(f"No firmware has that name. {nearest(name, built)}")
+    return name
+
+
+def _weights(value: object) -> object:
+    if isinstance(value, str):
+        value = dict(item.partition("=")[::2] for item in value.split(",") if item.strip())
+    if not isinstance(value, dict):
+        raise InputError("Give a weight for each component to change, as in alu=2,register=0.")
+    weights = {normal_name(str(name)): weight for name, weight in value.items()}
+    for name in weights.keys() - set(_native.COMPONENTS):
+        raise InputError(f"There is no component '{name}'. {nearest(name, _native.COMPONENTS)}")
+    return weights
+
+
+class BuildOptions(Options):
+    target: Annotated[str, BeforeValidator(_target)] = Field(
+        description="The cipher, such as pyjamask128."
+    )
+    shares: Annotated[int, NUMBER] = Field(
+        2, ge=1, le=MAX_SHARES, description="From 1 (unmasked) to 128."
+    )
+    gadget: Annotated[str, one_of(*GADGETS)] = Field(
+        "v1", description=f"The masked AND and its companions: {', '.join(GADGETS)}."
+    )
+    rng: Annotated[str, one_of("polling", "fast", "off")] = Field(
+        "polling",
+        description="polling waits for each random word, fast does not, off makes masks zero.",
+    )
+
+    @property
+    def cipher(self) -> Cipher:
+        return ciphers.find(self.target)
+
+
+class BenchOptions(BuildOptions):
+    bench: Annotated[str, one_of("emulator")] = Field(
+        "emulator", description="Where the firmware runs."
+    )
+    rng_period: Annotated[int, NUMBER] = Field(
+        8, ge=0, le=1000, description="Cycles that the emulated RNG takes for a word."
+    )
+
+
+class CaptureOptions(BenchOptions):
+    traces: Annotated[int, NUMBER] = Field(
+        ge=1, le=MAX_TRACES, description="How many traces to capture."
+    )
+    plan: Annotated[str, one_of("fixed-vs-random", "fixed-vs-fixed", "random")] = Field(
+        "fixed-vs-random",
+        description="fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA.",
+    )
+    region: str = Field("all", description="What to record, such as round1.sbox or round1..round2.")
+    key: Hex | None = Field(None, description="The fixed key; by default drawn from the seed.")
+    fixed: Hex | None = Field(None, description="The fixed input; by default drawn from the seed.")
+    fixed2: Hex | None = Field(
+        None,
+        description="The second group's input under fixed-vs-fixed. Without it both groups are "
+        "alike: a control that must not leak.",
+    )
+    vary: Annotated[str, one_of("plaintext", "key", "both")] = Field(
+        "plaintext", description="What random traces draw afresh: plaintext, key or both."
+    )
+    decrypt: bool = Field(False, description="Trace decryption; the input is the ciphertext.")
+    seed: Annotated[int, NUMBER] | None = Field(
+        None, ge=0, lt=2**63, description="Fixes inputs, masks and noise; by default fresh."
+    )
+    leakage: Annotated[str, one_of("transition", "value")] = Field(
+        "transition", description="The emulator's leakage model: transition or value."
+    )
+    noise: Annotated[float, NUMBER] = Field(
+        1.0, ge=0, le=1e6, description="The emulator's noise: σ, in bits of weight."
+    )
+    weights: Annotated[
+        dict[str, Annotated[float, NUMBER, Field(ge=-100, le=100)]], BeforeValidator(_weights)
+    ] = Field({}, description="Changes to the model's weights, as in alu=2,register=0.")
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        block = self.cipher.block_bytes
+        for name, size in (("key", self.cipher.key_bytes), ("fixed", block), ("fixed2", block)):
+            if getattr(self, name) is not None:
+                sized_bytes(getattr(self, name), size, f"{name} value for {self.target}")
+        if self.fixed2 is not None and self.plan != "fixed-vs-fixed":
+            raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
+        return self
+
+    def component_weights(self) -> list[float]:
+        transitions = float(self.leakage == "transition")
+        return [
+            self.weights.get(name, 1.0 if name == "value" else transitions)
+            for name in _native.COMPONENTS
+        ]

@@ -1,0 +1,16 @@
+"""From results to report.html and results.json."""
+
+import json
+
+from masklab.files import write_atomically
+from masklab.reporting.model import PRODUCTS, Control, Report, Run
+
+__all__ = ["PRODUCTS", "Control", "Report", "Run", "write"]
+
+
+def write(report: Report, *, replace: bool) -> None:
+    from masklab.reporting import page  # matplotlib takes half a second to import
+
+    results = json.dumps(report.as_dict(), indent=1, allow_nan=False)
+    write_atomically(report.json, results.encode(), replace=replace)
+    write_atomically(report.html, page.render(report).encode(), replace=replace)

@@ -1,0 +1,102 @@
+"""What a report holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from masklab.assess.results import LEAK, NONE_DETECTED, CpaResult, TvlaResult, plain, worst
+from masklab.traces.base import Info
+from masklab.version import __version__
+
+PRODUCTS = HTML, JSON = "report.html", "results.json"
+
+
+def _with_setup(result: TvlaResult | CpaResult | None) -> dict[str, Any] | None:
+    return result.as_dict() | {"setup": plain(result.info.summary())} if result else None
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    tvla: TvlaResult | None
+    cpa: CpaResult | None
+
+    @property
+    def info(self) -> Info:
+        result = self.tvla or self.cpa
+        assert result is not None
+        return result.info
+
+    @property
+    def warnings(self) -> list[str]:
+        return [note for result in (self.tvla, self.cpa) if result for note in result.warnings]
+
+
+@dataclass(frozen=True)
+class Control:
+    kind: str
+    #: The run whose setup it has.
+    run: str
+    must_leak: bool
+    tvla: TvlaResult
+
+    @property
+    def passed(self) -> bool:
+        return self.tvla.verdict == (LEAK if self.must_leak else NONE_DETECTED)
+
+    @property
+    def failure(self) -> str:
+        outcome = (
+            "did not leak"
+            if self.must_leak
+            else "leaked"
+            if self.tvla.verdict == LEAK
+            else "was inconclusive"
+        )
+        return f"the control '{self.kind}' {outcome} ({self.run})"
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    folder: Path
+    runs: list[Run]
+    controls: list[Control]
+
+    @property
+    def html(self) -> Path:
+        return self.folder / HTML
+
+    @property
+    def json(self) -> Path:
+        return self.folder / JSON
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst of the runs' verdicts; None if TVLA did not run."""
+        verdicts = [run.tvla.verdict for run in self.runs if run.tvla]
+        return worst(verdicts) if verdicts else None
+
+    @property
+    def test_labels(self) -> list[str]:
+        tests = [test for run in self.runs if run.tvla for test in run.tvla.tests]
+        tests.sort(key=lambda test: (test.bivariate, test.order))
+        return list(dict.fromkeys(test.label for test in tests))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "masklab": __version__,
+            "title": self.title,
+            "report": str(self.html),
+            "results": str(self.json),
+            "verdict": self.verdict,
+            "runs": [
+                {"name": run.name, "tvla": _with_setup(run.tvla), "cpa": _with_setup(run.cpa)}
+                for run in self.runs
+            ],
+            "controls": [
+                {"kind": c.kind, "run": c.run, "passed": c.passed, "tvla": _with_setup(c.tvla)}
+                for c in self.controls
+            ],
+            "warnings": [f"{run.name}: {note}" for run in self.runs for note in run.warnings],
+        }

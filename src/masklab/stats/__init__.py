@@ -1,0 +1,1 @@
+"""Streaming statistics. They know nothing of ciphers, files or benches."""

@@ -1,0 +1,95 @@
+"""The second-order t-test on the centred product of every pair of samples."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import compute
+from masklab.stats.inputs import Floats, require_both_groups
+from masklab.stats.ttest import TwoGroupTest
+
+#: Traces turned into floats at once.
+CHUNK_SAMPLES = 1 << 22
+#: Matrices of all pairs alive at once in a two-halves test, temporaries included.
+PEAK_MATRICES = 32
+
+
+def require_pairs_fit(samples: int) -> None:
+    most = int((compute.MEMORY_LIMIT / 8 / PEAK_MATRICES) ** 0.5)
+    compute.require_memory(
+        8 * PEAK_MATRICES * samples**2,
+        f"A bivariate test of all pairs of {samples:,} samples",
+        f"Choose a region of at most {most:,} samples, such as one AND.",
+    )
+
+
+class PairSums:
+    """With x and y two samples less their means: the sums of xy, x²y and x²y²."""
+
+    def __init__(self, samples: int) -> None:
+        self.count = 0
+        self.mean = np.zeros(samples)
+        self.state = np.zeros((3, samples, samples))
+
+    def update(self, traces: NDArray[Any], chosen: NDArray[np.bool_]) -> None:
+        rows = np.flatnonzero(chosen)
+        step = max(CHUNK_SAMPLES // traces.shape[1], 1024)
+        for start in range(0, len(rows), step):
+            centred = traces[rows[start : start + step]].astype(np.float64)
+            # In two steps, so that a constant sample becomes exactly zero.
+            first = centred[0].copy()
+            centred -= first
+            offset = centred.mean(axis=0)
+            centred -= offset
+            squares = centred * centred
+            sums = np.stack([centred.T @ centred, squares.T @ centred, squares.T @ squares])
+            self._absorb(len(centred), first + offset, sums)
+
+    def merge(self, other: Self) -> None:
+        if other.count:
+            self._absorb(other.count, other.mean, other.state.copy())
+
+    def _absorb(self, count: int, mean: Floats, sums: Floats) -> None:
+        total = self.count + count
+        joint = self.mean + (mean - self.mean) * (count / total)
+        _recentre(self.state, self.count, self.mean - joint)
+        _recentre(sums, count, mean - joint)
+        self.state += sums
+        self.count, self.mean = total, joint
+
+    def arrays(self) -> dict[str, Floats]:
+        return {"mean": self.mean, "sums": self.state}
+
+    def product_statistics(self) -> tuple[Floats, Floats]:
+        mean = self.state[0] / self.count
+        return mean, self.state[2] / self.count - mean**2
+
+
+def _recentre(sums: Floats, count: int, shift: Floats) -> None:
+    """Expands (x + a)(y + b), and likewise the other two, for sums about the mean."""
+    xy, xxy, xxyy = sums
+    a, b = shift[:, None], shift[None, :]
+    xx = xy.diagonal()[:, None].copy()
+    one_sided = 2 * b * xxy + b * b * xx
+    xxyy += one_sided + one_sided.T + (a * b) * (4 * xy + count * a * b)
+    xxy += b * (xx + count * a * a) + 2 * a * xy
+    xy += count * a * b
+
+
+class BivariateTTest(TwoGroupTest[PairSums]):
+    """Compare two trace groups by the covariance of each pair of samples, in one pass.
+
+    Memory grows with the square of the samples, of which there may be 4,096.
+    """
+
+    order = 2
+
+    def _new_sums(self, samples: int) -> PairSums:
+        require_pairs_fit(samples)
+        return PairSums(samples)
+
+    def result(self) -> Floats:
+        """Return t, shaped (samples, samples). The diagonal is the univariate test of order 2."""
+        require_both_groups(self.counts)
+        return self._welch([group.product_statistics() for group in self._groups], rounding=1e-13)

@@ -1,0 +1,1 @@
+"""From options to an ELF, and from an ELF to what the benches need of it."""

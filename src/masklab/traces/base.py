@@ -1,0 +1,131 @@
+"""The one form in which traces reach an analysis."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.ciphers.base import Bytes
+
+BATCH_SAMPLES = 16 << 20
+MAX_BATCH_TRACES = 16384
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive traces and what is known of each; what is not known is None."""
+
+    traces: NDArray[Any]
+    plaintext: Bytes | None = None
+    ciphertext: Bytes | None = None
+    key: Bytes | None = None
+    #: 0 fixed, 1 random.
+    group: NDArray[np.uint8] | None = None
+    #: When the trace's batch was captured, in seconds since 1970.
+    timestamp: NDArray[np.float64] | None = None
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: array for name in ARRAYS if (array := getattr(self, name)) is not None}
+
+
+ARRAYS = tuple(item.name for item in fields(Batch))
+
+
+@dataclass(frozen=True)
+class Info:
+    """What holds for all traces of a set."""
+
+    #: "simulated", "measured", or "unknown" for another tool's file.
+    origin: str = "unknown"
+    #: From a stored code to the bench's unit.
+    scale: float = 1.0
+    #: Each region's first sample, and the one past its last.
+    regions: dict[str, tuple[int, int]] = field(default_factory=dict)
+    #: The capture's options, by their names.
+    settings: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    #: Of the emulator; None for measured traces.
+    model_version: int | None = None
+    compiler: str | None = None
+    #: The settings that the scope really took.
+    scope: dict[str, Any] = field(default_factory=dict)
+    #: The first sample of each separate execution in a trace.
+    windows: tuple[int, ...] = (0,)
+    #: The codes at which a sample clips.
+    code_range: tuple[int, int] | None = None
+    #: Bench faults that were retried, by kind.
+    retries: dict[str, int] = field(default_factory=dict)
+    #: `capture` wrote the file, so its traces are the seed's, in order.
+    resumable: bool = False
+    elf: bytes | None = field(default=None, repr=False)
+
+    def summary(self) -> dict[str, Any]:
+        names = (item.name for item in fields(self) if item.name != "elf")
+        return {name: getattr(self, name) for name in names}
+
+    def region_at(self, sample: int) -> str | None:
+        """The shortest region that holds the sample."""
+        holding = {
+            n: end - start for n, (start, end) in self.regions.items() if start <= sample < end
+        }
+        return min(holding, key=holding.__getitem__, default=None)
+
+
+class TraceSet(ABC):
+    """`len` traces of `samples` samples each, read in batches. Close it after use."""
+
+    name: str
+    samples: int
+    info: Info
+    #: Which arrays its batches have.
+    arrays: frozenset[str]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _read(self, start: int, stop: int) -> Batch: ...
+
+    def read(self, start: int = 0, stop: int | None = None) -> Batch:
+        """The traces that the slice `start:stop` would give, in memory."""
+        start, stop, _ = slice(start, stop).indices(len(self))
+        return self._read(start, max(start, stop))
+
+    @property
+    def _batch_traces(self) -> int:
+        return min(max(BATCH_SAMPLES // self.samples, 1), MAX_BATCH_TRACES)
+
+    def _spans(self, start: int, stops: Iterable[int]) -> Iterator[tuple[int, int]]:
+        """The bounds of batches from `start` on, with one ending at each of `stops`."""
+        for stop in (min(stop, len(self)) for stop in stops):
+            while start < stop:
+                end = min(stop, start + self._batch_traces)
+                yield start, end
+                start = end
+
+    def batches(self) -> Iterator[Batch]:
+        """All traces in order, in bounded memory."""
+        return (self._read(*span) for span in self._spans(0, [len(self)]))
+
+    def connect(self) -> None:
+        """Complete `info`. A live capture learns part of it from its bench."""
+        return
+
+    def warnings(self) -> list[str]:
+        """What a reader of any result from these traces should know."""
+        return []
+
+    def close(self) -> None:
+        return
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {len(self):,} {self.info.origin} traces of {self.samples:,} samples>"

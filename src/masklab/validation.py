@@ -1,0 +1,95 @@
+"""Reading options as people type them, with errors that name the nearest valid spelling."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from masklab.errors import InputError, nearest
+
+
+def normal_name(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+def hex_bytes(value: object) -> bytes:
+    if isinstance(value, np.ndarray) and value.dtype == np.uint8:
+        return value.tobytes()
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if not isinstance(value, str):
+        raise InputError("Give hex digits, in quotes.")
+    groups = [group.removeprefix("0x") for group in re.split(r"[\s\ufeff:,_-]+", value.lower())]
+    digits = "".join(groups)
+    if stray := re.search("[^0-9a-f]", digits):
+        raise InputError(f"'{stray[0]}' is not a hex digit. Use 0-9 and a-f.")
+    if any(len(group) % 2 for group in groups):
+        raise InputError("It has an odd number of hex digits. Write each byte with two.")
+    return bytes.fromhex(digits)
+
+
+def sized_bytes(value: object, size: int, name: str) -> bytes:
+    try:
+        data = hex_bytes(value)
+    except InputError as error:
+        raise InputError(f"Bad {name} {value!r}. {error}") from None
+    if len(data) != size:
+        raise InputError(
+            f"The {name} has {len(data)} bytes. Give {size}, as {2 * size} hex digits."
+        )
+    return data
+
+
+def one_of(*names: str) -> BeforeValidator:
+    def check(value: object) -> str:
+        name = str(value).strip().lower().replace("_", "-")
+        if name not in names:
+            raise InputError(nearest(name, names))
+        return name
+
+    return BeforeValidator(check)
+
+
+def _number(value: object) -> object:
+    if isinstance(value, bool):
+        raise InputError("Give a number.")
+    if isinstance(value, str) and re.fullmatch(r"\s*\d+(\.\d+)?[eE]\+?\d{1,2}\s*", value):
+        return float(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+NUMBER = BeforeValidator(_number)
+
+
+class Options(BaseModel):
+    """Fields are Python keywords, config keys and command flags, all under one name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """None stands for an option that was not given."""
+        given = {normal_name(name): value for name, value in values.items() if value is not None}
+        try:
+            return cls.model_validate(given)
+        except ValidationError as failure:
+            errors = sorted(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            raise InputError("\n".join(cls._explain(error) for error in errors)) from None
+
+    @classmethod
+    def _explain(cls, error: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, error["loc"]))
+        if error["type"] == "extra_forbidden":
+            return f"There is no option '{name}'. {nearest(name, cls.model_fields)}"
+        if error["type"] == "missing":
+            return f"The option '{name}' is missing. {cls.model_fields[name].description}"
+        cause = str(error.get("ctx", {}).get("error", error["msg"].replace("Input", "It") + "."))
+        return f"Bad {name} {error['input']!r}. {cause}" if name else cause
+
+    @classmethod
+    def within(cls, wider: "Options", **changes: object) -> Self:
+        """These options, out of a set that includes them."""
+        given = wider.model_fields_set & cls.model_fields.keys()
+        return cls.parse({name: getattr(wider, name) for name in given} | changes)
