@@ -30,7 +30,7 @@ OBJECTS := $(SOURCES:%=$(OUT)/%.o)
 CPU := -mcpu=cortex-m4 -mthumb -mfloat-abi=soft
 # The prefix map keeps the build folder out of the ELF, so that builds are reproducible.
 FLAGS := $(CPU) -std=c11 -O2 -g -ffreestanding -fno-tree-loop-distribute-patterns \
-         -ffunction-sections -fdata-sections "-ffile-prefix-map=$(CURDIR)=." \
+         -ffunction-sections -fdata-sections "-fdebug-prefix-map=$(CURDIR)=." \
          -Wall -Wextra -Wconversion -Wshadow -Werror -Wa,--fatal-warnings \
          -I. -I$(CIPHER_DIR) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) \
          '-DBUILD_ID="$(BUILD_ID)"' $(CIPHER_FLAGS)

@@ -125,6 +125,10 @@ impl Board {
         Ok(())
     }
 
+    fn next_random_word(&mut self) -> u32 {
+        self.0.next_random_word()
+    }
+
     fn read_ram(&mut self, address: u32, count: u32) -> PyResult<Vec<u8>> {
         self.0.read_ram(address, count).ok_or_else(|| PyValueError::new_err("not in RAM"))
     }

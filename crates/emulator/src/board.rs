@@ -89,6 +89,11 @@ impl Board {
         self.machine.peripherals.random_words
     }
 
+    /// Takes the word that the RNG would give next.
+    pub fn next_random_word(&mut self) -> u32 {
+        self.machine.masks.next().first()
+    }
+
     /// r0 to r15, then the APSR.
     pub fn registers(&self) -> Vec<u32> {
         let cpu = &self.machine.cpu;

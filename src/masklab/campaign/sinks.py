@@ -15,6 +15,9 @@ from masklab.traces.formats import hdf5
 from masklab.traces.live import LiveCapture
 from masklab.traces.stored import StoredTraces
 
+#: Sums are saved each second, or less often where that would take over a tenth of the time.
+SAVE_SECONDS, WORK_PER_SAVE = 1, 10
+
 
 class Sink(ABC):
     """`open` reads what is there, and `start`, once the bench is connected, makes room."""
@@ -90,8 +93,6 @@ class TraceSink(Sink):
 
 
 class StatisticsSink(Sink):
-    """Saves each second, or less often where saving would take over a tenth of the time."""
-
     assessment: Assessment
     _due = 0.0
 
@@ -113,4 +114,6 @@ class StatisticsSink(Sink):
             started = time.monotonic()
             stored.save(self.assessment, self.path)
             self.saved = self.count
-            self._due = time.monotonic() + max(1, 10 * (time.monotonic() - started))
+            self._due = time.monotonic() + max(
+                SAVE_SECONDS, WORK_PER_SAVE * (time.monotonic() - started)
+            )

@@ -1,0 +1,58 @@
+# make run | test | acceptance | benchmarks | setup. Each installs what it needs first.
+
+ifeq ($(notdir $(CONDA_PREFIX)),masklab)
+ENV := $(CONDA_PREFIX)
+else
+ENV := .venv
+endif
+export PATH := $(abspath $(ENV))/bin:$(PATH)
+
+BIN       := $(ENV)/bin
+INSTALL   := "$(BIN)/python" -m uv pip install -q --python "$(BIN)/python"
+RUST      := Cargo.toml Cargo.lock $(shell find crates -name '*.rs' -o -name Cargo.toml)
+# The built module lies in the checkout, so a new checkout must build it again.
+INSTALLED := target/installed-in-$(notdir $(ENV))
+
+.PHONY: run setup test lint acceptance benchmarks test-tools
+
+run: setup
+	"$(BIN)/masklab" run configs/quickstart.toml
+
+setup: $(INSTALLED)
+	@scripts/install-tools arm-none-eabi-gcc
+
+$(BIN)/python:
+	scripts/make-venv "$(ENV)"
+
+$(ENV)/.masklab-packages: constraints.txt | $(BIN)/python
+	@scripts/install-tools cc
+	"$(BIN)/python" -m pip install -q --disable-pip-version-check uv
+	$(INSTALL) -r constraints.txt
+	@touch "$@"
+
+$(INSTALLED): $(ENV)/.masklab-packages pyproject.toml $(RUST)
+	$(INSTALL) --no-deps --reinstall-package masklab -e .
+	@mkdir -p target && touch "$@"
+
+test-tools: setup
+	@scripts/install-tools qemu-system-arm
+
+lint: setup
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	cargo fmt --check
+	cargo clippy -q --all-targets -- -D warnings
+
+# The tests build the firmware, with warnings as errors.
+test: lint test-tools
+	cargo test -q --workspace --exclude masklab-binding --lib
+	"$(BIN)/pytest" -q -n auto
+
+acceptance: test-tools
+	"$(BIN)/pytest" -q -s -m acceptance
+	$(MAKE) benchmarks
+
+benchmarks: setup
+	@status=0; for script in benchmarks/[a-z]*.py; do \
+	    echo; echo "$$script"; "$(BIN)/python" "$$script" || status=1; done; exit $$status

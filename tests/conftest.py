@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import masklab
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40
+)
+hypothesis.settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def leaky_file(tmp_path_factory):
+    """Fixed against random, with no masks. Do not change it."""
+    path = tmp_path_factory.mktemp("traces") / "leaky.h5"
+    masklab.capture(
+        "pyjamask128", path, shares=1, gadget="v1", traces=1000, region="round1.sbox", seed=1
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def random_file(tmp_path_factory):
+    """Random inputs, with no masks. Do not change it."""
+    path = tmp_path_factory.mktemp("traces") / "random.h5"
+    masklab.capture(
+        "pyjamask128",
+        path,
+        shares=1,
+        gadget="v1",
+        traces=1500,
+        region="round1.sbox",
+        plan="random",
+        seed=2,
+    )
+    return path
+
+
+@pytest.fixture
+def public():
+    """Other people's files, which the repository does not hold."""
+    folder = Path(os.environ.get("MASKLAB_PUBLIC_DATA", ROOT.parent / "shared" / "public"))
+    if not folder.is_dir():
+        pytest.skip("the public trace files are absent; set MASKLAB_PUBLIC_DATA to their folder")
+    return folder

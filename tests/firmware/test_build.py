@@ -1,0 +1,52 @@
+import shutil
+import subprocess
+
+import pytest
+
+import masklab
+from masklab.files import packaged
+from masklab.options import BuildOptions
+from masklab.toolchain.builder import build
+from support import command, patched_sources
+
+OPTIONS = BuildOptions.parse({"target": "pyjamask96"})
+
+
+def test_builds_are_cached_and_reproducible(monkeypatch, tmp_path):
+    first = build(OPTIONS)
+    built_at = first.elf.stat().st_mtime_ns
+    assert build(OPTIONS).elf.stat().st_mtime_ns == built_at
+    monkeypatch.setenv("MASKLAB_CACHE", str(tmp_path / "another cache"))
+    second = build(OPTIONS)
+    assert second.elf != first.elf
+    assert (second.elf.read_bytes(), second.hex.read_bytes()) == (
+        first.elf.read_bytes(),
+        first.hex.read_bytes(),
+    )
+
+
+def test_a_warning_fails_the_build():
+    with pytest.raises(masklab.BenchError, match="unused"):
+        build(
+            OPTIONS, patched_sources("harness/main.c", "clock_init();", "int unused; clock_init();")
+        )
+
+
+def test_plain_make_builds_it_too(tmp_path):
+    shutil.copytree(packaged("firmware"), "firmware")
+    subprocess.run(["make", "-s", "-j2", "-C", "firmware", "SHARES=3", "OUT=here"], check=True)
+    assert (tmp_path / "firmware/here/firmware.hex").read_text().startswith(":020000040800")
+
+
+def test_another_build_is_not_overwritten():
+    copy = masklab.build("pyjamask96", "out")
+    assert masklab.build("pyjamask96", "out") == copy
+    copy.elf.write_text("mine")
+    with pytest.raises(masklab.InputError, match="already exists"):
+        masklab.build("pyjamask96", "out")
+    assert copy.elf.read_text() == "mine"
+
+
+def test_without_the_compiler_it_says_how_to_get_it(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "apt install gcc-arm-none-eabi" in command("run", "quickstart", status=1).stderr

@@ -1,0 +1,40 @@
+"""Helpers that several test files share."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from masklab.files import packaged
+from masklab.toolchain.builder import read_sources
+
+DATA = Path(__file__).parent.parent / "data"
+MASKLAB = [sys.executable, "-m", "masklab"]
+
+
+def block_vectors(target):
+    """Key, plaintext and ciphertext."""
+    vectors = json.loads((DATA / "block_vectors.json").read_text())[target]
+    return [
+        [bytes.fromhex(v[name]) for name in ("key", "plaintext", "ciphertext")] for v in vectors
+    ]
+
+
+def command(*arguments, status=0, **keywords):
+    done = subprocess.run(
+        [*MASKLAB, *map(str, arguments)], capture_output=True, text=True, **keywords
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def json_command(*arguments, **keywords):
+    return json.loads(command(*arguments, "--json", **keywords).stdout)
+
+
+def patched_sources(file, old, new):
+    """The firmware's sources with a planted fault."""
+    sources = read_sources(packaged("firmware"))
+    assert old.encode() in sources[file]
+    return sources | {file: sources[file].replace(old.encode(), new.encode(), 1)}
