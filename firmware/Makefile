@@ -5,10 +5,11 @@ TARGET ?= pyjamask128
 SHARES ?= 2
 GADGET ?= v1
 RNG    ?= polling
+CLOCK  ?= 7372800
 CROSS  ?= arm-none-eabi-
-OUT    ?= build/$(TARGET)-$(SHARES)-$(GADGET)-$(RNG)
+OUT    ?= build/$(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)
 # Reported by the identity command, so that a host can tell which build a board runs.
-BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)
+BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)
 
 # Each cipher folder sets CIPHER_DIR and CIPHER_FLAGS if TARGET is one of its own.
 include $(wildcard */cipher.mk)
@@ -32,7 +33,7 @@ CPU := -mcpu=cortex-m4 -mthumb -mfloat-abi=soft
 FLAGS := $(CPU) -std=c11 -O2 -g -ffreestanding -fno-tree-loop-distribute-patterns \
          -ffunction-sections -fdata-sections "-fdebug-prefix-map=$(CURDIR)=." \
          -Wall -Wextra -Wconversion -Wshadow -Werror -Wa,--fatal-warnings \
-         -I. -I$(CIPHER_DIR) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) \
+         -I. -I$(CIPHER_DIR) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) -DEXTERNAL_HERTZ=$(CLOCK)u \
          '-DBUILD_ID="$(BUILD_ID)"' $(CIPHER_FLAGS)
 
 $(OUT)/firmware.hex: $(OUT)/firmware.elf

@@ -2,9 +2,6 @@
 #include "board/registers.h"
 
 #define INTERNAL_HERTZ 16000000u
-#ifndef EXTERNAL_HERTZ
-#define EXTERNAL_HERTZ 7372800u
-#endif
 
 /* At 7.37 MHz, M = 4 feeds the PLL 1.84 MHz; N = 120 gives a 221 MHz VCO and Q = 6 an RNG
  * clock of 5 core clocks, so a word takes 8 cycles. All three are within specification. */

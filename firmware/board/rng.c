@@ -11,6 +11,11 @@ uint32_t rng_word(void)
     return 0;
 }
 
+uint32_t rng_period(void)
+{
+    return 0;
+}
+
 #else
 
 void rng_start(void)
@@ -22,12 +27,17 @@ void rng_start(void)
 }
 
 /* The error flags are sticky, so any status but "ready" alone means waiting or failure. */
+static inline void wait_for_word(void)
+{
+    for (uint32_t polls = 0; RNG_SR != RNG_SR_DRDY; polls++)
+        if (polls == RNG_POLL_LIMIT)
+            rng_fault();
+}
+
 uint32_t rng_word(void)
 {
-    for (uint32_t polls = 0; polls < RNG_POLL_LIMIT; polls++)
-        if (RNG_SR == RNG_SR_DRDY)
-            return RNG_DR;
-    rng_fault();
+    wait_for_word();
+    return RNG_DR;
 }
 
 /* Three equal words, not two: a sound generator repeats a word once in 2^32, which a long
@@ -38,6 +48,22 @@ void rng_check(void)
     uint32_t differences = (first ^ second) | (first ^ third);
     if (differences == 0)
         rng_fault();
+}
+
+uint32_t rng_status_after(uint32_t cycles);
+
+uint32_t rng_period(void)
+{
+    enum { TRIALS = 1000 };
+    uint32_t period = RNG_SHORTEST_PERIOD;
+    for (unsigned passed = 0; passed < TRIALS && period <= RNG_LONGEST_PERIOD; passed++) {
+        wait_for_word();
+        if (rng_status_after(period) != RNG_SR_DRDY) {
+            period++;
+            passed = 0;
+        }
+    }
+    return period <= RNG_LONGEST_PERIOD ? period : 0;
 }
 
 #endif

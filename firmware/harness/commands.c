@@ -4,6 +4,8 @@
 #include "board/trigger.h"
 #include "harness/cipher.h"
 #include "harness/operation.h"
+#include "harness/queue.h"
+#include "harness/words.h"
 
 #define PROTOCOL_VERSION 3 /* SimpleSerial 2.1 */
 #define KEY_BYTES        (4u * KEY_WORDS)
@@ -30,21 +32,6 @@ static void reply_word(uint32_t word)
         reply_byte((uint8_t)(word >> shift));
 }
 
-static uint32_t read_word(const uint8_t *bytes)
-{
-    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
-}
-
-/* Shares `count` words of the request and wipes them there. Returns what follows them. */
-static uint8_t *take_shared(shared_word *words, unsigned count, uint8_t *bytes)
-{
-    for (unsigned i = 0; i < count; i++, bytes += 4) {
-        share(words[i], read_word(bytes));
-        bytes[0] = bytes[1] = bytes[2] = bytes[3] = 0;
-    }
-    return bytes;
-}
-
 static enum status run_cipher(void)
 {
     bool set_key = request.subcommand & DO_SET_KEY;
@@ -68,6 +55,38 @@ static enum status run_cipher(void)
         for (unsigned i = 0; i < BLOCK_WORDS; i++)
             reply_word(join(cipher_block[i]));
     }
+    return STATUS_OK;
+}
+
+static enum status load_queue(void)
+{
+    enum { FIRST = 1, WITH_KEYS = 2 };
+    if (request.subcommand & FIRST)
+        queue_clear(request.subcommand & WITH_KEYS);
+    rng_check();
+    return queue_add(request.data, request.length) ? STATUS_OK : STATUS_BAD_LENGTH;
+}
+
+static enum status run_batch(void)
+{
+    enum { DECRYPT = 1, STOP_EARLY = 2 };
+    if (!has_key && !queue_has_keys())
+        return STATUS_NO_KEY;
+    has_key &= !queue_has_keys();
+    struct batch batch = {read_word(request.data), read_word(request.data + 4),
+                          request.subcommand & DECRYPT, request.subcommand & STOP_EARLY};
+    return queue_run(batch) ? STATUS_OK : STATUS_QUEUE_SHORT;
+}
+
+static enum status tell_outputs(void)
+{
+    reply_word(queue_output_crc());
+    return STATUS_OK;
+}
+
+static enum status tell_rng_period(void)
+{
+    reply_word(rng_period());
     return STATUS_OK;
 }
 
@@ -109,6 +128,10 @@ static const struct command {
     {'w', 0, tell_commands},
     {CIPHER_COMMAND, ANY_LENGTH, run_cipher},
     {'t', 8, choose_region},
+    {'l', ANY_LENGTH, load_queue},
+    {'b', 8, run_batch},
+    {'o', 0, tell_outputs},
+    {'g', 0, tell_rng_period},
     {'c', 0, tell_cycles},
     {'i', 0, tell_identity},
 };
@@ -148,6 +171,7 @@ void handle_request(void)
     }
     /* The key's shares may be half refreshed, or refreshed with words that were not random. */
     has_key = false;
+    queue_clear(false);
     trigger_low();
     rng_start();
     reply.length = 0;

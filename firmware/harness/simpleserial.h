@@ -13,6 +13,7 @@ enum status {
     /* 6 to 15 are reserved by the protocol; the rest are ours. */
     STATUS_RNG_FAULT = 16,
     STATUS_NO_KEY = 17,
+    STATUS_QUEUE_SHORT = 18,
 };
 
 struct request {

@@ -65,6 +65,10 @@ class Board:
         """r0 to r15, then the APSR."""
 
     @property
+    def early_random_words(self) -> int:
+        """Reads of the RNG before it was ready."""
+
+    @property
     def cycles(self) -> int: ...
     @property
     def instructions(self) -> int: ...

@@ -1,15 +1,17 @@
 """What the command does, as functions. Their options are its flags, spelt with underscores."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
+from masklab import ciphers
 from masklab.assess import sources, stored
 from masklab.assess.results import CpaResult, TvlaResult
 from masklab.assess.sources import CpaRequest, TvlaRequest
 from masklab.bench import operations
+from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
 from masklab.bench.operations import Cost, CyclesRequest
 from masklab.campaign import capture as capturing
 from masklab.campaign import compare, config
@@ -17,6 +19,7 @@ from masklab.campaign.capture import CaptureRequest, CaptureResult
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.run import run as run_campaign
 from masklab.files import PathLike
+from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
 from masklab.reporting import Report
 from masklab.toolchain import builder
@@ -97,11 +100,36 @@ def cpa(traces: Sources, **options: Any) -> CpaResult:
     return sources.cpa_of(traces, CpaRequest.parse(options))
 
 
-def run(campaign: PathLike | Mapping[str, Any], out: PathLike | None = None) -> Report:
-    """Run or resume a campaign, given as a config's path, name or contents, and report it."""
-    return run_campaign(config.load(campaign), None if out is None else Path(out))
+def run(
+    campaign: PathLike | Mapping[str, Any], out: PathLike | None = None, **options: Any
+) -> Report:
+    """Run or resume a campaign, given as a config's path, name or contents, and report it.
+
+    Options replace those of the config.
+    """
+    return run_campaign(config.load(campaign, **options), None if out is None else Path(out))
 
 
 def report(files: Sources, out: PathLike, **options: Any) -> Report:
     """Report on existing files, side by side: TVLA where they have groups, or else CPA."""
     return compare.compare(files, Path(out), ReportRequest.parse(options))
+
+
+def doctor(**options: Any) -> list[Check]:
+    """Test the toolchain and a board, part by part. It flashes the board."""
+    return examine(DoctorOptions.parse(options))
+
+
+def lascar_container(traces: Sources, **options: Any) -> Any:
+    """Traces as a lascar container. Its values are records of plaintext, key, group and so on."""
+    return adapters.container(open_traces(traces, **options))
+
+
+def lascar_selection(
+    target: str, column: int, gate: int, *, decrypt: bool = False
+) -> Callable[[Any, int], int]:
+    """A lascar selection function: the output of an S-box gate of round 1, both counted from 0.
+
+    The guess is that column's bits of the round key, with row 0 the most significant.
+    """
+    return adapters.selection(ciphers.find(target), column, gate, decrypt)

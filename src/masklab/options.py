@@ -1,6 +1,7 @@
 """Every option of the firmware, the benches and a capture: its range, default and help."""
 
-from typing import Annotated, Self
+import re
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
@@ -10,11 +11,15 @@ from masklab.errors import InputError, nearest
 from masklab.files import packaged
 from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes
 
+DEFAULT_CLOCK = 7_372_800
 MAX_SHARES = 128
 MAX_TRACES = 10**10
 GADGETS = sorted(
     path.name for path in (packaged("firmware") / "masking").iterdir() if path.is_dir()
 )
+
+EMULATOR_ONLY = ("rng_period", "leakage", "noise", "weights")
+BOARD_ONLY = ("clock", "samples_per_cycle", "stop_early")
 
 Hex = Annotated[bytes, BeforeValidator(hex_bytes), PlainSerializer(bytes.hex, when_used="json")]
 
@@ -27,6 +32,13 @@ def _target(value: object) -> str:
     return name
 
 
+def _hertz(value: object) -> object:
+    in_megahertz = isinstance(value, str) and re.fullmatch(
+        r"\s*(\d+\.?\d*)\s*mhz\s*", value.lower()
+    )
+    return round(float(in_megahertz[1]) * 1e6) if in_megahertz else value
+
+
 def _weights(value: object) -> object:
     if isinstance(value, str):
         value = dict(item.partition("=")[::2] for item in value.split(",") if item.strip())
@@ -36,6 +48,15 @@ def _weights(value: object) -> object:
     for name in weights.keys() - set(_native.COMPONENTS):
         raise InputError(f"There is no component '{name}'. {nearest(name, _native.COMPONENTS)}")
     return weights
+
+
+Clock = Annotated[
+    int,
+    Field(ge=4_000_000, le=24_000_000, description="The board's clock, in Hz: 4 to 24 MHz."),
+    NUMBER,
+    BeforeValidator(_hertz),
+]
+SerialNumber = Annotated[str | None, Field(description="Which scope, if several are plugged in.")]
 
 
 class BuildOptions(Options):
@@ -52,6 +73,7 @@ class BuildOptions(Options):
         "polling",
         description="polling waits for each random word, fast does not, off makes masks zero.",
     )
+    clock: Clock = DEFAULT_CLOCK
 
     @property
     def cipher(self) -> Cipher:
@@ -59,9 +81,10 @@ class BuildOptions(Options):
 
 
 class BenchOptions(BuildOptions):
-    bench: Annotated[str, one_of("emulator")] = Field(
-        "emulator", description="Where the firmware runs."
+    bench: Annotated[str, one_of("emulator", "chipwhisperer")] = Field(
+        "emulator", description="Where the firmware runs: emulator or chipwhisperer."
     )
+    serial_number: SerialNumber = None
     rng_period: Annotated[int, NUMBER] = Field(
         8, ge=0, le=1000, description="Cycles that the emulated RNG takes for a word."
     )
@@ -99,6 +122,15 @@ class CaptureOptions(BenchOptions):
     weights: Annotated[
         dict[str, Annotated[float, NUMBER, Field(ge=-100, le=100)]], BeforeValidator(_weights)
     ] = Field({}, description="Changes to the model's weights, as in alu=2,register=0.")
+    samples_per_cycle: Annotated[int, NUMBER] = Field(
+        4, ge=1, le=48, description="The scope's samples in a clock cycle; 1 or 4 on Lite and Pro."
+    )
+    stop_early: bool = Field(
+        False, description="On a board, end most runs after the region; one in a batch is checked."
+    )
+    scope: Annotated[str, one_of("lite", "pro", "husky", "husky-plus")] | None = Field(
+        None, description="The scope to plan a dry run for: lite, pro, husky or husky-plus."
+    )
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
@@ -109,6 +141,11 @@ class CaptureOptions(BenchOptions):
         if self.fixed2 is not None and self.plan != "fixed-vs-fixed":
             raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
         return self
+
+    def settings(self) -> dict[str, Any]:
+        """Those that shape the traces on this bench, in JSON's types."""
+        idle = BOARD_ONLY if self.bench == "emulator" else EMULATOR_ONLY
+        return self.model_dump(mode="json", exclude={"seed", "scope", "serial_number", *idle})
 
     def component_weights(self) -> list[float]:
         transitions = float(self.leakage == "transition")

@@ -1,4 +1,3 @@
-import os
 import resource
 import signal
 import subprocess
@@ -93,7 +92,7 @@ def test_it_stops_at_a_leak_and_only_then():
 
 def test_a_dry_run_writes_nothing_and_tells_the_size():
     planned = capture(traces=20_000, dry_run=True)
-    assert not os.listdir()
+    assert not any(Path().iterdir())
     assert planned.bytes == pytest.approx(capture(traces=20_000).path.stat().st_size, rel=0.01)
     with pytest.raises(masklab.InputError, match="TiB.*--no-traces"):
         capture("huge.h5", traces=10**10, region="all")

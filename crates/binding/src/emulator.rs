@@ -143,6 +143,11 @@ impl Board {
     }
 
     #[getter]
+    fn early_random_words(&self) -> u64 {
+        self.0.early_random_words()
+    }
+
+    #[getter]
     fn cycles(&self) -> u64 {
         self.0.cycles()
     }

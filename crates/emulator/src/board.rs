@@ -89,6 +89,10 @@ impl Board {
         self.machine.peripherals.random_words
     }
 
+    pub fn early_random_words(&self) -> u64 {
+        self.machine.peripherals.early_words
+    }
+
     /// Takes the word that the RNG would give next.
     pub fn next_random_word(&mut self) -> u32 {
         self.machine.masks.next().first()

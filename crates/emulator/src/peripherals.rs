@@ -83,6 +83,8 @@ pub struct Peripherals {
     /// The cycle from which the RNG has a word; never, while it is not running.
     rng_ready_at: u64,
     pub random_words: u64,
+    /// Of those, the ones that were read before they were ready.
+    pub early_words: u64,
     /// The cycle up to which the stored cycle counter is current.
     counted_until: u64,
 }
@@ -108,6 +110,7 @@ impl Peripherals {
             empty_polls: 0,
             rng_ready_at: u64::MAX,
             random_words: 0,
+            early_words: 0,
             counted_until: 0,
         }
     }
@@ -188,7 +191,10 @@ impl Peripherals {
         let word = match (self.rng_status(cycle), self.rng_fault()) {
             (1, None) => RandomWord::Fresh,
             (1, Some(_)) => RandomWord::Constant(0x5555_aaaa),
-            _ => RandomWord::Constant(0),
+            _ => {
+                self.early_words += 1;
+                RandomWord::Constant(0)
+            }
         };
         self.rng_ready_at = cycle + u64::from(self.hardware.rng_period);
         self.random_words += 1;

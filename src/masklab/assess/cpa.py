@@ -1,6 +1,6 @@
 """Correlation power analysis, one S-box layer after another, up to a whole verified key."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -8,16 +8,18 @@ from pydantic import Field
 
 from masklab import ciphers, progress
 from masklab.assess.checkpoints import checkpoints
+from masklab.assess.engine import EngineOptions
 from masklab.assess.evidence import readings
 from masklab.assess.health import Health
 from masklab.assess.results import CpaResult
 from masklab.ciphers.base import Bytes, Cipher, Layer
 from masklab.errors import InputError
+from masklab.interop.engines import LascarCorrelation
 from masklab.stats.correlation import ClassCorrelation, require_sums_fit
 from masklab.stats.inputs import Floats
 from masklab.stats.ranking import best_keys, log2_rank
 from masklab.traces.base import Batch, TraceSet
-from masklab.validation import NUMBER, Options
+from masklab.validation import NUMBER
 
 FIRST_CHECKPOINT = 10
 #: Guesses tried against the stored ciphertext, for each reading of the last layer.
@@ -26,7 +28,7 @@ ENUMERATED_KEYS = 1024
 FOLLOWED_READINGS = 2
 
 
-class CpaOptions(Options):
+class CpaOptions(EngineOptions):
     order: Annotated[int, NUMBER] = Field(1, ge=1, le=1, description="The attack's order: 1.")
     target: str | None = Field(None, description="The cipher, for files that do not name it.")
 
@@ -66,11 +68,8 @@ def _fits(cipher: Cipher, keys: Bytes, first: Batch) -> np.ndarray[tuple[int], n
 class Attack:
     """Only `_rank` sees the stored key."""
 
-    def __init__(
-        self, traces: TraceSet, options: CpaOptions, new_sums: Callable[..., ClassCorrelation]
-    ) -> None:
-        self.traces, self._new_sums = traces, new_sums
-        traces.connect()
+    def __init__(self, traces: TraceSet, options: CpaOptions) -> None:
+        self.traces, self._options = traces, options
         self.first = traces.read(0, 1)
         self.cipher = _find_cipher(traces, self.first, options.target)
         self.decrypt = bool(traces.info.settings.get("decrypt"))
@@ -102,7 +101,11 @@ class Attack:
 
     def _attack_layer(self, layer: Layer, index: int) -> list[Floats]:
         traces = self.traces
-        sums = self._new_sums(layer.columns, len(layer.gates), traces.samples)
+        sums = (
+            LascarCorrelation(layer, traces.samples)
+            if self._options.engine == "lascar"
+            else ClassCorrelation(layer.columns, len(layer.gates), traces.samples)
+        )
         key = self.first.key
         has_key = key is not None and key.shape[1] == self.cipher.key_bytes
         stops = checkpoints(len(traces), FIRST_CHECKPOINT) if has_key else [len(traces)]
@@ -141,12 +144,8 @@ class Attack:
         return notes
 
 
-def cpa(
-    traces: TraceSet,
-    options: CpaOptions,
-    new_sums: Callable[..., ClassCorrelation] = ClassCorrelation,
-) -> CpaResult:
-    attack = Attack(traces, options, new_sums)
+def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
+    attack = Attack(traces, options)
     best, verified = None, False
     for keys in attack.candidates([]):
         fitting = keys[_fits(attack.cipher, keys, attack.first)]
@@ -158,6 +157,7 @@ def cpa(
     return CpaResult(
         name=traces.name,
         info=traces.info,
+        engine=options.engine,
         target=attack.cipher.name,
         traces=len(traces),
         key=best.tobytes().hex(),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from masklab.ciphers.base import Layer
+from masklab.interop.engines import LascarCorrelation
 from masklab.stats.correlation import ClassCorrelation
 from masklab.stats.inputs import Floats
 
@@ -13,7 +14,7 @@ STRONG_SHARE = 0.6
 REFINEMENTS = 4
 
 
-def readings(sums: ClassCorrelation, layer: Layer) -> list[Floats]:
+def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[Floats]:
     """Tables of columns x guesses, the likeliest reading of the evidence first."""
     predictions = layer.predictions()
     scores = np.empty((layer.columns, len(predictions)))
@@ -21,13 +22,13 @@ def readings(sums: ClassCorrelation, layer: Layer) -> list[Floats]:
     for column in range(layer.columns):
         squares = np.minimum(sums.result(column, predictions) ** 2, 1 - 1e-9)
         # A gate's log-likelihood ratio at its best sample; the gates' evidence adds up.
-        scores[column] = -sums.moments.count / 2 * np.log1p(-squares.max(axis=2)).sum(axis=1)
+        scores[column] = -sums.count / 2 * np.log1p(-squares.max(axis=2)).sum(axis=1)
         pooled += squares.max(axis=0)
     if not layer.bitsliced:
         return [scores]
     samples = np.unique(np.argsort(-pooled, axis=1)[:, :CANDIDATE_SAMPLES])
     z = np.stack([sums.result(column, predictions, samples) for column in range(layer.columns)])
-    return _bitsliced_readings(z * np.sqrt(sums.moments.count), scores)
+    return _bitsliced_readings(z * np.sqrt(sums.count), scores)
 
 
 def _bitsliced_readings(z: Floats, scores: Floats) -> list[Floats]:

@@ -19,7 +19,7 @@ PILE_UP = 10
 
 class Health:
     def __init__(self, total: int, code_range: tuple[int, int] | None) -> None:
-        self._spacing, self.code_range = total / DRIFT_POINTS, code_range
+        self._spacing, self._code_range = total / DRIFT_POINTS, code_range
         #: Rows of trace count, time (NaN if unknown), mean, and variance between traces.
         self.drift = np.empty((0, 4))
         #: Samples clipped, and samples looked at.
@@ -36,8 +36,8 @@ class Health:
             self.drift = np.vstack([self.drift, (count, time, traces.mean(dtype=float), variance)])
 
     def _clipped(self, traces: NDArray[Any]) -> int:
-        if self.code_range:
-            low, high = self.code_range
+        if self._code_range:
+            low, high = self._code_range
             return int(np.count_nonzero((traces <= low) | (traces >= high)))
         clipped = 0
         for extreme in (np.min, np.max):

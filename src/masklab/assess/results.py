@@ -57,6 +57,7 @@ class Finding:
 class TvlaResult:
     name: str
     info: Info = field(repr=False)
+    engine: str
     #: The traces in the fixed group and in the random one.
     counts: tuple[int, int]
     alpha: float
@@ -84,6 +85,7 @@ class TvlaResult:
     def as_dict(self) -> dict[str, Any]:
         summary = {
             "origin": self.info.origin,
+            "engine": self.engine,
             "traces": sum(self.counts),
             "groups": self.counts,
             "samples": self.t.shape[1],
@@ -104,6 +106,7 @@ def worst(verdicts: list[str]) -> str:
 class CpaResult:
     name: str
     info: Info = field(repr=False)
+    engine: str
     target: str
     traces: int
     #: The best guess, in hex.
@@ -116,5 +119,5 @@ class CpaResult:
     warnings: list[str]
 
     def as_dict(self) -> dict[str, Any]:
-        names = ("target", "traces", "key", "verified", "ranks", "warnings")
+        names = ("engine", "target", "traces", "key", "verified", "ranks", "warnings")
         return {"origin": self.info.origin} | {name: plain(getattr(self, name)) for name in names}

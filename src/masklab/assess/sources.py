@@ -5,6 +5,7 @@ from pathlib import Path
 
 from masklab.assess import stored
 from masklab.assess.cpa import CpaOptions, cpa
+from masklab.assess.engine import EngineOptions
 from masklab.assess.results import CpaResult, TvlaResult
 from masklab.assess.tvla import TvlaOptions, tvla
 from masklab.errors import InputError
@@ -13,7 +14,7 @@ from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed
 from masklab.traces.stored import unfinished
 
 
-class TvlaRequest(ReadOptions, TvlaOptions):
+class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
     pass
 
 
@@ -31,8 +32,8 @@ def statistics_file(sources: Sources) -> Path | None:
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
     if (path := statistics_file(sources)) is None:
         with borrowed(sources, request) as traces:
-            return tvla(traces, TvlaOptions.within(request))
-    for name in ReadOptions.within(request).model_dump(exclude_defaults=True):
+            return tvla(traces, TvlaOptions.within(request), request.engine)
+    for name in request.model_dump(exclude_defaults=True, exclude=set(TvlaOptions.model_fields)):
         raise InputError(f"{path} holds statistics and no traces, so '{name}' cannot apply to it.")
     assessment = stored.load(path, TvlaOptions.within(request))
     result = assessment.result()

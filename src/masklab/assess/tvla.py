@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from masklab.assess.checkpoints import checkpoints
 from masklab.assess.health import Health
 from masklab.assess.results import TvlaResult
 from masklab.errors import InputError
+from masklab.interop.engines import LascarTTest
 from masklab.stats.bivariate import BivariateTTest, require_pairs_fit
 from masklab.stats.inputs import Floats, checked_groups, checked_traces, require_both_groups
 from masklab.stats.threshold import threshold
@@ -23,7 +25,6 @@ from masklab.traces.views import Mapped
 from masklab.validation import NUMBER, Options
 
 FIRST_CHECKPOINT = 100
-AnyTest = TTest | BivariateTTest
 
 
 class NoGroupsError(InputError):
@@ -41,18 +42,20 @@ class TvlaOptions(Options):
 
     def require_fit(self, samples: int, info: Info) -> None:
         require_moments_fit(self.order, samples)
-        if self.bivariate:
-            require_pairs_fit(samples)
         if self.bivariate and len(info.windows) > 1:
             raise InputError(
                 f"The traces were captured in {len(info.windows)} windows, each another execution "
                 "with other masks, so a bivariate test would miss every pair that spans two. "
                 "Capture a region that fits one window."
             )
+        if self.bivariate:
+            require_pairs_fit(samples)
 
 
 class Assessment:
     """A test in progress. Even and odd traces are summed apart, for the two-halves check."""
+
+    engine = "masklab"
 
     def __init__(
         self, name: str, info: Info, samples: int, total: int, options: TvlaOptions
@@ -66,10 +69,6 @@ class Assessment:
         #: A row for each checkpoint passed: both groups' counts, and each test's largest |t|.
         self.history = np.empty((0, 2 + options.order + options.bivariate))
 
-    def adopt(self, info: Info) -> None:
-        """What a bench tells only once it is connected."""
-        self.info, self.health.code_range = info, info.code_range
-
     def _new_tests(self) -> list[Any]:
         return [TTest(self.options.order), *([BivariateTTest()] * self.options.bivariate)]
 
@@ -77,15 +76,18 @@ class Assessment:
         assert batch.group is not None
         traces = checked_traces(batch.traces, self.samples, self.count)
         groups = checked_groups(batch.group, len(traces), self.count)
-        for parity, tests in enumerate(self.halves):
-            rows = slice((parity - self.count) % 2, None, 2)
-            for test in tests:
-                test.update(traces[rows], groups[rows])
+        self._add(traces, groups)
         self.count += len(traces)
         self.health.update(batch, self.count)
         if self.count in self.checkpoints and min(self.counts) >= verdicts.FEWEST_TRACES:
             peaks = [verdicts.peak(curve)[0] for curve in self._whole()]
             self.history = np.vstack([self.history, (*self.counts, *peaks)])
+
+    def _add(self, traces: NDArray[Any], groups: NDArray[np.bool_]) -> None:
+        for parity, tests in enumerate(self.halves):
+            rows = slice((parity - self.count) % 2, None, 2)
+            for test in tests:
+                test.update(traces[rows], groups[rows])
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -143,6 +145,7 @@ class Assessment:
         return TvlaResult(
             name=self.name,
             info=self.info,
+            engine=self.engine,
             counts=counts,
             alpha=self.options.alpha,
             tests=tests,
@@ -155,7 +158,28 @@ class Assessment:
         )
 
 
-def _curves(tests: list[AnyTest]) -> list[Floats]:
+class LascarAssessment(Assessment):
+    """lascar's sums do not merge, so the whole is summed beside the halves."""
+
+    engine = "lascar"
+
+    @cached_property
+    def _all(self) -> list[Any]:
+        return self._new_tests()
+
+    def _new_tests(self) -> list[Any]:
+        return [LascarTTest(self.options.order, self.samples), *super()._new_tests()[1:]]
+
+    def _add(self, traces: NDArray[Any], groups: NDArray[np.bool_]) -> None:
+        super()._add(traces, groups)
+        for test in self._all:
+            test.update(traces, groups)
+
+    def _whole(self) -> list[Floats]:
+        return _curves(self._all)
+
+
+def _curves(tests: list[Any]) -> list[Floats]:
     """One for each order, then the matrix of pairs with all but its upper triangle NaN."""
     curves = list(tests[0].result())
     for test in tests[1:]:
@@ -195,10 +219,12 @@ def _plaintext(batch: Batch) -> NDArray[np.uint8]:
     return batch.plaintext
 
 
-def tvla(traces: TraceSet, options: TvlaOptions) -> TvlaResult:
+def tvla(traces: TraceSet, options: TvlaOptions, engine: str) -> TvlaResult:
     traces, notes = with_groups(traces)
-    traces.connect()
-    assessment = Assessment(traces.name, traces.info, traces.samples, len(traces), options)
+    if engine == "lascar" and options.bivariate:
+        notes.append("lascar has no bivariate test, so that one is masklab's.")
+    kind = LascarAssessment if engine == "lascar" else Assessment
+    assessment = kind(traces.name, traces.info, traces.samples, len(traces), options)
     assessment.feed(traces)
     result = assessment.result()
     return replace(result, warnings=notes + traces.warnings() + result.warnings)

@@ -78,6 +78,11 @@ def setup_warnings(info: Info) -> list[str]:
             "Both groups had the same input. That checks the bench and says nothing of the "
             "firmware; give --fixed2 to compare two inputs."
         ]
+    if (spread := info.scope.get("length_spread", 0)) > settings.get("samples_per_cycle", 1):
+        return [
+            f"The region's length varied by {spread} samples from run to run, which blurs leaks. "
+            "The firmware probably waits for the RNG: lower --clock, or take a shorter region."
+        ]
     if settings.get("region") == "keyschedule" and settings.get("vary") == "plaintext":
         return ["The key schedule never sees the plaintext. Test it with --vary key."]
     return []

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,27 +15,43 @@ from masklab.toolchain.builder import Firmware
 from masklab.toolchain.elf import Elf
 
 
+@dataclass(frozen=True)
+class Setup:
+    """The shape of a bench's traces. A board's is modelled until the bench has connected."""
+
+    samples: int
+    regions: dict[str, tuple[int, int]]
+    #: From a stored code to the bench's unit.
+    scale: float = 1.0
+    #: The lowest and the highest code, at which a sample clips.
+    code_range: tuple[int, int] | None = None
+    #: The first sample of each separate execution that makes up a trace.
+    windows: tuple[int, ...] = (0,)
+    #: The settings that the scope really took.
+    scope: dict[str, Any] = field(default_factory=dict)
+
+
 class Bench(ABC):
     """Making one touches no hardware; `connect` does."""
 
     #: "simulated" or "measured".
     origin: str
-    #: From a stored code to the bench's unit.
-    scale: float
-    #: The lowest and the highest code, at which a sample clips.
-    code_range: tuple[int, int]
-    samples_per_cycle = 1
+    setup: Setup
 
     def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
         self.firmware, self.options = firmware, options
         self.elf = Elf(firmware.elf.read_bytes())
         self.survey = survey(self.elf, options, options.decrypt)
         self.span = self.survey.find(options.region)
-        self.samples = self.samples_per_cycle * self.survey.cycles(self.span)
-        #: The first sample of each separate execution that makes up a trace.
-        self.windows = [0]
         #: Faults that were retried, by kind.
         self.retries: Counter[str] = Counter()
+
+    def _setup_from(self, offsets: list[int], **others: Any) -> Setup:
+        return Setup(offsets[-1], self.survey.regions_within(self.span, offsets), **others)
+
+    @property
+    def samples(self) -> int:
+        return self.setup.samples
 
     @property
     @abstractmethod
@@ -42,8 +59,8 @@ class Bench(ABC):
         """How many traces to ask for at once."""
 
     @abstractmethod
-    def seconds_per_trace(self) -> float:
-        """An estimate, made without touching hardware."""
+    def estimate(self) -> tuple[int, float]:
+        """A trace's windows and seconds, found without running the board."""
 
     @abstractmethod
     def acquire(
@@ -56,9 +73,9 @@ class Bench(ABC):
     ) -> None:
         """Fill a row of `traces` for each input, or raise if an output is not as expected."""
 
-    def connect(self, earlier: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Return the settings obtained. A capture that resumes passes its `earlier` ones."""
-        return {}
+    def connect(self) -> None:
+        """Ready the bench, and measure `setup` unless a resumed capture has put its own there."""
+        return
 
     def close(self) -> None:
         return

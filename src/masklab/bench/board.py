@@ -22,9 +22,10 @@ def located_faults(elf: Elf) -> Iterator[None]:
 class EmulatedBoard:
     """Booted, and waiting for a command."""
 
-    def __init__(self, elf: Elf, options: BenchOptions) -> None:
+    def __init__(self, elf: Elf, options: BenchOptions, rng_period: int | None = None) -> None:
         self.elf = elf
-        rng_period = 0 if options.rng == "fast" else options.rng_period
+        if rng_period is None:
+            rng_period = 0 if options.rng == "fast" else options.rng_period
         # Several times what any of the ciphers takes; more is an endless loop.
         self.max_cycles = 20_000_000 + 100 * options.shares**2 * (rng_period + 30)
         weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0

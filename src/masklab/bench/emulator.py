@@ -23,11 +23,14 @@ CYCLES_PER_SECOND, RECORDING_COST = 2e9, 4
 
 class EmulatedBench(Bench):
     origin = "simulated"
-    scale = 1 / _native.CODES_PER_BIT
-    code_range = (-32768, 32767)
 
     def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
         super().__init__(firmware, options)
+        self.setup = self._setup_from(
+            self.survey.offsets(self.span),
+            scale=1 / _native.CODES_PER_BIT,
+            code_range=(-32768, 32767),
+        )
         cipher = options.cipher
         self._board = EmulatedBoard(self.elf, options)
         self._board.exchange(protocol.choose_region(*self.span))
@@ -44,9 +47,9 @@ class EmulatedBench(Bench):
         usual = min(USUAL_BATCH_BYTES // trace_bytes, MAX_BATCH_TRACES) // full * full
         return max(1, min(max(usual, full), MAX_BATCH_BYTES // trace_bytes))
 
-    def seconds_per_trace(self) -> float:
+    def estimate(self) -> tuple[int, float]:
         cycles = self.survey.cycles(self.survey.regions["all"])
-        return (cycles + RECORDING_COST * self.samples) / CYCLES_PER_SECOND / compute.threads()
+        return 1, (cycles + RECORDING_COST * self.samples) / CYCLES_PER_SECOND / compute.threads()
 
     def acquire(
         self,

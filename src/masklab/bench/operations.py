@@ -1,7 +1,7 @@
 """Single runs of a firmware on either bench: one block, or the cost of one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,6 +9,9 @@ from pydantic import Field
 
 from masklab.bench import protocol
 from masklab.bench.board import EmulatedBoard
+from masklab.bench.hardware.board import Board
+from masklab.bench.hardware.package import usb_errors
+from masklab.bench.hardware.scope import Scope
 from masklab.bench.survey import survey
 from masklab.options import BenchOptions
 from masklab.toolchain.builder import Firmware, build
@@ -41,7 +44,13 @@ class Cost:
 
 @contextmanager
 def _device(firmware: Firmware, options: BenchOptions) -> Iterator[protocol.Device]:
-    yield EmulatedBoard(Elf(firmware.elf.read_bytes()), options)
+    if options.bench == "emulator":
+        yield EmulatedBoard(Elf(firmware.elf.read_bytes()), options)
+    else:
+        with usb_errors(), closing(Scope(options)) as scope:
+            board = Board(scope, firmware, options)
+            board.start()
+            yield board
 
 
 def run_block(options: BenchOptions, key: object, data: object, decrypt: bool) -> bytes:

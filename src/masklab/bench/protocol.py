@@ -15,7 +15,18 @@ STATUS_TEXT = {
     5: "the request had an unexpected zero byte",
     RNG_FAULT: "its random number generator failed",
     17: "it has no key",
+    18: "it has too few inputs queued",
 }
+ACK_BYTES, MAX_DATA_BYTES = 6, 249
+BAD_CRC = "bad CRC"
+
+
+class Glitch(BenchError):
+    """A fault that may pass. A board's bench counts it by its kind, and tries again."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Request(NamedTuple):
@@ -43,6 +54,20 @@ def choose_region(first_marker: int, last_marker: int) -> Request:
     return Request(ord("t"), data=struct.pack(">II", first_marker, last_marker))
 
 
+def set_key(key: bytes) -> Request:
+    return Request(1, SET_KEY, key)
+
+
+def load_queue(entries: bytes, is_first: bool, with_keys: bool) -> Request:
+    return Request(ord("l"), is_first | with_keys << 1, entries)
+
+
+def run_batch(count: int, fillers: int, decrypt: bool, stop_early: bool) -> Request:
+    return Request(ord("b"), decrypt | stop_early << 1, struct.pack(">II", count, fillers))
+
+
+OUTPUT_CRC = Request(ord("o"))
+RNG_PERIOD = Request(ord("g"))
 LAST_CYCLES = Request(ord("c"))
 IDENTITY = Request(ord("i"))
 
@@ -63,20 +88,27 @@ def _unframe(frame: bytes) -> tuple[int, bytes]:
         frame = frame[frame[0] :]
     body = b"\0".join(pieces)
     if frame or len(body) < 3 or body[1] != len(body) - 3 or crc8(body[:-1]) != body[-1]:
-        raise BenchError("A reply of the firmware is damaged: its length or CRC is wrong.")
+        raise Glitch(BAD_CRC, "A reply of the firmware is damaged: its length or CRC is wrong.")
     return body[0], body[2:-1]
 
 
 def check_status(status: int) -> None:
     if status:
+        kind = "RNG fault" if status == RNG_FAULT else BAD_CRC if status < RNG_FAULT else "restart"
         cause = STATUS_TEXT.get(status, "an unknown cause")
-        raise BenchError(f"The firmware answered with error {status}: {cause}.")
+        raise Glitch(kind, f"The firmware answered with error {status}: {cause}.")
+
+
+def is_whole_reply(received: bytes) -> bool:
+    return received.endswith(b"\0") and received[:-1].rpartition(b"\0")[2][1:2] == b"e"
 
 
 def read_reply(received: bytes) -> bytes:
-    """The data of a whole answer: any `r` frames, and then an `e` frame that reports success."""
+    """The data of whole answers: `r` frames, and `e` frames that all report success."""
     frames = [_unframe(frame) for frame in received.split(b"\0") if frame]
-    if not frames or frames[-1][0] != ord("e") or len(frames[-1][1]) != 1:
-        raise BenchError("The firmware did not acknowledge the command.")
-    check_status(frames[-1][1][0])
-    return b"".join(data for _, data in frames[:-1])
+    if not frames or frames[-1][0] != ord("e"):
+        raise Glitch("no reply", "The firmware did not acknowledge the command.")
+    for command, data in frames:
+        if command == ord("e"):
+            check_status(int.from_bytes(data))
+    return b"".join(data for command, data in frames if command != ord("e"))

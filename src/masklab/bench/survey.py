@@ -51,13 +51,14 @@ class Survey:
     def cycles(self, span: Span) -> int:
         return self.markers[span.last].cycles - self.markers[span.first].cycles
 
-    def regions_within(self, span: Span, samples_per_cycle: int = 1) -> dict[str, tuple[int, int]]:
-        """Each region's first sample and the one past its last, in a trace of `span`."""
+    def offsets(self, span: Span) -> list[int]:
+        """The cycle at which each marker of the span lies within it."""
+        return [self.cycles(Span(span.first, last)) for last in range(span.first, span.last + 1)]
+
+    def regions_within(self, span: Span, offsets: list[int]) -> dict[str, tuple[int, int]]:
+        """Each region's first sample and the one past its last, from each marker's sample."""
         return {
-            name: (
-                samples_per_cycle * self.cycles(Span(span.first, inner.first)),
-                samples_per_cycle * self.cycles(Span(span.first, inner.last)),
-            )
+            name: (offsets[inner.first - span.first], offsets[inner.last - span.first])
             for name, inner in self.regions.items()
             if span.first <= inner.first and inner.last <= span.last
         }

@@ -80,12 +80,14 @@ def capture(path: Path | None, request: CaptureRequest) -> CaptureResult:
         if earlier is None:
             refuse_existing(path, "Go on with it by --resume, or choose another name.")
         with LiveCapture(earlier.with_seed(options) if earlier else options) as live:
+            if earlier:
+                earlier.require_same(live, request.keep_traces, request.assessed)
+                live.follow(earlier.info, earlier.samples)
+            else:
+                live.connect()
             with closing(_sink(live, path, request)) as sink:
-                if earlier:
-                    earlier.require_same(live, request.keep_traces, request.assessed)
-                    live.bench.retries.update(earlier.info.retries)
                 sink.open(earlier)
-                _fill(live, sink, request.stop_at_leak, earlier.info.scope if earlier else None)
+                _fill(live, sink, request.stop_at_leak)
             return _result(path, live, sink, sink.saved)
 
 
@@ -93,14 +95,14 @@ def _sink(live: LiveCapture, path: Path, request: CaptureRequest) -> Sink:
     return (TraceSink if request.keep_traces else StatisticsSink)(live, path, request.assessed)
 
 
-def _fill(live: LiveCapture, sink: Sink, stop_at_leak: bool, scope: dict[str, Any] | None) -> None:
+def _fill(live: LiveCapture, sink: Sink, stop_at_leak: bool) -> None:
     def is_done() -> bool:
         has_leaked = sink.assessment is not None and sink.assessment.has_leaked()
         return sink.count >= len(live) or (stop_at_leak and has_leaked)
 
     if is_done():
         return
-    live.connect(scope)
+    live.connect()
     sink.start()
     stops = sink.assessment.checkpoints if sink.assessment else [len(live)]
     with progress.bar(sink.path.stem, len(live), sink.saved) as advance:
@@ -116,15 +118,16 @@ def _fill(live: LiveCapture, sink: Sink, stop_at_leak: bool, scope: dict[str, An
 
 def _result(path: Path | None, live: LiveCapture, sink: Sink, traces: int) -> CaptureResult:
     is_testable = path and sink.assessment and min(sink.assessment.counts) > 0
+    windows, seconds = live.bench.estimate()
     return CaptureResult(
         path=path,
         origin=live.info.origin,
         seed=live.info.seed,
         traces=traces,
         samples=live.samples,
-        windows=len(live.info.windows),
+        windows=windows,
         bytes=sink.file_bytes(),
-        hours=len(live) * live.bench.seconds_per_trace() / 3600,
+        hours=len(live) * seconds / 3600,
         retries=dict(live.bench.retries),
         tvla=sink.assessment.result() if sink.assessment and is_testable else None,
     )

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from masklab.assess.engine import EngineOptions
 from masklab.assess.tvla import TvlaOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, packaged, read_text
@@ -20,7 +21,7 @@ from masklab.validation import NUMBER, normal_name
 MAX_RUNS = 1000
 
 
-class RunOptions(TvlaOptions, CaptureOptions):
+class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     """One combination of a campaign's options."""
 
     cpa_traces: Annotated[int, NUMBER] = Field(
@@ -59,12 +60,12 @@ def find(name: PathLike) -> Path:
     )
 
 
-def load(source: PathLike | Mapping[str, Any]) -> Config:
+def load(source: PathLike | Mapping[str, Any], **overrides: object) -> Config:
     if isinstance(source, Mapping):
-        return _expand(source, "campaign")
+        return _expand(source, overrides, "campaign")
     path = find(source)
     try:
-        return _expand(tomllib.loads(read_text(path)), path.stem)
+        return _expand(tomllib.loads(read_text(path)), overrides, path.stem)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Write name = value, with text and hex in "quotes".'
@@ -73,7 +74,7 @@ def load(source: PathLike | Mapping[str, Any]) -> Config:
         raise InputError(f"{path}: {error}") from None
 
 
-def _expand(raw: Mapping[str, Any], stem: str) -> Config:
+def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) -> Config:
     values: dict[str, Any] = {}
     for name, value in raw.items():
         if normal_name(name) in values:
@@ -81,6 +82,7 @@ def _expand(raw: Mapping[str, Any], stem: str) -> Config:
         if isinstance(value, dict) and normal_name(name) not in RunOptions.model_fields:
             raise InputError(f"There is no table [{name}]. Put its options at the top of the file.")
         values[normal_name(name)] = value
+    values |= {name: value for name, value in overrides.items() if value is not None}
     title = str(values.pop("title", stem))
     lists = {
         name: v

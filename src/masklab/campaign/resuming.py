@@ -18,6 +18,7 @@ class Earlier:
     path: Path
     info: Info
     count: int
+    samples: int
     #: The test whose sums the file holds; None if it holds traces.
     summed_for: TvlaOptions | None
 
@@ -68,9 +69,11 @@ class Earlier:
 def read(path: Path) -> Earlier:
     if stored.holds_statistics(path):
         assessment = stored.load(path, TvlaOptions.parse({}))
-        return Earlier(path, assessment.info, assessment.count, assessment.options)
+        return Earlier(
+            path, assessment.info, assessment.count, assessment.samples, assessment.options
+        )
     with StoredTraces(path) as traces:
-        earlier = Earlier(path, traces.info, len(traces), None)
+        earlier = Earlier(path, traces.info, len(traces), traces.samples, None)
         if traces.info.seed is None or not traces.info.resumable:
             raise earlier._refusal("`capture` did not write it", "Start")
         return earlier

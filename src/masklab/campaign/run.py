@@ -19,11 +19,13 @@ from masklab.traces.plan import fresh_seed
 
 def run(config: Config, out: Path | None) -> Report:
     rehearsal = steps.plan(config, seed=0)
+    # What is captured, and not how it is analysed: kept traces can be looked at anew.
     contents = {
-        "runs": [
-            run.model_dump(mode="json", exclude_defaults=True, exclude={"engine", "exclude"})
-            for run in config.runs
+        "captures": [
+            step.request.model_dump(mode="json", exclude_defaults=True, exclude={"seed"})
+            for step in rehearsal
         ],
+        "seeds": [run.seed for run in config.runs],
         "firmware": [steps.rehearse(step) for step in rehearsal],
     }
     out = folder.choose(out, config.stem, contents)

@@ -20,7 +20,7 @@ SAVE_SECONDS, WORK_PER_SAVE = 1, 10
 
 
 class Sink(ABC):
-    """`open` reads what is there, and `start`, once the bench is connected, makes room."""
+    """`open` reads what is there, and `start` makes room for more."""
 
     def __init__(self, live: LiveCapture, path: Path, assessed: TvlaOptions | None) -> None:
         self.live, self.path = live, path
@@ -37,9 +37,7 @@ class Sink(ABC):
     def open(self, earlier: Earlier | None) -> None: ...
 
     def start(self) -> None:
-        if self.assessment:
-            self.assessment.options.require_fit(self.live.samples, self.live.info)
-            self.assessment.adopt(self.live.info)
+        return
 
     def add(self, batch: Batch) -> None:
         if self.assessment:
@@ -65,12 +63,10 @@ class TraceSink(Sink):
             self.count = self.saved = earlier.count
             self._planned = earlier.info.settings["traces"]
             if self.assessment:
-                self.assessment.adopt(earlier.info)
                 with StoredTraces(self.path) as traces:
                     self.assessment.feed(traces)
 
     def start(self) -> None:
-        super().start()
         live, info = self.live, replace(self.live.info, resumable=True)
         if not self._planned:
             with atomic(self.path) as scratch:
@@ -102,6 +98,7 @@ class StatisticsSink(Sink):
     def open(self, earlier: Earlier | None) -> None:
         if earlier:
             self.assessment = stored.load(self.path, self.assessment.options, len(self.live))
+            self.assessment.info = self.live.info
             self.count = self.saved = self.assessment.count
 
     def add(self, batch: Batch) -> None:

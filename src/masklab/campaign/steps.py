@@ -42,11 +42,10 @@ def _name(run: RunOptions, swept: list[str]) -> str:
 
 
 def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
-    keep = run.keep_traces
-    if keep is None:
-        keep = run.bench != "emulator" or bool(run.exclude)
-    if run.exclude and not keep:
-        raise InputError("Traces can be left out only if they are kept. Drop keep_traces = false.")
+    needs_traces = bool(run.exclude) or run.engine != "masklab"
+    keep = needs_traces or run.bench != "emulator" if run.keep_traces is None else run.keep_traces
+    if needs_traces and not keep:
+        raise InputError("exclude and engine work on kept traces. Drop keep_traces = false.")
     seed = seed if run.seed is None else run.seed
     # On the emulator, the same seed would repeat the first control exactly.
     values = {"seed": seed ^ (role == AFTER), "keep_traces": keep, "resume": True}

@@ -9,9 +9,11 @@ import typer
 from masklab import api, progress
 from masklab.assess.results import INCONCLUSIVE, LEAK, plain
 from masklab.assess.sources import CpaRequest, TvlaRequest
+from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.operations import CyclesRequest
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.compare import ReportRequest
+from masklab.campaign.config import RunOptions
 from masklab.cli import text
 from masklab.cli.flags import flags_of
 from masklab.options import BenchOptions
@@ -64,6 +66,7 @@ def masklab(
 
 
 @app.command()
+@flags_of(RunOptions, only=("bench", "serial_number", "engine", "seed", "traces", "exclude"))
 def run(
     config: Annotated[str, typer.Argument(help="A TOML file, or one of ours: quickstart.")],
     out: Annotated[
@@ -71,9 +74,10 @@ def run(
     ] = None,
     fail_on_leak: FailOnLeak = False,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
-    """Build, capture and assess a campaign; write its report."""
-    result = api.run(config, out)
+    """Build, capture and assess a campaign; write its report. Flags override the config."""
+    result = api.run(config, out, **options)
     _show(as_json, result.as_dict(), text.report(result))
     _exit_by(result.verdict, fail_on_leak)
 
@@ -162,6 +166,18 @@ def report(
     """Report on existing files, side by side."""
     result = api.report(files, out, **options)
     _show(as_json, result.as_dict(), text.report(result))
+
+
+@app.command()
+@flags_of(DoctorOptions)
+def doctor(as_json: Json = False, **options: Any) -> None:
+    """Test toolchain, USB, clock, serial line, trigger and RNG."""
+    checks = api.doctor(**options)
+    is_sound = all(check.status == "ok" for check in checks)
+    _show(
+        as_json, {"ok": is_sound, "checks": [vars(check) for check in checks]}, text.checks(checks)
+    )
+    raise typer.Exit(0 if is_sound else 1)
 
 
 @app.command()

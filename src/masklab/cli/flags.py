@@ -33,13 +33,14 @@ def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Par
         )
 
 
-def flags_of(model: type[Options]) -> Callable[[Command], Command]:
+def flags_of(model: type[Options], only: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """The command gets the flags in its `**options`; one that was not given is None."""
 
     def decorate(command: Any) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-        added = _parameters(model, {parameter.name for parameter in own})
+        unwanted = model.model_fields.keys() - only if only else set()
+        added = _parameters(model, {parameter.name for parameter in own} | unwanted)
         command.__signature__ = signature.replace(parameters=[*own, *added])
         command.__annotations__ = {
             p.name: p.annotation for p in command.__signature__.parameters.values()

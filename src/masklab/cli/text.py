@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from masklab.assess.results import CpaResult, TvlaResult
+from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
@@ -103,6 +104,10 @@ def report(result: Report) -> str:
         f"Inconclusive: {control.failure}." for control in result.controls if not control.passed
     ]
     return "\n".join([table(rows), *failures, "", f"Report: {result.html}"])
+
+
+def checks(results: list[Check]) -> str:
+    return table((check.name, check.status, check.detail.replace("\n", " ")) for check in results)
 
 
 def info(facts: dict[str, Any]) -> str:

@@ -11,9 +11,9 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
+from masklab.assess.results import CpaResult, TvlaResult
 from masklab.reporting import plots
 from masklab.reporting.model import Report, Run
-from masklab.traces.base import Info
 from masklab.version import __version__
 
 STYLE: Any = {"svg.fonttype": "none", "font.size": 9, "font.family": "sans-serif"}
@@ -45,11 +45,13 @@ def _images(run: Run) -> Iterator[Image]:
         yield _image("Drift in mean and variance", plots.drift(run.tvla))
 
 
-def _setup(info: Info) -> dict[str, object]:
+def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
+    info = result.info
     facts = {
         "origin": info.origin,
         **info.settings,
         "seed": info.seed,
+        "statistics by": result.engine,
         "emulator model": info.model_version,
         "compiler": info.compiler,
         "ELF SHA-256": info.elf and hashlib.sha256(info.elf).hexdigest(),

@@ -28,6 +28,10 @@ class ClassCorrelation:
         self.counts = np.zeros((labellings, classes))
         self.moments = Moments(2, samples)
 
+    @property
+    def count(self) -> int:
+        return self.moments.count
+
     def update(self, traces: ArrayLike, labels: NDArray[np.uint8]) -> None:
         """`labels` is traces x labellings."""
         array = checked_traces(traces, self.samples, self.moments.count)

@@ -80,7 +80,9 @@ def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Fir
     compiler = _version(find_tool(COMPILER))
     sources = sources or read_sources(packaged("firmware"))
     name = f"{options.target}-{options.shares}-{options.gadget}-{options.rng}"
-    digest = hashlib.sha256(repr((compiler, name, sorted(sources.items()))).encode()).hexdigest()
+    digest = hashlib.sha256(
+        repr((compiler, name, options.clock, sorted(sources.items()))).encode()
+    ).hexdigest()
     identity = f"{name}-{digest[:16]}"
     folder = cache_folder() / "firmware" / identity
     firmware = Firmware(folder / f"{name}.elf", folder / f"{name}.hex", compiler, identity)
@@ -95,6 +97,7 @@ def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) 
         "SHARES": options.shares,
         "GADGET": options.gadget,
         "RNG": options.rng,
+        "CLOCK": options.clock,
         "BUILD_ID": firmware.identity,
         "CROSS": COMPILER.removesuffix("gcc"),
         "OUT": "build",

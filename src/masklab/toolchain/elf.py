@@ -42,6 +42,10 @@ class Elf:
             for symbol in (table.iter_symbols() if table else ())
         }
 
+    def symbol_size(self, name: str) -> int:
+        (symbol,) = self._file.get_section_by_name(".symtab").get_symbol_by_name(name)
+        return int(symbol["st_size"])
+
     def section_size(self, name: str) -> int:
         section = self._file.get_section_by_name(name)
         return int(section["sh_size"]) if section else 0

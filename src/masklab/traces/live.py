@@ -1,13 +1,13 @@
 """Traces that a bench makes as they are read, and that nothing stores."""
 
 import time
-from dataclasses import replace
-from typing import Any
+from dataclasses import asdict, fields, replace
 
 import numpy as np
 
 from masklab import _native
 from masklab.bench import make_bench
+from masklab.bench.base import Setup
 from masklab.options import CaptureOptions
 from masklab.traces import plan
 from masklab.traces.base import ARRAYS, Batch, Info, TraceSet
@@ -20,33 +20,35 @@ class LiveCapture(TraceSet):
         self.options = options = plan.resolve(options)
         self.bench = bench = make_bench(options)
         self.name = bench.firmware.elf.stem
-        self.samples = bench.samples
         self.arrays = frozenset(ARRAYS) - ({"group"} if options.plan == "random" else set())
         self.info = Info(
             origin=bench.origin,
-            scale=bench.scale,
-            regions=bench.survey.regions_within(bench.span, bench.samples_per_cycle),
-            settings=options.model_dump(mode="json", exclude={"seed"}),
+            settings=options.settings(),
             seed=options.seed,
             model_version=_native.MODEL_VERSION if bench.origin == "simulated" else None,
             compiler=bench.firmware.compiler,
-            windows=tuple(bench.windows),
             retries=bench.retries,
             elf=bench.elf.content,
         )
+        self._take_setup()
         self._connected = False
 
-    def connect(self, earlier: dict[str, Any] | None = None) -> None:
-        """Ready the bench, and complete `info` with what it obtained."""
+    def _take_setup(self) -> None:
+        setup = asdict(self.bench.setup)
+        self.samples = setup.pop("samples")
+        self.info = replace(self.info, **setup)
+
+    def follow(self, earlier: Info, samples: int) -> None:
+        """Go on from an earlier capture, with the same setup."""
+        names = (item.name for item in fields(Setup) if item.name != "samples")
+        self.bench.setup = Setup(samples, **{name: getattr(earlier, name) for name in names})
+        self.bench.retries.update(earlier.retries)
+        self._take_setup()
+
+    def connect(self) -> None:
         if not self._connected:
-            bench, scope = self.bench, self.bench.connect(earlier)
-            self.info = replace(
-                self.info,
-                scope=scope,
-                scale=bench.scale,
-                windows=tuple(bench.windows),
-                code_range=bench.code_range,
-            )
+            self.bench.connect()
+            self._take_setup()
             self._connected = True
 
     def __len__(self) -> int:
@@ -58,6 +60,8 @@ class LiveCapture(TraceSet):
         return self.bench.batch_traces
 
     def _read(self, start: int, stop: int) -> Batch:
+        if start < stop:
+            self.connect()
         options, cipher = self.options, self.options.cipher
         keys, inputs, groups = plan.draw(options, start, stop)
         traces = np.empty((stop - start, self.samples), np.int16)
@@ -65,7 +69,6 @@ class LiveCapture(TraceSet):
         model_keys = keys[:1] if options.vary == "plaintext" else keys
         outputs = (cipher.decrypt if options.decrypt else cipher.encrypt)(model_keys, inputs)
         if len(traces):
-            self.connect()
             self.bench.acquire(start, keys, inputs, outputs, traces)
         return Batch(
             traces,

@@ -67,6 +67,8 @@ def _combine(sources: Sources, options: ReadOptions, owned: ExitStack) -> TraceS
         else owned.enter_context(StoredTraces(Path(item), options))
         for item in as_list(sources)
     ]
+    for part in sets:
+        part.connect()
     traces = Joined(sets, options.exclude) if sets[1:] or options.exclude else sets[0]
     if options.align or options.align_window:
         return aligned(traces, options.align_window, options.max_shift)
@@ -91,7 +93,6 @@ def borrowed(sources: Sources, options: ReadOptions) -> Iterator[TraceSet]:
 
 
 def save(traces: TraceSet, path: Path, without_key: bool) -> None:
-    traces.connect()
     info = replace(traces.info, resumable=False)
     if without_key:
         traces = Mapped(traces, lambda batch: replace(batch, key=None))

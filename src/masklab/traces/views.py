@@ -9,7 +9,7 @@ from masklab.errors import InputError
 from masklab.traces.base import Batch, TraceSet
 
 #: Settings in which sets may differ and still be analysed as one.
-FREE_SETTINGS = {"traces", "key", "fixed", "fixed2", "serial_number"}
+FREE_SETTINGS = {"traces", "key", "fixed", "fixed2"}
 
 
 class Joined(TraceSet):

@@ -1,0 +1,184 @@
+"""The bench of a real board."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import progress
+from masklab.bench import protocol
+from masklab.bench.base import Bench
+from masklab.bench.board import EmulatedBoard
+from masklab.bench.hardware import calibration
+from masklab.bench.hardware.board import BAUD, Board
+from masklab.bench.hardware.package import usb_errors
+from masklab.bench.hardware.runner import Batching, Runner, Work
+from masklab.bench.hardware.scope import MODELS, Model, Scope
+from masklab.ciphers.base import Bytes
+from masklab.errors import BenchError, InputError
+from masklab.options import CaptureOptions
+from masklab.toolchain.builder import Firmware
+
+#: A queue is what one fault costs, so it holds a second or two of work.
+QUEUE_CAPTURES, QUEUE_TRACES, QUEUE_CYCLES = 32, 1000, 15_000_000
+#: Silicon may run the code between two reads of the RNG this much faster than the model.
+RNG_MARGIN_CYCLES = 2
+# Rough, for --dry-run: NewAE's demos reach some 30 captures a second.
+CAPTURE_SECONDS, USB_SAMPLES_PER_SECOND = 0.025, 2e6
+
+
+def _window_starts(samples: int, model: Model) -> tuple[int, ...]:
+    return tuple(range(0, samples, model.buffer))
+
+
+class ScopeBench(Bench):
+    origin = "measured"
+
+    def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
+        super().__init__(firmware, options)
+        offsets = [options.samples_per_cycle * cycle for cycle in self.survey.offsets(self.span)]
+        self.setup = self._setup_from(offsets)
+        self._scope: Scope | None = None
+        self._batching = Batching()
+        cipher = options.cipher
+        self._entry_bytes = cipher.block_bytes + cipher.key_bytes * (options.vary != "plaintext")
+        self._run_cycles = self.survey.cycles(self.survey.regions["all"])
+        self._queue_room = min(
+            self.elf.symbol_size("queue") // (self._entry_bytes * options.shares), QUEUE_TRACES
+        )
+
+    def _windows(self) -> list[tuple[int, int]]:
+        starts = self.setup.windows
+        return [
+            (start, end - start)
+            for start, end in zip(starts, (*starts[1:], self.samples), strict=True)
+        ]
+
+    def _trial_work(self) -> Work:
+        options, cipher, rng = self.options, self.options.cipher, np.random.default_rng(0)
+        keys = np.tile(np.frombuffer(options.key or b"", np.uint8), (self._queue_room, 1))
+        inputs = rng.integers(0, 256, (len(keys), cipher.block_bytes), np.uint8)
+        inputs[0] = np.frombuffer(options.fixed or b"", np.uint8)  # its peaks may be the highest
+        return Work(
+            keys, inputs, (cipher.decrypt if options.decrypt else cipher.encrypt)(keys, inputs)
+        )
+
+    def connect(self) -> None:
+        options, work = self.options, self._trial_work()
+        with usb_errors():
+            self._scope = scope = Scope(options)
+            self._require_same_scope(scope)
+            board = Board(scope, self.firmware, options)
+            scope.set_up(options.samples_per_cycle)
+            board.load_firmware()
+            self._runner = runner = Runner(board, options, self.retries)
+            runner.retried(board.require_scope_clock)
+            runner.retried(board.check_known_answer)
+            if options.rng == "fast":
+                self._require_rng_to_keep_up(runner.retried(board.rng_period))
+            if self.setup.scope:
+                scope.gain_db = self.setup.scope["gain_db"]
+            else:
+                self._measure_setup(scope, work)
+            if len(self.setup.windows) == 1 and self.setup.scope.get("segments") != 1:
+                self._batching = calibration.batching(
+                    runner, work, self.span, self.samples, options.samples_per_cycle
+                )
+        # A segment may lie a sample or two off a plain capture, so a file holds only one kind.
+        if (
+            self.setup.scope.setdefault("segments", self._batching.segments)
+            != self._batching.segments
+        ):
+            raise BenchError(
+                "The scope no longer captures in segments, as it did. Plug it in again."
+            )
+
+    def _require_same_scope(self, scope: Scope) -> None:
+        earlier = self.setup.scope.get("serial_number")
+        if earlier not in (None, str(scope.device.sn)):
+            raise InputError(
+                f"The capture began on scope {earlier}, and this is {scope.device.sn}. Nothing was "
+                "written. Use that scope, or start a new file."
+            )
+
+    def _require_rng_to_keep_up(self, period: int) -> None:
+        cipher = self.options.cipher
+        emulated = EmulatedBoard(self.elf, self.options, period + RNG_MARGIN_CYCLES)
+        emulated.exchange(
+            protocol.run_cipher(
+                bytes(cipher.key_bytes), bytes(cipher.block_bytes), self.options.decrypt
+            )
+        )
+        if not period or emulated.native.early_random_words:
+            raise InputError(
+                f"The board's RNG takes {period or 'over 128'} cycles for a word, and with --rng "
+                "fast this firmware may read it sooner, which gives no mask. Use --rng polling."
+            )
+
+    def _measure_setup(self, scope: Scope, work: Work) -> None:
+        offsets, spread = calibration.lengths(self._runner, work, self.span)
+        codes = 2**scope.model.bits
+        windows = _window_starts(offsets[-1], scope.model)
+        self.setup = self._setup_from(
+            offsets, scale=1 / codes, code_range=(0, codes - 1), windows=windows
+        )
+        calibration.set_gain(self._runner, work, self.span, self._windows())
+        self.setup = replace(self.setup, scope=scope.settings() | {"length_spread": spread})
+
+    @property
+    def batch_traces(self) -> int:
+        segments, windows = self._batching.segments, len(self.setup.windows)
+        captures = min(
+            QUEUE_CAPTURES,
+            self._queue_room // segments,
+            QUEUE_CYCLES // (segments * self._run_cycles),
+        )
+        return segments * max(captures // windows, 1)
+
+    def estimate(self) -> tuple[int, float]:
+        model = MODELS[self.setup.scope.get("model") or self.options.scope or self._plugged_in()]
+        windows = len(_window_starts(self.samples, model))
+        segments = min(max(model.buffer // self.samples, 1), self._queue_room)
+        cycles = self._run_cycles
+        if self.options.stop_early:
+            to_end = self.survey.markers[self.span.last].cycles - self.survey.markers[0].cycles
+            cycles = (to_end * (segments - 1) + cycles) // segments
+        run = (
+            cycles / self.options.clock + 10 * self._entry_bytes / BAUD + CAPTURE_SECONDS / segments
+        )
+        return windows, windows * run + self.samples / USB_SAMPLES_PER_SECOND
+
+    def _plugged_in(self) -> str:
+        try:
+            with closing(Scope(self.options)) as scope:
+                return scope.model.name
+        except BenchError:
+            progress.console.print(
+                "No scope was found, so this is for a Lite. Name yours with --scope."
+            )
+            return "lite"
+
+    def acquire(
+        self,
+        first_index: int,
+        keys: Bytes,
+        inputs: Bytes,
+        expected: Bytes,
+        traces: NDArray[np.int16],
+    ) -> None:
+        work, runner = Work(keys, inputs, expected), self._runner
+        with usb_errors():
+            for first in range(0, len(traces), self.batch_traces):
+                rows = slice(first, first + self.batch_traces)
+                for start, size in self._windows():
+                    attempt = partial(
+                        runner.run, work[rows], self.span, size, start, self._batching
+                    )
+                    traces[rows, start : start + size] = runner.retried(attempt)
+
+    def close(self) -> None:
+        if self._scope:
+            self._scope.close()
+            self._scope = None

@@ -1,0 +1,116 @@
+"""What is measured once, before a capture: lengths, gain, and whether batches can be trusted."""
+
+import math
+import threading
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import progress
+from masklab.bench.hardware.runner import Batching, Runner, Work
+from masklab.bench.hardware.scope import MISSED_TRIGGER
+from masklab.bench.protocol import Glitch
+from masklab.bench.survey import Span
+from masklab.errors import BenchError
+
+LENGTH_TRIALS, GAIN_TRIALS, GAIN_STEPS = 8, 8, 10
+#: Of the way from the middle code to a limit. The rest is room for the peaks of a long campaign.
+PEAK_RANGE, WANTED_PEAK = (0.45, 0.7), 0.6
+FAINTEST_PEAK = 0.05
+#: The Lite aligns plain captures and segments to the trigger in different ways.
+MAX_LAG = 3
+
+
+def lengths(runner: Runner, work: Work, span: Span) -> tuple[list[int], int]:
+    """Each marker's sample, from the trigger's length, and by how much the last one varies."""
+
+    def length(last: int, row: int = 0) -> int:
+        runner.retried(partial(runner.run, work[row : row + 1], Span(span.first, last), 1))
+        return runner.scope.trigger_samples()
+
+    whole = [length(span.last, row % len(work.inputs)) for row in range(LENGTH_TRIALS)]
+    if min(whole) <= 0:
+        raise BenchError("The scope does not time the trigger. Plug it in again.")
+    inner = [min(length(last), max(whole)) for last in range(span.first + 1, span.last)]
+    return [0, *inner, max(whole)], max(whole) - min(whole)
+
+
+def set_gain(runner: Runner, work: Work, span: Span, windows: list[tuple[int, int]]) -> None:
+    scope = runner.scope
+    middle = 2 ** (scope.model.bits - 1)
+    trials = work[: max(GAIN_TRIALS // len(windows), 2)]
+    for _ in range(GAIN_STEPS):
+        parts = [
+            runner.retried(partial(runner.run, trials, span, size, start))
+            for start, size in windows
+        ]
+        peak = max(np.abs(part - middle + 0.5).max() for part in parts) / (middle - 0.5)
+        if PEAK_RANGE[0] <= peak <= PEAK_RANGE[1]:
+            return
+        before = scope.gain_db
+        scope.gain_db = before + (-10 if peak == 1 else 20 * math.log10(WANTED_PEAK / peak))
+        if scope.gain_db == before:
+            break
+    if peak == 1 or peak < FAINTEST_PEAK:
+        raise BenchError(
+            f"The signal {'clips' if peak == 1 else 'is flat'} at {scope.gain_db:.0f} dB of gain. "
+            "Connect the scope's MEASURE input to the CW308's VOUT (J17), and leave J16 open."
+        )
+
+
+def _likeness(
+    traces: NDArray[np.int16], model: NDArray[np.float64], samples_per_cycle: int
+) -> float:
+    """The worst trace's correlation with the model, at the lag that suits them all best."""
+
+    def pattern(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        # Less the cycle before: the clock's own ripple would match at any whole cycle.
+        changes = rows[..., samples_per_cycle:] - rows[..., :-samples_per_cycle]
+        return changes / np.maximum(np.linalg.norm(changes, axis=-1, keepdims=True), 1e-9)
+
+    ours, theirs = pattern(traces.astype(float)), pattern(model)
+    return max(float((ours @ np.roll(theirs, lag)).min()) for lag in range(-MAX_LAG, MAX_LAG + 1))
+
+
+def batching(
+    runner: Runner, work: Work, span: Span, samples: int, samples_per_cycle: int
+) -> Batching:
+    """Segments, if on this scope a missed trigger shows and they look like plain traces."""
+    room, guess = runner.scope.segment_room(samples)
+    segments = min(room, len(work.inputs))
+    is_husky = runner.scope.model.is_husky
+    # The package's segment mode for the Lite sets a signal handler, as only the main thread may.
+    if segments < 2 or not (is_husky or threading.current_thread() is threading.main_thread()):
+        return Batching()
+
+    def attempt(triggers: int) -> NDArray[np.int16] | None:
+        try:
+            return runner.run(
+                work[: min(segments, triggers)], span, samples, 0, Batching(segments, triggers)
+            )
+        except Glitch as glitch:
+            if glitch.kind != MISSED_TRIGGER:
+                raise
+        runner.recover()
+        return None
+
+    first = (segments if is_husky else max(guess - 2, segments)) - 1
+    with suppress(StopIteration):
+        outcomes = (
+            (count, runner.retried(partial(attempt, count))) for count in range(first, first + 6)
+        )
+        triggers, traces = next((count, traces) for count, traces in outcomes if traces is not None)
+        plain = runner.retried(partial(runner.run, work[:GAIN_TRIALS], span, samples))
+        model = plain[1::2].mean(axis=0)
+        is_alike = _likeness(traces, model, samples_per_cycle) > 0.6 * _likeness(
+            plain[::2], model, samples_per_cycle
+        )
+        # Twice, since one fewer must fail by itself and not by a stray fault.
+        if triggers > first and is_alike and runner.retried(partial(attempt, triggers - 1)) is None:
+            return Batching(segments, triggers)
+    progress.console.print(
+        "Warning: this scope's segments failed their test; taking one trace at a time."
+    )
+    return Batching()

@@ -1,0 +1,122 @@
+"""Runs queues of inputs on the board under the scope, checks them, and retries what failed."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.bench import protocol
+from masklab.bench.hardware.board import WRONG_OUTPUT, Board
+from masklab.bench.protocol import Glitch
+from masklab.bench.survey import Span
+from masklab.ciphers.base import Bytes
+from masklab.errors import BenchError
+from masklab.options import CaptureOptions
+
+ATTEMPTS = 5
+#: Generous, for sharing a word or joining it and taking its CRC.
+CYCLES_PER_SHARE, CYCLES_PER_WORD = 30, 250
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Work:
+    keys: Bytes
+    inputs: Bytes
+    expected: Bytes
+
+    def __getitem__(self, rows: slice) -> "Work":
+        return Work(self.keys[rows], self.inputs[rows], self.expected[rows])
+
+
+class Batching(NamedTuple):
+    #: Traces in one capture.
+    segments: int = 1
+    #: Exactly enough to end the capture. So a missed trigger is a timeout, and can never shift
+    #: traces against their inputs.
+    triggers: int = 1
+
+
+UNBATCHED = Batching()
+
+
+class Runner:
+    def __init__(self, board: Board, options: CaptureOptions, retries: Counter[str]) -> None:
+        self.board, self.scope, self._options, self._retries = board, board.scope, options, retries
+        self._span: Span | None = None
+
+    def retried(self, action: Callable[[], Result]) -> Result:
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return action()
+            except Glitch as glitch:
+                if attempt == ATTEMPTS:
+                    raise BenchError(
+                        f"Gave up after {ATTEMPTS} attempts ({glitch.kind}). {glitch} "
+                        "No such trace was stored. Run `masklab doctor`, and go on with --resume."
+                    ) from glitch
+                self._retries[glitch.kind] += 1
+                self.recover()
+        raise AssertionError
+
+    def recover(self) -> None:
+        self.scope.relock()
+        self.board.restart()
+        self._span = None
+
+    def _word_cycles(self, byte_count: int) -> int:
+        return byte_count // 4 * (CYCLES_PER_WORD + CYCLES_PER_SHARE * self._options.shares)
+
+    def _load(self, work: Work, span: Span) -> None:
+        board, with_keys = self.board, self._options.vary != "plaintext"
+        if self._span != span:
+            board.require_scope_clock()
+            board.exchange(protocol.choose_region(*span))
+            self._span = span
+        requests = [] if with_keys else [protocol.set_key(work.keys[0].tobytes())]
+        entries = np.hstack([work.keys, work.inputs]) if with_keys else work.inputs
+        step = protocol.MAX_DATA_BYTES // entries.shape[1]
+        for start in range(0, len(entries), step):
+            requests.append(
+                protocol.load_queue(entries[start : start + step].tobytes(), not start, with_keys)
+            )
+        for request in requests:
+            board.post(request, self._word_cycles(len(request.data)))
+            board.settle()
+
+    def run(
+        self, work: Work, span: Span, samples: int, offset: int = 0, batching: Batching = UNBATCHED
+    ) -> NDArray[np.int16]:
+        """One attempt. It returns nothing unless the whole queue was sound."""
+        board, options = self.board, self._options
+        self.scope.frame(samples, offset, batching.segments)
+        self._load(work, span)
+        traces, outputs = np.empty((len(work.inputs), samples), np.int16), work.expected.copy()
+        for start in range(0, len(traces), batching.segments):
+            count = min(batching.segments, len(traces) - start)
+            request = protocol.run_batch(
+                count, batching.triggers - count, options.decrypt, options.stop_early
+            )
+            self.scope.arm(board.timeout(batching.triggers * board.run_cycles))
+            board.post(request, batching.triggers * board.run_cycles)
+            try:
+                traces[start : start + count] = self.scope.read()[:count]
+            except Glitch:
+                # These would be the cause, and the missed trigger only their effect.
+                self.scope.require_lock()
+                board.check_posted()
+                raise
+            board.settle()
+            if options.stop_early:
+                outputs[start : start + count - 1] = 0
+        crc = board.exchange(protocol.OUTPUT_CRC, self._word_cycles(outputs.size))
+        self.scope.require_lock()
+        if int.from_bytes(crc) != zlib.crc32(outputs.tobytes()):
+            raise Glitch(
+                WRONG_OUTPUT, "The board computes wrongly. Check its supply, or lower --clock."
+            )
+        return traces
