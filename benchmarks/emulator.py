@@ -20,7 +20,7 @@ from masklab import _native
 from masklab.bench.emulator import EmulatedBench
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
-from masklab.toolchain.elf import FLASH_BASE
+from masklab.toolchain.elf import FLASH_BASE, Elf
 
 TARGETS = {2: 2.0, 128: 1.5}
 TURNS = 7
@@ -38,11 +38,11 @@ def instructions(bench: EmulatedBench) -> int:
 def masklab_runner(bench: EmulatedBench, count: int) -> Runner:
     rng = np.random.default_rng(1)
     keys, blocks = rng.integers(0, 256, (2, count, 16), dtype=np.uint8)
-    expected = bench.options.cipher.encrypt(keys, blocks)
+    runs = bench.options.cipher.transcript(keys, blocks, decrypt=False)
     traces = np.ones((count, bench.samples), np.int16)
 
     def run() -> int:
-        bench.acquire(0, keys, blocks, expected, traces)
+        bench.acquire(0, runs, traces)
         return count * instructions(bench)
 
     return run
@@ -83,7 +83,7 @@ def unicorn_runner(bench: EmulatedBench) -> Runner:
 
 def rainbow_runner(bench: EmulatedBench) -> Runner:
     device = rainbow_cortexm(trace_config=TraceConfig(register=HammingDistance()))
-    device.load(str(bench.firmware.elf), typ=".elf")
+    device.load(str(build(bench.options).elf), typ=".elf")
     device.setup()
     ready = prepare(device.emu, bench)
     count = min(RAINBOW_INSTRUCTIONS, instructions(bench))
@@ -115,7 +115,7 @@ def main() -> int:
         options = CaptureOptions.parse(
             {"target": "pyjamask128", "shares": shares, "gadget": "v1", "traces": 1, "seed": 1}
         )
-        bench = EmulatedBench(build(options), options)
+        bench = EmulatedBench(Elf(build(options).elf.read_bytes()), options)
         count = _native.LANES * (32 if shares == 2 else 1)
         runners = [masklab_runner(bench, count), unicorn_runner(bench), rainbow_runner(bench)]
         ours, unicorn, rainbow = best_rates(runners)

@@ -1,9 +1,9 @@
-# make TARGET=pyjamask128 SHARES=2 GADGET=v1 RNG=polling
+# make TARGET=pyjamask128 SHARES=2 GADGET=hardened RNG=polling
 # `masklab build` runs this same file.
 
 TARGET ?= pyjamask128
 SHARES ?= 2
-GADGET ?= v1
+GADGET ?= hardened
 RNG    ?= polling
 CLOCK  ?= 7372800
 CROSS  ?= arm-none-eabi-
@@ -11,19 +11,22 @@ OUT    ?= build/$(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)
 # Reported by the identity command, so that a host can tell which build a board runs.
 BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)
 
-# Each cipher folder sets CIPHER_DIR and CIPHER_FLAGS if TARGET is one of its own.
-include $(wildcard */cipher.mk)
-ifndef CIPHER_DIR
-$(error no cipher folder builds TARGET=$(TARGET))
+ifeq ($(wildcard masking/$(GADGET)/gadget.mk),)
+$(error there is no masking/$(GADGET)/gadget.mk for GADGET=$(GADGET))
 endif
-ifeq ($(wildcard masking/$(GADGET)/*),)
-$(error there is no folder masking/$(GADGET) for GADGET=$(GADGET))
+# It sets GADGET_DIR, GADGET_FLAGS and LINEAR_LAYERS.
+include masking/$(GADGET)/gadget.mk
+
+# Each cipher folder sets CIPHER_DIRS, CIPHER_FLAGS and IS_AEAD if TARGET is one of its own.
+include $(wildcard */cipher.mk)
+ifndef CIPHER_DIRS
+$(error no cipher folder builds TARGET=$(TARGET))
 endif
 ifeq ($(filter $(RNG),polling fast off),)
 $(error RNG must be polling, fast or off)
 endif
 
-FOLDERS := board harness masking masking/$(GADGET) $(CIPHER_DIR)
+FOLDERS := board harness $(if $(IS_AEAD),harness/aead) masking $(GADGET_DIR) $(CIPHER_DIRS)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
 HEADERS := $(wildcard $(FOLDERS:=/*.h) $(FOLDERS:=/*.inc))
 OBJECTS := $(SOURCES:%=$(OUT)/%.o)
@@ -33,8 +36,8 @@ CPU := -mcpu=cortex-m4 -mthumb -mfloat-abi=soft
 FLAGS := $(CPU) -std=c11 -O2 -g -ffreestanding -fno-tree-loop-distribute-patterns \
          -ffunction-sections -fdata-sections "-fdebug-prefix-map=$(CURDIR)=." \
          -Wall -Wextra -Wconversion -Wshadow -Werror -Wa,--fatal-warnings \
-         -I. -I$(CIPHER_DIR) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) -DEXTERNAL_HERTZ=$(CLOCK)u \
-         '-DBUILD_ID="$(BUILD_ID)"' $(CIPHER_FLAGS)
+         -I. $(CIPHER_DIRS:%=-I%) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) -DEXTERNAL_HERTZ=$(CLOCK)u \
+         '-DBUILD_ID="$(BUILD_ID)"' $(if $(IS_AEAD),-DAEAD) $(GADGET_FLAGS) $(CIPHER_FLAGS)
 
 $(OUT)/firmware.hex: $(OUT)/firmware.elf
 	$(CROSS)objcopy -O ihex $< $@

@@ -6,10 +6,12 @@
 #include "harness/operation.h"
 #include "harness/queue.h"
 #include "harness/words.h"
+#ifdef AEAD
+#include "harness/aead/aead.h"
+#endif
 
 #define PROTOCOL_VERSION 3 /* SimpleSerial 2.1 */
 #define KEY_BYTES        (4u * KEY_WORDS)
-#define BLOCK_BYTES      (4u * BLOCK_WORDS)
 
 /* Command 1 takes these as subcommand bits. The host library sends `p` as 1 and `k` as 2. */
 enum { CIPHER_COMMAND = 1, DO_ENCRYPT = 1, DO_SET_KEY = 2, DO_DECRYPT = 4 };
@@ -28,8 +30,8 @@ static void reply_byte(uint8_t byte)
 
 static void reply_word(uint32_t word)
 {
-    for (int shift = 24; shift >= 0; shift -= 8)
-        reply_byte((uint8_t)(word >> shift));
+    write_word(reply.data + reply.length, word);
+    reply.length += 4;
 }
 
 static enum status run_cipher(void)
@@ -38,7 +40,8 @@ static enum status run_cipher(void)
     unsigned direction = request.subcommand & ~(unsigned)DO_SET_KEY;
     if (direction == 0 ? !set_key : direction != DO_ENCRYPT && direction != DO_DECRYPT)
         return STATUS_UNKNOWN_COMMAND;
-    if (request.length != (set_key ? KEY_BYTES : 0) + (direction ? BLOCK_BYTES : 0))
+    unsigned words = direction ? operation_prepare() : 0;
+    if (request.length != (set_key ? KEY_BYTES : 0) + 4 * words || (direction && !words))
         return STATUS_BAD_LENGTH;
     if (!set_key && !has_key)
         return STATUS_NO_KEY;
@@ -50,9 +53,9 @@ static enum status run_cipher(void)
         has_key = true;
     }
     if (direction) {
-        take_shared(cipher_block, BLOCK_WORDS, data);
+        take_shared(cipher_block, words, data);
         last_cycles = operation_run(direction == DO_DECRYPT, false);
-        for (unsigned i = 0; i < BLOCK_WORDS; i++)
+        for (unsigned i = 0; i < words; i++)
             reply_word(join(cipher_block[i]));
     }
     return STATUS_OK;
@@ -116,6 +119,13 @@ static enum status tell_version(void)
     return STATUS_OK;
 }
 
+#ifdef AEAD
+static enum status run_message(void)
+{
+    return has_key ? aead_run() : STATUS_NO_KEY;
+}
+#endif
+
 static enum status tell_commands(void);
 
 enum { ANY_LENGTH = 255 };
@@ -134,6 +144,12 @@ static const struct command {
     {'g', 0, tell_rng_period},
     {'c', 0, tell_cycles},
     {'i', 0, tell_identity},
+#ifdef AEAD
+    {'s', 8 + NONCE_BYTES, aead_shape},
+    {'u', ANY_LENGTH, aead_upload},
+    {'a', 0, run_message},
+    {'d', 4, aead_download},
+#endif
 };
 
 #define COMMAND_COUNT (sizeof commands / sizeof *commands)

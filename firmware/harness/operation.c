@@ -13,6 +13,13 @@ static uint32_t cycles;
 
 void call_scrubbed(void (*function)(void));
 
+#ifndef AEAD
+unsigned operation_prepare(void)
+{
+    return BLOCK_WORDS;
+}
+#endif
+
 void operation_choose_region(uint32_t first, uint32_t last)
 {
     first_marker = first;

@@ -10,6 +10,8 @@
  *     "round# .addkey"   round3 and round3.addkey begin
  *     "..and#"           round3.and2 begins, within round3.sbox
  *     ".."               round3.and2 ends, round3.sbox goes on
+ *     "/block#"          block2 begins: a call of the cipher, whose regions are block2.round1 and
+ *                        so on. Those of block1 also go by their plain names.
  */
 #pragma once
 #include "board/registers.h"

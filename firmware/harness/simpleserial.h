@@ -14,6 +14,7 @@ enum status {
     STATUS_RNG_FAULT = 16,
     STATUS_NO_KEY = 17,
     STATUS_QUEUE_SHORT = 18,
+    STATUS_WRONG_TAG = 19,
 };
 
 struct request {

@@ -17,28 +17,18 @@ void masked_refresh(shared_word x);
 /* c ^= a & b. The three must be distinct, and a and b independently shared. */
 void masked_and_xor(shared_word c, const shared_word a, const shared_word b);
 
-static inline void masked_xor(shared_word x, const shared_word y)
-{
-    for (unsigned i = 0; i < SHARES; i++)
-        x[i] ^= y[i];
-}
+/* The same on rows of one array, named by digits from 0 to 3 with a < b. All gadgets have it. */
+#ifdef AND_FOR_EACH_CHOICE_OF_ROWS
+#define MASKED_AND_XOR_ROWS(rows, c, a, b)                                                         \
+    do {                                                                                           \
+        void and_xor_##c##a##b(shared_word *);                                                     \
+        and_xor_##c##a##b(rows);                                                                   \
+    } while (0)
+#else
+#define MASKED_AND_XOR_ROWS(rows, c, a, b) masked_and_xor((rows)[c], (rows)[a], (rows)[b])
+#endif
 
-/* A public constant enters one share only. */
-static inline void masked_xor_public(shared_word x, uint32_t constant)
-{
-    x[0] ^= constant;
-}
-
-static inline void masked_not(shared_word x)
-{
-    masked_xor_public(x, UINT32_MAX);
-}
-
-static inline void masked_swap(shared_word x, shared_word y)
-{
-    for (unsigned i = 0; i < SHARES; i++) {
-        uint32_t kept = x[i];
-        x[i] = y[i];
-        y[i] = kept;
-    }
-}
+/* x ^= (y rotated right) & mask. Rotation and mask are public. */
+void masked_add_bits(shared_word x, const shared_word y, unsigned rotation, uint32_t mask);
+void masked_add_public(shared_word x, uint32_t constant);
+void masked_clear(shared_word x);

@@ -44,12 +44,19 @@ class Board:
         traces: NDArray[np.int16],
         lengths: NDArray[np.uint64],
         compute: tuple[int, bool],
+        ends_with_trigger: bool = False,
     ) -> tuple[int | None, int | None]:
         """Run a copy of this board for each row of `inputs`, recording under the trigger.
 
         Returns the first instruction whose control flow, and the first whose address operand,
         differed between traces.
         """
+
+    def explain(
+        self, max_cycles: int, until: int | None, wanted: list[int]
+    ) -> list[tuple[int, int | None, list[int]]]:
+        """Run a copy. For each wanted cycle, rising and counted from now: the instruction's
+        address, the register it overwrote, and who last drove each component (0: nobody)."""
 
     def send(self, data: bytes) -> None: ...
     def receive(self) -> bytes: ...

@@ -42,12 +42,12 @@ def build(target: str, output: PathLike | None = None, **options: Any) -> Firmwa
 
 def encrypt(target: str, key: bytes | str, data: bytes | str, **options: Any) -> bytes:
     """Encrypt with the masked firmware. Key and data are bytes or hex."""
-    return operations.run_block(BenchOptions.parse(options | {"target": target}), key, data, False)
+    return operations.run_once(BenchOptions.parse(options | {"target": target}), key, data, False)
 
 
 def decrypt(target: str, key: bytes | str, data: bytes | str, **options: Any) -> bytes:
     """Decrypt with the masked firmware. Key and data are bytes or hex."""
-    return operations.run_block(BenchOptions.parse(options | {"target": target}), key, data, True)
+    return operations.run_once(BenchOptions.parse(options | {"target": target}), key, data, True)
 
 
 def cycles(target: str, **options: Any) -> Cost:
@@ -132,4 +132,4 @@ def lascar_selection(
 
     The guess is that column's bits of the round key, with row 0 the most significant.
     """
-    return adapters.selection(ciphers.find(target), column, gate, decrypt)
+    return adapters.selection(ciphers.find_attackable(target), column, gate, decrypt)

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from masklab import _native, ciphers
-from masklab.ciphers.base import Cipher
+from masklab.ciphers.base import Aead, Cipher
 from masklab.errors import InputError, nearest
 from masklab.files import packaged
 from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes
 
 DEFAULT_CLOCK = 7_372_800
+MAX_AEAD_BYTES = 4096
 MAX_SHARES = 128
 MAX_TRACES = 10**10
 GADGETS = sorted(
@@ -19,7 +20,7 @@ GADGETS = sorted(
 )
 
 EMULATOR_ONLY = ("rng_period", "leakage", "noise", "weights")
-BOARD_ONLY = ("clock", "samples_per_cycle", "stop_early")
+BOARD_ONLY = ("clock", "samples_per_cycle")
 
 Hex = Annotated[bytes, BeforeValidator(hex_bytes), PlainSerializer(bytes.hex, when_used="json")]
 
@@ -30,6 +31,13 @@ def _target(value: object) -> str:
     if name not in built:
         raise InputError(f"No firmware has that name. {nearest(name, built)}")
     return name
+
+
+def require_aead_size(data: bytes, name: str) -> None:
+    if len(data) > MAX_AEAD_BYTES:
+        raise InputError(
+            f"The {name} has {len(data):,} bytes. The firmware holds {MAX_AEAD_BYTES:,} at most."
+        )
 
 
 def _hertz(value: object) -> object:
@@ -67,17 +75,13 @@ class BuildOptions(Options):
         2, ge=1, le=MAX_SHARES, description="From 1 (unmasked) to 128."
     )
     gadget: Annotated[str, one_of(*GADGETS)] = Field(
-        "v1", description=f"The masked AND and its companions: {', '.join(GADGETS)}."
+        "hardened", description=f"The masked AND and its companions: {', '.join(GADGETS)}."
     )
     rng: Annotated[str, one_of("polling", "fast", "off")] = Field(
         "polling",
         description="polling waits for each random word, fast does not, off makes masks zero.",
     )
     clock: Clock = DEFAULT_CLOCK
-
-    @property
-    def cipher(self) -> Cipher:
-        return ciphers.find(self.target)
 
 
 class BenchOptions(BuildOptions):
@@ -88,6 +92,37 @@ class BenchOptions(BuildOptions):
     rng_period: Annotated[int, NUMBER] = Field(
         8, ge=0, le=1000, description="Cycles that the emulated RNG takes for a word."
     )
+    nonce: Hex | None = Field(
+        None, description="An AEAD's nonce; in a capture, one for all traces."
+    )
+    ad: Hex | None = Field(None, description="An AEAD's associated data.")
+
+    @model_validator(mode="after")
+    def _check_aead(self) -> Self:
+        cipher = ciphers.find(self.target)
+        if not isinstance(cipher, Aead):
+            if self.nonce is not None or self.ad is not None:
+                raise InputError(
+                    f"{self.target} is a block cipher. Drop nonce and ad, or choose an AEAD."
+                )
+        elif self.nonce is not None:
+            sized_bytes(self.nonce, len(cipher.nonce), f"nonce for {self.target}")
+        require_aead_size(self.ad or b"", "associated data")
+        return self
+
+    @property
+    def message_bytes(self) -> int | None:
+        """Of an AEAD's messages, if not one block."""
+        return None
+
+    @property
+    def cipher(self) -> Cipher:
+        cipher = ciphers.find(self.target)
+        return (
+            cipher.bound(self.nonce, self.ad or b"", self.message_bytes)
+            if isinstance(cipher, Aead)
+            else cipher
+        )
 
 
 class CaptureOptions(BenchOptions):
@@ -126,7 +161,7 @@ class CaptureOptions(BenchOptions):
         4, ge=1, le=48, description="The scope's samples in a clock cycle; 1 or 4 on Lite and Pro."
     )
     stop_early: bool = Field(
-        False, description="On a board, end most runs after the region; one in a batch is checked."
+        False, description="End most runs after the region; one in a batch is checked."
     )
     scope: Annotated[str, one_of("lite", "pro", "husky", "husky-plus")] | None = Field(
         None, description="The scope to plan a dry run for: lite, pro, husky or husky-plus."
@@ -134,13 +169,23 @@ class CaptureOptions(BenchOptions):
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
-        block = self.cipher.block_bytes
+        cipher, block = self.cipher, self.cipher.block_bytes
+        if isinstance(cipher, Aead) and not 0 < block <= (
+            most := cipher.part_units * cipher.unit_bytes
+        ):
+            raise InputError(
+                f"A traced message has 1 to {most} bytes, without its tag; this has {block}."
+            )
         for name, size in (("key", self.cipher.key_bytes), ("fixed", block), ("fixed2", block)):
             if getattr(self, name) is not None:
                 sized_bytes(getattr(self, name), size, f"{name} value for {self.target}")
         if self.fixed2 is not None and self.plan != "fixed-vs-fixed":
             raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
         return self
+
+    @property
+    def message_bytes(self) -> int | None:
+        return None if self.fixed is None else len(self.fixed)
 
     def settings(self) -> dict[str, Any]:
         """Those that shape the traces on this bench, in JSON's types."""

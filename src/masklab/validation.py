@@ -30,12 +30,12 @@ def hex_bytes(value: object) -> bytes:
     return bytes.fromhex(digits)
 
 
-def sized_bytes(value: object, size: int, name: str) -> bytes:
+def sized_bytes(value: object, size: int | None, name: str) -> bytes:
     try:
         data = hex_bytes(value)
     except InputError as error:
-        raise InputError(f"Bad {name} {value!r}. {error}") from None
-    if len(data) != size:
+        raise InputError(f"Bad {name} {value!r:.80}. {error}") from None
+    if size is not None and len(data) != size:
         raise InputError(
             f"The {name} has {len(data)} bytes. Give {size}, as {2 * size} hex digits."
         )

@@ -65,8 +65,8 @@ def test_if_the_control_does_not_leak_all_is_inconclusive():
 def test_a_probe_that_falls_off_midway_is_caught(monkeypatch):
     acquire, is_off = EmulatedBench.acquire, []
 
-    def failing(self, first_index, keys, inputs, expected, traces):
-        acquire(self, first_index, keys, inputs, expected, traces)
+    def failing(self, first_index, runs, traces):
+        acquire(self, first_index, runs, traces)
         is_off.append(self.options.plan == "fixed-vs-fixed")
         if any(is_off):
             traces[:] = np.random.default_rng(first_index).integers(0, 50, traces.shape)
@@ -103,6 +103,8 @@ def test_a_repeated_run_goes_on_and_another_config_goes_elsewhere(monkeypatch):
         acquire(self, *arguments)
 
     monkeypatch.setattr(EmulatedBench, "acquire", interrupted)
+    for name in ("SAVE_SECONDS", "WORK_PER_SAVE"):
+        monkeypatch.setattr(f"masklab.campaign.sinks.{name}", 0)
     campaign = SMALL | {"keep_traces": True}
     with pytest.raises(KeyboardInterrupt):
         masklab.run(campaign)

@@ -9,6 +9,7 @@ from masklab import BenchError
 from masklab.bench.emulator import EmulatedBench
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
+from masklab.toolchain.elf import Elf
 from support import patched_sources
 
 FILE, PLACE = "pyjamask_masked/pyjamask.c", '    REGION("finalkey");\n'
@@ -22,12 +23,10 @@ def capture_with(statement):
     )
     keys, blocks = np.random.default_rng(0).integers(0, 256, (2, 64, 16), np.uint8)
     with pytest.raises(BenchError) as error:
-        bench = EmulatedBench(build(options, sources), options)
+        bench = EmulatedBench(Elf(build(options, sources).elf.read_bytes()), options)
         bench.acquire(
             0,
-            keys,
-            blocks,
-            options.cipher.encrypt(keys, blocks),
+            options.cipher.transcript(keys, blocks, False),
             np.empty((64, bench.samples), np.int16),
         )
     return str(error.value), line
@@ -41,10 +40,10 @@ def capture_with(statement):
         ("(void)*(volatile int *)0x40005400;", "bad read of 0x40005400"),
         ('__asm__ volatile("1: b 1b");', "endless loop"),
         (
-            'if (cipher_block[0][0] & 1) __asm__ volatile("nop; nop; nop; nop; nop; bl 1f; 1:" ::: "lr");',
+            'if (rows[0][0] & 1) __asm__ volatile("nop; nop; nop; nop; nop; bl 1f; 1:" ::: "lr");',
             "Control flow depends",
         ),
-        ("(void)*(volatile uint32_t *)round_keys[cipher_block[0][0] & 7];", "An address depends"),
+        ("(void)*(volatile uint32_t *)round_keys[rows[0][0] & 7];", "An address depends"),
     ],
 )
 def test_the_error_has_address_and_line(statement, cause):
@@ -54,5 +53,5 @@ def test_the_error_has_address_and_line(statement, cause):
 
 
 def test_a_wrong_ciphertext_is_caught():
-    message, _ = capture_with("cipher_block[0][0] ^= (cipher_block[1][0] & 15) == 0;")
+    message, _ = capture_with("rows[0][0] ^= (rows[1][0] & 15) == 0;")
     assert "wrong output" in message

@@ -93,7 +93,7 @@ def test_masks_are_uniform_and_never_repeat_between_traces():
         bench = live.bench
     count, symbols = 20_000, bench.elf.symbols
     shares = np.empty((count, 4 * 8 * 4), np.uint8)
-    bench._board.native.run_batch(
+    bench.board.native.run_batch(
         max_cycles=10**6,
         until=symbols["cipher_encrypt"],
         first_index=0,

@@ -270,3 +270,24 @@ def test_a_campaign_runs_with_only_the_bench_changed(plug_in):
     assert (report.verdict, report.runs[0].cpa.verified) == ("leak", True)
     assert "measured" in report.html.read_text() and "Simulated" not in report.html.read_text()
     assert len(list(Path("out/campaign/data").glob("*.h5"))) == 5
+
+
+def test_a_measured_leak_gets_its_line_and_the_simulated_curve(plug_in):
+    plug_in("husky", rng_period=60)
+    options = {"gadget": "v1", "traces": 1500, "region": "round1.sbox", "seed": 1}
+    masklab.capture("pyjamask128", "board.h5", stop_early=True, **BOARD | options)
+    measured = masklab.report("board.h5", "out", overlay=True).runs[0].tvla
+    finding, exact = (
+        measured.findings[0],
+        masklab.tvla(masklab.stream("pyjamask128", **options)).findings,
+    )
+    assert finding.approximate and finding.component is None
+    assert (finding.file, finding.line) in [(other.file, other.line) for other in exact[:3]]
+    assert np.corrcoef(np.nan_to_num(measured.t[0]), measured.simulated_t[0])[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("decrypt", [False, True])
+def test_an_aead_is_captured_too(plug_in, decrypt):
+    plug_in("pro")
+    options = PLAIN | {"plan": "random", "decrypt": decrypt, "ad": "00ff", "traces": 20}
+    assert len(masklab.stream("pyjamask96-aead", **options).read().nonce) == 20

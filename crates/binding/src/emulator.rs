@@ -8,6 +8,8 @@ use pyo3::prelude::*;
 
 pyo3::create_exception!(_native, Fault, PyException, "Its args are the message and the address.");
 
+type Event = (u32, Option<u8>, [u32; emulator::COMPONENTS.len()]);
+
 fn raise(fault: emulator::Fault) -> PyErr {
     Fault::new_err((fault.to_string(), fault.address))
 }
@@ -45,11 +47,11 @@ impl Board {
         mut samples: Option<PyReadwriteArray1<i16>>,
     ) -> PyResult<u64> {
         let samples = samples.as_mut().map(|array| array.as_slice_mut()).transpose()?;
-        let limits = Limits { until, cycles: max_cycles };
+        let limits = Limits { until, cycles: max_cycles, ends_with_trigger: false };
         py.detach(|| self.0.run(limits, samples.unwrap_or_default())).map_err(raise)
     }
 
-    #[pyo3(signature = (*, max_cycles, until, first_index, input_at, inputs, output_at, outputs, traces, lengths, compute))]
+    #[pyo3(signature = (*, max_cycles, until, first_index, input_at, inputs, output_at, outputs, traces, lengths, compute, ends_with_trigger = false))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn run_batch(
         &self,
@@ -64,6 +66,7 @@ impl Board {
         mut traces: PyReadwriteArray2<i16>,
         mut lengths: PyReadwriteArray1<u64>,
         compute: (usize, bool),
+        ends_with_trigger: bool,
     ) -> PyResult<(Option<u32>, Option<u32>)> {
         let arrays = [inputs.as_untyped(), outputs.as_untyped(), traces.as_untyped()];
         let fits = arrays.iter().all(|a| a.shape()[0] == lengths.len() && a.is_c_contiguous());
@@ -71,7 +74,7 @@ impl Board {
         require(inputs.shape()[1] > 0 && outputs.shape()[1] > 0, "empty inputs or outputs")?;
         let batch = Batch {
             snapshot: &self.0,
-            limits: Limits { until, cycles: max_cycles },
+            limits: Limits { until, cycles: max_cycles, ends_with_trigger },
             first_index,
             input_at: (input_at, inputs.shape()[1]),
             output_at: (output_at, outputs.shape()[1]),
@@ -83,6 +86,18 @@ impl Board {
         let (traces, lengths) = (traces.as_slice_mut()?, lengths.as_slice_mut()?);
         let outcome = py.detach(|| batch.run(inputs, outputs, traces, lengths)).map_err(raise)?;
         Ok((outcome.varying_flow, outcome.varying_address))
+    }
+
+    fn explain(
+        &self,
+        py: Python,
+        max_cycles: u64,
+        until: Option<u32>,
+        wanted: Vec<u64>,
+    ) -> PyResult<Vec<Event>> {
+        let limits = Limits { until, cycles: max_cycles, ends_with_trigger: false };
+        let events = py.detach(|| self.0.explain(limits, wanted)).map_err(raise)?;
+        Ok(events.iter().map(|event| (event.address, event.register, event.earlier)).collect())
     }
 
     fn send(&mut self, data: &[u8]) {

@@ -1,6 +1,7 @@
 //! One board, as a host sees it: flash it, talk to it, look inside.
 
 use crate::fault::Fault;
+use crate::history::{Event, History};
 use crate::instruction::{LR, PC, Register, SP};
 use crate::lanes::Lanes;
 use crate::machine::{Limits, Machine, PortWrite};
@@ -59,6 +60,14 @@ impl Board {
         machine.probe.mode = Mode::Latching;
         machine.probe.recorder.rewind();
         result.map(|()| machine.cycles - start)
+    }
+
+    /// Runs a copy, and tells what happened in the `wanted` cycles: rising, counted from now.
+    pub fn explain(&self, limits: Limits, wanted: Vec<u64>) -> Result<Vec<Event>, Fault> {
+        let mut copy = self.clone();
+        copy.machine.probe.history = Some(Box::new(History::new(wanted)));
+        copy.run(limits, &mut [])?;
+        Ok(copy.machine.probe.history.map_or(Vec::new(), |history| history.events))
     }
 
     pub fn send(&mut self, bytes: &[u8]) {

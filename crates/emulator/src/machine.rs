@@ -19,6 +19,8 @@ pub struct Limits {
     pub until: Option<u32>,
     /// Any longer is an endless loop.
     pub cycles: u64,
+    /// Also once the trigger has fallen, in a run that follows it.
+    pub ends_with_trigger: bool,
 }
 
 /// A write to the port of the trigger pin, with the counts after it.
@@ -130,8 +132,13 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             if Self::SINGLE {
                 self.lowest_stack = self.lowest_stack.min(self.cpu[SP].first());
             }
-            if self.touched_peripheral.is_some() && self.attend_to_peripherals() {
-                return if limits.until.is_some() { Err(Cause::Starved) } else { Ok(Some(())) };
+            if self.touched_peripheral.is_some() {
+                if self.attend_to_peripherals() {
+                    return if limits.until.is_some() { Err(Cause::Starved) } else { Ok(Some(())) };
+                }
+                if limits.ends_with_trigger && self.probe.mode == Mode::Off {
+                    return Ok(Some(()));
+                }
             }
         }
         Ok(None)
@@ -167,6 +174,9 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         self.address = self.cpu.pc;
         self.cpu.pc = self.address + u32::from(instruction.bytes);
         self.instructions += 1;
+        if let Some(history) = self.probe.history() {
+            history.address = self.address;
+        }
         if instruction.reads_pc {
             self.cpu[PC] = Lanes::splat(self.address + 4);
         }

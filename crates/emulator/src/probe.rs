@@ -1,5 +1,7 @@
 //! The leakage model: from what a cycle does to one sample. docs/emulator.md states the rules.
 
+use crate::history::History;
+use crate::instruction::Register;
 use crate::lanes::{Lanes, Vector, each};
 use crate::recorder::{CODES_PER_BIT, Recorder};
 
@@ -29,15 +31,16 @@ pub struct Leakage {
 pub struct Activity<'a, L> {
     /// The result, or the word loaded or stored.
     pub value: Option<&'a L>,
-    /// What `value` replaces in a register.
-    pub overwritten: Option<&'a L>,
+    /// The register in which `value` replaces something, and that.
+    pub overwritten: Option<(Register, &'a L)>,
     pub latch_a: Option<&'a L>,
     pub latch_b: Option<&'a L>,
     pub alu: Option<&'a L>,
     pub load_bus: Option<&'a L>,
-    /// The memory word after a store, and before it if it is in RAM.
+    /// The memory word after a store.
     pub store_bus: Option<&'a L>,
-    pub memory: Option<&'a L>,
+    /// Its address in the first lane, and the word before the store.
+    pub memory: Option<(u32, &'a L)>,
 }
 
 impl<L> Activity<'_, L> {
@@ -70,6 +73,7 @@ pub struct Probe<V, const K: usize> {
     pub mode: Mode,
     pub latches: [Lanes<V, K>; LATCHES],
     pub recorder: Recorder<V, K>,
+    pub history: Option<Box<History>>,
     weights: [f32; COMPONENTS.len()],
 }
 
@@ -79,12 +83,12 @@ macro_rules! for_each_term {
         if let Some(&value) = $activity.value {
             let ($component, $bits) = (0, value);
             $term;
-            if let Some(&old) = $activity.overwritten {
+            if let Some((_, &old)) = $activity.overwritten {
                 let ($component, $bits) = (1, old ^ value);
                 $term;
             }
         }
-        if let (Some(&old), Some(&new)) = ($activity.memory, $activity.store_bus) {
+        if let (Some((_, &old)), Some(&new)) = ($activity.memory, $activity.store_bus) {
             let ($component, $bits) = (2, old ^ new);
             $term;
         }
@@ -105,7 +109,13 @@ macro_rules! for_each_term {
 impl<V: Vector, const K: usize> Probe<V, K> {
     pub fn new(leakage: &Leakage, recorder: Recorder<V, K>) -> Self {
         let latches = [Lanes([V::zeroed(); K]); LATCHES];
-        Self { mode: Mode::Latching, latches, recorder, weights: leakage.weights }
+        Self { mode: Mode::Latching, latches, recorder, history: None, weights: leakage.weights }
+    }
+
+    /// Only the one-lane machine keeps one, so the others pay nothing for it.
+    #[inline(always)]
+    pub fn history(&mut self) -> Option<&mut History> {
+        if Lanes::<V, K>::COUNT == 1 { self.history.as_deref_mut() } else { None }
     }
 
     pub fn start_recording(&mut self) {
@@ -123,6 +133,9 @@ impl<V: Vector, const K: usize> Probe<V, K> {
 
     #[inline(always)]
     pub fn idle(&mut self, cycles: u32) {
+        if let Some(history) = self.history() {
+            (0..cycles).for_each(|_| history.cycle(&Activity::<()>::NONE));
+        }
         if self.is_recording() {
             for _ in 0..cycles {
                 self.recorder.push(Lanes::zero());
@@ -133,6 +146,9 @@ impl<V: Vector, const K: usize> Probe<V, K> {
     /// A new cycle.
     #[inline(always)]
     pub fn cycle(&mut self, activity: Activity<Lanes<V, K>>) {
+        if let Some(history) = self.history() {
+            history.cycle(&activity);
+        }
         if let Some(sample) = self.sample(activity) {
             self.recorder.push(sample);
         }
@@ -140,8 +156,12 @@ impl<V: Vector, const K: usize> Probe<V, K> {
 
     /// A second register written in the cycle just gone.
     #[inline(always)]
-    pub fn also_writes(&mut self, old: &Lanes<V, K>, new: &Lanes<V, K>) {
-        let activity = Activity { value: Some(new), overwritten: Some(old), ..Activity::NONE };
+    pub fn also_writes(&mut self, register: Register, old: &Lanes<V, K>, new: &Lanes<V, K>) {
+        if let Some(history) = self.history() {
+            history.also_writes(register);
+        }
+        let overwritten = Some((register, old));
+        let activity = Activity { value: Some(new), overwritten, ..Activity::NONE };
         if let Some(sample) = self.sample(activity) {
             let last = self.recorder.last();
             *last = last.fadd(sample);

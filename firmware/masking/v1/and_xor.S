@@ -7,7 +7,7 @@
  * Random:   SHARES * (SHARES - 1) / 2 words.
  * Leakage:  no value depends on a secret. Transitions do join shares, so with two shares it
  *           leaks at order 1 under the transition model.
- * Evidence: emulator only; unmeasured on silicon.
+ * Evidence: emulator only; unverified on silicon.
  */
 c_base  .req r0
 a_base  .req r1
@@ -37,7 +37,7 @@ FUNCTION masked_and_xor
     cmp     j, #4 * SHARES
     beq     .Ldone
 .Lnext_j:
-    LOAD_RANDOM random, a_j, rng
+    LOAD_RANDOM random, rng, j
     ldr     a_j, [a_base, j]
     ldr     b_j, [b_base, j]
     ldr     c_j, [c_base, j]

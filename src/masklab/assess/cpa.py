@@ -12,7 +12,7 @@ from masklab.assess.engine import EngineOptions
 from masklab.assess.evidence import readings
 from masklab.assess.health import Health
 from masklab.assess.results import CpaResult
-from masklab.ciphers.base import Bytes, Cipher, Layer
+from masklab.ciphers.base import Attackable, Bytes, Layer
 from masklab.errors import InputError
 from masklab.interop.engines import LascarCorrelation
 from masklab.stats.correlation import ClassCorrelation, require_sums_fit
@@ -33,16 +33,18 @@ class CpaOptions(EngineOptions):
     target: str | None = Field(None, description="The cipher, for files that do not name it.")
 
 
-def require_fit(cipher: Cipher, samples: int) -> None:
+def require_fit(cipher: Attackable, samples: int) -> None:
     layer = cipher.layer([], decrypt=False)
     require_sums_fit(layer.columns, len(layer.gates), samples)
 
 
-def _find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Cipher:
+def _find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
     if name := name or traces.info.settings.get("target"):
-        return ciphers.find(name)
+        return ciphers.find_attackable(name)
     if first.key is not None and first.plaintext is not None:
         for cipher in ciphers.registry().values():
+            if not isinstance(cipher, Attackable):
+                continue
             sizes = first.key.shape[1], first.plaintext.shape[1]
             if (
                 sizes == (cipher.key_bytes, cipher.block_bytes)
@@ -54,7 +56,9 @@ def _find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Cipher:
     )
 
 
-def _fits(cipher: Cipher, keys: Bytes, first: Batch) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def _fits(
+    cipher: Attackable, keys: Bytes, first: Batch
+) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
     """Which keys encrypt the first stored plaintext to its ciphertext."""
     if (
         first.plaintext is None

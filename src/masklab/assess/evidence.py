@@ -24,6 +24,7 @@ def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[F
         # A gate's log-likelihood ratio at its best sample; the gates' evidence adds up.
         scores[column] = -sums.count / 2 * np.log1p(-squares.max(axis=2)).sum(axis=1)
         pooled += squares.max(axis=0)
+    scores = scores.round(6)  # guesses that tie must not be ranked by rounding errors
     if not layer.bitsliced:
         return [scores]
     samples = np.unique(np.argsort(-pooled, axis=1)[:, :CANDIDATE_SAMPLES])

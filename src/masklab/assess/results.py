@@ -3,9 +3,10 @@
 import math
 import sys
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from masklab.stats.inputs import Floats
+from masklab.toolchain.listing import Place
 from masklab.traces.base import Info
 
 LEAK, NONE_DETECTED, INCONCLUSIVE = "leak", "none-detected", "inconclusive"
@@ -43,14 +44,42 @@ class OrderTest:
 
 @dataclass(frozen=True)
 class Finding:
+    """A leak. What cannot be known is None."""
+
     t: float
     order: int
     sample: int | tuple[int, int]
     region: str | None
     file: str | None = None
     line: int | None = None
+    address: int | None = None
     instruction: str | None = None
+    #: The strongest of the line's leaking `components`; for "register", `register` names it.
     component: str | None = None
+    components: tuple[str, ...] = ()
+    register: str | None = None
+    #: The instruction whose value it met; for a bivariate leak, that of the first sample.
+    earlier: Place | None = None
+    #: The leaking samples that it stands for.
+    repeats: int = 1
+    #: A measured leak's line is known only from its cycle.
+    approximate: bool = False
+
+    @property
+    def where(self) -> str:
+        if self.address is None:
+            return ""
+        return "≈ " * self.approximate + str(Place(self.address, None, self.file, self.line))
+
+    @property
+    def cause(self) -> str:
+        return f"register {self.register}" if self.register else self.component or ""
+
+
+class ListedLine(NamedTuple):
+    place: Place
+    source: str
+    finding: Finding | None
 
 
 @dataclass(frozen=True)
@@ -64,6 +93,8 @@ class TvlaResult:
     tests: list[OrderTest]
     findings: list[Finding] = field(repr=False)
     warnings: list[str]
+    #: What the verdict cannot say, given its bench.
+    caveat: str | None
     #: Orders x samples.
     t: Floats = field(repr=False)
     #: Samples x samples, if that test ran.
@@ -72,6 +103,15 @@ class TvlaResult:
     history: Floats = field(repr=False)
     #: Rows of trace count, time, mean and variance.
     drift: Floats = field(repr=False)
+    #: The code around the strongest leaks.
+    listing: list[ListedLine] = field(default_factory=list, repr=False)
+    #: Like `t`: what the emulator gives for the firmware of measured traces, if asked.
+    simulated_t: Floats | None = field(default=None, repr=False)
+
+    @property
+    def curves(self) -> list[Floats]:
+        """One for each test."""
+        return [*self.t, *([] if self.bivariate_t is None else [self.bivariate_t])]
 
     @property
     def verdict(self) -> str:
@@ -91,6 +131,7 @@ class TvlaResult:
             "samples": self.t.shape[1],
             "alpha": self.alpha,
             "verdict": self.verdict,
+            "caveat": self.caveat,
             "tests": [asdict(test) for test in self.tests],
             "findings": [asdict(finding) for finding in self.findings],
             "warnings": self.warnings,

@@ -3,7 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from pydantic import Field
+
 from masklab.assess import stored
+from masklab.assess.blame import with_blame
 from masklab.assess.cpa import CpaOptions, cpa
 from masklab.assess.engine import EngineOptions
 from masklab.assess.results import CpaResult, TvlaResult
@@ -15,7 +18,9 @@ from masklab.traces.stored import unfinished
 
 
 class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
-    pass
+    blame: bool = Field(
+        True, description="Trace leaks to their lines, by replaying the file's ELF."
+    )
 
 
 class CpaRequest(ReadOptions, CpaOptions):
@@ -30,10 +35,17 @@ def statistics_file(sources: Sources) -> Path | None:
 
 
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
+    result = _tested(sources, request)
+    return with_blame(result) if request.blame else result
+
+
+def _tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     if (path := statistics_file(sources)) is None:
         with borrowed(sources, request) as traces:
             return tvla(traces, TvlaOptions.within(request), request.engine)
-    for name in request.model_dump(exclude_defaults=True, exclude=set(TvlaOptions.model_fields)):
+    for name in request.model_dump(
+        exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields}
+    ):
         raise InputError(f"{path} holds statistics and no traces, so '{name}' cannot apply to it.")
     assessment = stored.load(path, TvlaOptions.within(request))
     result = assessment.result()

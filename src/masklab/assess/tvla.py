@@ -151,6 +151,7 @@ class Assessment:
             tests=tests,
             findings=verdicts.findings(tests, curves, self.info),
             warnings=self.health.warnings() + verdicts.setup_warnings(self.info),
+            caveat=verdicts.caveat(self.info),
             t=np.stack(curves[:order]),
             bivariate_t=curves[order] if self.options.bivariate else None,
             history=np.reshape(history, (-1, 2 + len(tests))),

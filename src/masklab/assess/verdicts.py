@@ -54,17 +54,30 @@ def judge(
     return OrderTest(order, is_bivariate, max_t, sample, limit, verdict, two_halves, reason)
 
 
-def findings(tests: list[OrderTest], curves: list[Floats], info: Info) -> list[Finding]:
+def findings(
+    tests: list[OrderTest], curves: list[Floats], info: Info, most: int = FINDINGS_PER_TEST
+) -> list[Finding]:
     found = []
     for test, curve in zip(tests, curves, strict=True):
         if test.verdict == LEAK:
             strength = _strength(curve).ravel()
             leaking = np.flatnonzero(strength > test.threshold)
-            for index in leaking[np.argsort(-strength[leaking], kind="stable")[:FINDINGS_PER_TEST]]:
+            for index in leaking[np.argsort(-strength[leaking], kind="stable")[:most]]:
                 place = _place(curve, index)
                 region = info.region_at(place if isinstance(place, int) else place[1])
                 found.append(Finding(float(strength[index]), test.order, place, region))
     return sorted(found, key=lambda finding: -finding.t)
+
+
+def caveat(info: Info) -> str | None:
+    """What no number of traces from this bench can show."""
+    if info.origin != "simulated":
+        return None
+    if info.settings.get("gadget") == "hardened":
+        return (
+            "The gadget was hardened against this same leakage model. It is unverified on silicon."
+        )
+    return "The traces are simulated, so the verdict is unverified on silicon."
 
 
 def setup_warnings(info: Info) -> list[str]:

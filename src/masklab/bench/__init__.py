@@ -4,9 +4,11 @@ from masklab.bench.base import Bench
 from masklab.bench.emulator import EmulatedBench
 from masklab.bench.hardware.bench import ScopeBench
 from masklab.options import CaptureOptions
-from masklab.toolchain.builder import build
+from masklab.toolchain.builder import Firmware
+from masklab.toolchain.elf import Elf
 
 
-def make_bench(options: CaptureOptions) -> Bench:
-    benches = {"emulator": EmulatedBench, "chipwhisperer": ScopeBench}
-    return benches[options.bench](build(options), options)
+def make_bench(firmware: Firmware, options: CaptureOptions) -> Bench:
+    if options.bench == "emulator":
+        return EmulatedBench(Elf(firmware.elf.read_bytes()), options)
+    return ScopeBench(firmware, options)

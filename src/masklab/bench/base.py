@@ -8,10 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench.survey import survey
-from masklab.ciphers.base import Bytes
+from masklab.bench.survey import Span, survey
+from masklab.ciphers.base import Transcript
 from masklab.options import CaptureOptions
-from masklab.toolchain.builder import Firmware
 from masklab.toolchain.elf import Elf
 
 
@@ -38,9 +37,8 @@ class Bench(ABC):
     origin: str
     setup: Setup
 
-    def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
-        self.firmware, self.options = firmware, options
-        self.elf = Elf(firmware.elf.read_bytes())
+    def __init__(self, elf: Elf, options: CaptureOptions) -> None:
+        self.elf, self.options = elf, options
         self.survey = survey(self.elf, options, options.decrypt)
         self.span = self.survey.find(options.region)
         #: Faults that were retried, by kind.
@@ -48,6 +46,11 @@ class Bench(ABC):
 
     def _setup_from(self, offsets: list[int], **others: Any) -> Setup:
         return Setup(offsets[-1], self.survey.regions_within(self.span, offsets), **others)
+
+    @property
+    def cycles_to_end(self) -> int:
+        """From the start of a run to the end of the region."""
+        return self.survey.cycles(Span(0, self.span.last))
 
     @property
     def samples(self) -> int:
@@ -66,9 +69,7 @@ class Bench(ABC):
     def acquire(
         self,
         first_index: int,
-        keys: Bytes,
-        inputs: Bytes,
-        expected: Bytes,
+        runs: Transcript,
         traces: NDArray[np.int16],
     ) -> None:
         """Fill a row of `traces` for each input, or raise if an output is not as expected."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from masklab import _native
 from masklab.bench import protocol
+from masklab.ciphers.base import Cipher
 from masklab.errors import BenchError
 from masklab.options import BenchOptions, CaptureOptions
 from masklab.toolchain.elf import Elf
@@ -19,6 +20,13 @@ def located_faults(elf: Elf) -> Iterator[None]:
         raise BenchError(f"The firmware stopped at {elf.describe(address)}: {message}.") from None
 
 
+def most_cycles(cipher: Cipher, options: BenchOptions) -> int:
+    """Several times what a run takes; more is an endless loop."""
+    return 20_000_000 + cipher.calls * (
+        200_000 + 100 * options.shares**2 * (options.rng_period + 130)
+    )
+
+
 class EmulatedBoard:
     """Booted, and waiting for a command."""
 
@@ -26,8 +34,7 @@ class EmulatedBoard:
         self.elf = elf
         if rng_period is None:
             rng_period = 0 if options.rng == "fast" else options.rng_period
-        # Several times what any of the ciphers takes; more is an endless loop.
-        self.max_cycles = 20_000_000 + 100 * options.shares**2 * (rng_period + 30)
+        self.max_cycles = most_cycles(options.cipher, options)
         weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0
         if isinstance(options, CaptureOptions):
             weights, noise, seed = options.component_weights(), options.noise, options.seed or 0
@@ -35,12 +42,14 @@ class EmulatedBoard:
             elf.flash, weights=weights, noise=noise, seed=seed, rng_period=rng_period
         )
         self.run()
+        protocol.prepare(self, options.cipher)
 
     def run(self, until: int | None = None) -> None:
         with located_faults(self.elf):
             self.native.run(self.max_cycles, until)
 
-    def exchange(self, request: protocol.Request) -> bytes:
+    def exchange(self, request: protocol.Request, cycles: int | None = None) -> bytes:
         self.native.send(request.frame())
-        self.run()
+        with located_faults(self.elf):
+            self.native.run(max(self.max_cycles, cycles or 0))
         return protocol.read_reply(self.native.receive())

@@ -7,10 +7,10 @@ from masklab import _native, compute
 from masklab.bench import protocol
 from masklab.bench.base import Bench
 from masklab.bench.board import EmulatedBoard, located_faults
-from masklab.ciphers.base import Bytes
+from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError
 from masklab.options import CaptureOptions
-from masklab.toolchain.builder import Firmware
+from masklab.toolchain.elf import Elf
 
 LINK_REGISTER = 14
 # The bytes before the data in the firmware's `struct request` and `struct reply`.
@@ -24,21 +24,22 @@ CYCLES_PER_SECOND, RECORDING_COST = 2e9, 4
 class EmulatedBench(Bench):
     origin = "simulated"
 
-    def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
-        super().__init__(firmware, options)
+    def __init__(self, elf: Elf, options: CaptureOptions) -> None:
+        super().__init__(elf, options)
         self.setup = self._setup_from(
             self.survey.offsets(self.span),
             scale=1 / _native.CODES_PER_BIT,
             code_range=(-32768, 32767),
         )
-        cipher = options.cipher
-        self._board = EmulatedBoard(self.elf, options)
-        self._board.exchange(protocol.choose_region(*self.span))
-        blank = protocol.run_cipher(
-            bytes(cipher.key_bytes), bytes(cipher.block_bytes), options.decrypt
-        )
-        self._board.native.send(blank.frame())
-        self._board.run(until=self.elf.symbols["handle_request"])
+        self.board = self.snapshot(options)
+
+    def snapshot(self, options: CaptureOptions) -> EmulatedBoard:
+        """About to handle a request, and leaking as `options` say."""
+        board = EmulatedBoard(self.elf, options)
+        board.exchange(protocol.choose_region(*self.span))
+        board.native.send(protocol.run_example(options.cipher, options.decrypt).frame())
+        board.run(until=self.elf.symbols["handle_request"])
+        return board
 
     @property
     def batch_traces(self) -> int:
@@ -54,34 +55,43 @@ class EmulatedBench(Bench):
     def acquire(
         self,
         first_index: int,
-        keys: Bytes,
-        inputs: Bytes,
-        expected: Bytes,
+        runs: Transcript,
         traces: NDArray[np.int16],
     ) -> None:
-        count, board = len(inputs), self._board.native
-        replies = np.empty((count, REPLY_HEADER + expected.shape[1]), np.uint8)
-        lengths = np.empty(count, np.uint64)
+        # A run that stops early has no output, so a few of each batch run to their end.
+        checked = min(len(traces), _native.LANES) if self.options.stop_early else len(traces)
+        for rows, to_end in (slice(0, checked), True), (slice(checked, None), False):
+            if len(traces[rows]):
+                self.run(
+                    self.board, first_index + rows.start, runs.rows(rows), traces[rows], to_end
+                )
+
+    def run(
+        self,
+        board: EmulatedBoard,
+        first_index: int,
+        runs: Transcript,
+        traces: NDArray[np.int16],
+        to_end: bool,
+    ) -> None:
+        replies = np.empty((len(traces), REPLY_HEADER + runs.returned.shape[1]), np.uint8)
+        lengths = np.empty(len(traces), np.uint64)
         with located_faults(self.elf):
-            varying = board.run_batch(
-                max_cycles=self._board.max_cycles,
-                until=board.registers[LINK_REGISTER] & ~1,
+            varying = board.native.run_batch(
+                max_cycles=board.max_cycles,
+                until=board.native.registers[LINK_REGISTER] & ~1,
                 first_index=first_index,
                 input_at=self.elf.symbols["request"] + REQUEST_HEADER,
-                inputs=np.ascontiguousarray(np.hstack([keys, inputs])),
+                inputs=np.ascontiguousarray(np.hstack([runs.keys, runs.sent])),
                 output_at=self.elf.symbols["reply"],
                 outputs=replies,
                 traces=traces,
                 lengths=lengths,
                 compute=compute.native(),
+                ends_with_trigger=not to_end,
             )
-        protocol.check_status(int(replies[:, 0].max()))
-        for row in np.flatnonzero((replies[:, REPLY_HEADER:] != expected).any(axis=1))[:1]:
-            raise BenchError(
-                f"Trace {first_index + row} has a wrong output: the firmware gave "
-                f"{replies[row, REPLY_HEADER:].tobytes().hex()} and the model "
-                f"{expected[row].tobytes().hex()}. Mend the firmware; the batch was dropped."
-            )
+        if to_end:
+            _check_outputs(replies, runs.returned, first_index)
         # Either would leak in a way that the samples do not show.
         for address, what in zip(varying, ("Control flow", "An address"), strict=True):
             if address is not None:
@@ -94,3 +104,13 @@ class EmulatedBench(Bench):
                 f"The region took {lengths[lengths != self.samples][0]} cycles, and "
                 f"{self.samples} on other data. Make the firmware constant-time."
             )
+
+
+def _check_outputs(replies: Bytes, expected: Bytes, first_index: int) -> None:
+    protocol.check_status(int(replies[:, 0].max()))
+    for row in np.flatnonzero((replies[:, REPLY_HEADER:] != expected).any(axis=1))[:1]:
+        raise BenchError(
+            f"Trace {first_index + row} has a wrong output: the firmware gave "
+            f"{replies[row, REPLY_HEADER:].tobytes().hex()} and the model "
+            f"{expected[row].tobytes().hex()}. Mend the firmware; the batch was dropped."
+        )

@@ -3,10 +3,11 @@
 import struct
 from typing import NamedTuple, Protocol
 
+from masklab.ciphers.base import WRONG_TAG, Aead, Cipher
 from masklab.errors import BenchError
 
 ENCRYPT, SET_KEY, DECRYPT = 1, 2, 4
-RNG_FAULT = 16
+RNG_FAULT, TAG_MISMATCH = 16, 19
 STATUS_TEXT = {
     1: "it does not know the command",
     2: "the request had a bad CRC",
@@ -43,11 +44,44 @@ class Request(NamedTuple):
 class Device(Protocol):
     """A board, real or emulated, that runs our firmware."""
 
-    def exchange(self, request: Request) -> bytes: ...
+    def exchange(self, request: Request, cycles: int | None = None) -> bytes:
+        """`cycles` is about how long the command takes, if not as long as one run."""
 
 
 def run_cipher(key: bytes, block: bytes, decrypt: bool) -> Request:
     return Request(1, SET_KEY | (DECRYPT if decrypt else ENCRYPT), key + block)
+
+
+def run_example(cipher: Cipher, decrypt: bool) -> Request:
+    example = cipher.example(decrypt)
+    return run_cipher(example.keys.tobytes(), example.sent.tobytes(), decrypt)
+
+
+def _upload(device: Device, data: bytes, is_text: bool) -> None:
+    for at in range(0, len(data), step := MAX_DATA_BYTES - 4):
+        device.exchange(Request(ord("u"), is_text, at.to_bytes(4) + data[at : at + step]))
+
+
+def prepare(device: Device, cipher: Cipher) -> None:
+    """Tell a firmware that has just started what all its runs have in common."""
+    if isinstance(cipher, Aead):
+        device.exchange(
+            Request(
+                ord("s"), data=struct.pack(">II", len(cipher.ad), cipher.block_bytes) + cipher.nonce
+            )
+        )
+        _upload(device, cipher.ad, is_text=False)
+
+
+def run_message(device: Device, key: bytes, padded: bytes, decrypt: bool, cycles: int) -> bytes:
+    """A prepared AEAD's message of any length, as `Aead.padded` lays it out."""
+    device.exchange(set_key(key))
+    _upload(device, padded, is_text=True)
+    device.exchange(Request(ord("a"), decrypt), cycles)
+    output = b""
+    while len(output) < len(padded):
+        output += device.exchange(Request(ord("d"), data=len(output).to_bytes(4)))
+    return output[: len(padded)]
 
 
 def choose_region(first_marker: int, last_marker: int) -> Request:
@@ -93,6 +127,8 @@ def _unframe(frame: bytes) -> tuple[int, bytes]:
 
 
 def check_status(status: int) -> None:
+    if status == TAG_MISMATCH:
+        raise BenchError(WRONG_TAG)
     if status:
         kind = "RNG fault" if status == RNG_FAULT else BAD_CRC if status < RNG_FAULT else "restart"
         cause = STATUS_TEXT.get(status, "an unknown cause")

@@ -13,6 +13,8 @@ from masklab.errors import InputError, nearest
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
 
+FIRST_CALL = "block1."
+
 
 class Marker(NamedTuple):
     address: int
@@ -66,8 +68,7 @@ class Survey:
 
 def survey(elf: Elf, options: BenchOptions, decrypt: bool = False) -> Survey:
     board = EmulatedBoard(elf, options)
-    cipher = options.cipher
-    board.exchange(protocol.run_cipher(bytes(cipher.key_bytes), bytes(cipher.block_bytes), decrypt))
+    board.exchange(protocol.run_example(options.cipher, decrypt))
     writes = map(Marker._make, board.native.take_port_writes())
     markers = [marker for marker in writes if marker.address in elf.markers]
     return Survey(markers, name_regions([elf.markers[marker.address] for marker in markers]))
@@ -75,19 +76,23 @@ def survey(elf: Elf, options: BenchOptions, decrypt: bool = False) -> Survey:
 
 def name_regions(labels: list[str]) -> dict[str, Span]:
     """Follows the labels of firmware/harness/region.h."""
-    regions = {"all": Span(0, len(labels) - 1)}
-    opened: list[str] = []
+    end = len(labels) - 1
+    regions = {"all": Span(0, end)}
     counts: Counter[str] = Counter()
+    call: list[str] = []
+    opened: list[str] = []
     for index, label in enumerate(labels):
         for part in label.split() or [""]:
-            name = part.lstrip(".")
-            depth = len(part) - len(name)
-            for closed in opened[depth:]:
+            name, is_call = part.lstrip("./"), part.startswith("/")
+            depth = len(part) - len(part.lstrip("."))
+            for closed in opened[depth:] + call * is_call:
                 regions[closed] = Span(regions[closed].first, index)
             del opened[depth:]
             if name:
-                name = f"{opened[0]}.{name}" if opened else name
+                name = ".".join([*(opened[:1] or call * (not is_call)), name])
                 counts[name] += 1
-                opened.append(name.replace("#", str(counts[name])))
-                regions[opened[-1]] = Span(index, len(labels) - 1)
-    return regions
+                name = name.replace("#", str(counts[name]))
+                regions[name] = Span(index, end)
+                call, opened = ([name], []) if is_call else (call, [*opened, name])
+    plain = {n.removeprefix(FIRST_CALL): s for n, s in regions.items() if n.startswith(FIRST_CALL)}
+    return regions | plain

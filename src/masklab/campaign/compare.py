@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from masklab.assess.overlay import with_simulated_t
 from masklab.assess.sources import CpaRequest, TvlaRequest, cpa_of, tvla_of
 from masklab.assess.tvla import NoGroupsError
 from masklab.files import refuse_existing
@@ -14,6 +15,7 @@ from masklab.traces.opening import Source, Sources, as_list
 
 class ReportRequest(TvlaRequest):
     target: str | None = Field(None, description="The cipher, for files that do not name it.")
+    overlay: bool = Field(False, description="Lay measured t-curves over the emulator's.")
     title: str = Field("Comparison", description="The report's heading.")
 
 
@@ -34,6 +36,7 @@ def compare(sources: Sources, out: Path, request: ReportRequest) -> Report:
 def _analyse(source: Source, name: str, request: ReportRequest) -> Run:
     """TVLA where the traces have groups, and CPA where they have none."""
     try:
-        return Run(name, tvla_of(source, TvlaRequest.within(request)), None)
+        result = tvla_of(source, TvlaRequest.within(request))
+        return Run(name, with_simulated_t(result) if request.overlay else result, None)
     except NoGroupsError:
         return Run(name, None, cpa_of(source, CpaRequest.within(request, order=None)))

@@ -34,6 +34,7 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     keep_traces: bool | None = Field(
         None, description="Store the traces; by default only measured ones."
     )
+    overlay: bool = Field(True, description="Lay measured t-curves over the emulator's.")
     exclude: Ranges = Field([], description="Traces for TVLA to leave out, as in 1000:2000.")
 
 

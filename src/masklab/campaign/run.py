@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from masklab import progress
+from masklab.assess.overlay import with_simulated_t
 from masklab.assess.results import CpaResult, TvlaResult
 from masklab.assess.sources import CpaRequest, TvlaRequest, cpa_of, tvla_of
 from masklab.campaign import folder, steps
@@ -51,9 +52,10 @@ def run(config: Config, out: Path | None) -> Report:
 
 def _test(step: Step, path: Path) -> TvlaResult:
     capture(path, step.request)
-    return tvla_of(
-        path, TvlaRequest.within(step.options if step.role == steps.TVLA else step.request)
-    )
+    if step.role != steps.TVLA:
+        return tvla_of(path, TvlaRequest.within(step.request, blame=False))
+    result = tvla_of(path, TvlaRequest.within(step.options))
+    return with_simulated_t(result) if step.options.overlay else result
 
 
 def _attack(step: Step, path: Path) -> CpaResult:

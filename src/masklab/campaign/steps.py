@@ -8,8 +8,10 @@ from masklab.assess.cpa import require_fit
 from masklab.assess.tvla import TvlaOptions
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import Config, RunOptions
+from masklab.ciphers import find_attackable
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
+from masklab.toolchain.builder import build
 from masklab.traces.live import LiveCapture
 
 BEFORE, AFTER = "masks off, before", "masks off, after"
@@ -72,7 +74,7 @@ def plan(config: Config, seed: int) -> list[Step]:
             attack = {
                 "plan": "random",
                 "traces": run.cpa_traces,
-                "region": run.cpa_region or run.cipher.attack_region,
+                "region": run.cpa_region or find_attackable(run.target).attack_region,
             }
             untested = dict.fromkeys([*TvlaOptions.model_fields, "fixed2", "stop_at_leak"])
             steps.append(_step(CPA, run, config.swept, seed, **attack | untested))
@@ -83,7 +85,7 @@ def rehearse(step: Step) -> str:
     """Build the step's firmware and check its sizes, with no hardware. Returns its identity."""
     with LiveCapture(CaptureOptions.within(step.request)) as live:
         if step.role == CPA:
-            require_fit(step.options.cipher, live.samples)
+            require_fit(find_attackable(step.options.target), live.samples)
         elif step.role == TVLA:
             step.options.require_fit(live.samples, live.info)
-        return f"{live.bench.firmware.identity}, model {live.info.model_version}"
+        return f"{build(step.request).identity}, model {live.info.model_version}"

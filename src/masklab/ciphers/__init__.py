@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from functools import cache
 
-from masklab.ciphers.base import Cipher
+from masklab.ciphers.base import Attackable, Cipher
 from masklab.errors import InputError, nearest
 
 
@@ -20,3 +20,14 @@ def find(name: str) -> Cipher:
         return registry()[name.strip().lower()]
     except KeyError:
         raise InputError(f"There is no target '{name}'. {nearest(name, registry())}") from None
+
+
+def find_attackable(name: str) -> Attackable:
+    if not isinstance(cipher := find(name), Attackable):
+        able = ", ".join(
+            other.name for other in registry().values() if isinstance(other, Attackable)
+        )
+        raise InputError(
+            f"{cipher.name} hides the S-box's input behind a secret offset. CPA works on {able}."
+        )
+    return cipher

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from masklab.ciphers.base import Bytes, Cipher, Layer
+from masklab.ciphers.base import Attackable, Bytes, Layer
 
 ROUNDS = 10
 SHIFT_ROWS = np.arange(16) * 5 % 16
@@ -57,7 +57,7 @@ def round_keys(keys: Bytes) -> list[Bytes]:
     return schedule
 
 
-class Aes128(Cipher):
+class Aes128(Attackable):
     name = "aes128"
     key_bytes = block_bytes = 16
     has_firmware = False

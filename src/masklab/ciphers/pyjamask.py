@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.ciphers.base import Bytes, Cipher, Layer
+from masklab.ciphers.base import Attackable, Bytes, Layer
 
 Words = NDArray[np.uint32]
 State = list[Words]
@@ -128,7 +128,7 @@ def key_from_state(key_state: State, index: int) -> Bytes:
     return unload(key_state)
 
 
-class Pyjamask(Cipher):
+class Pyjamask(Attackable):
     key_bytes = 16
 
     def __init__(self, rows: int) -> None:

@@ -10,7 +10,7 @@ from masklab.validation import Options
 
 Command = Callable[..., None]
 #: A switch that is on by default needs a spelling to turn it off.
-OFF_FLAGS = {"keep_traces": "--no-traces"}
+OFF_FLAGS = {"keep_traces": "--no-traces", "blame": "--no-blame"}
 
 
 def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Parameter]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from masklab.assess.results import CpaResult, TvlaResult
+from masklab.assess.results import CpaResult, Finding, TvlaResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
@@ -68,12 +68,28 @@ def tvla(result: TvlaResult) -> str:
         table([("test", "max |t|", "sample", "threshold", "two halves at 4.5", "verdict"), *tests]),
     ]
     if result.findings:
-        found = [
-            (f"{f.t:.1f}", f.order, f.sample, f.region or "")
-            for f in result.findings[:SHOWN_FINDINGS]
-        ]
-        parts.append(table([("|t|", "order", "sample", "region"), *found]))
-    return "\n\n".join(parts)
+        parts.append(_findings(result.findings))
+    return "\n\n".join(parts + ([result.caveat] if result.caveat else []))
+
+
+def _findings(findings: list[Finding]) -> str:
+    rows = [("|t|", "order", "sample", "region", "line", "instruction", "component", "meets")]
+    rows += [
+        (
+            f"{f.t:.1f}",
+            str(f.order),
+            str(f.sample),
+            f.region or "",
+            f.where,
+            f.instruction or "",
+            f.cause,
+            f"{f.earlier.instruction} ({f.earlier})" if f.earlier else "",
+        )
+        for f in findings[:SHOWN_FINDINGS]
+    ]
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    more = len(findings) - SHOWN_FINDINGS
+    return table(zip(*columns, strict=True)) + f"\nand {more} more; --json lists all." * (more > 0)
 
 
 def cpa(result: CpaResult) -> str:
@@ -103,7 +119,8 @@ def report(result: Report) -> str:
     failures = [
         f"Inconclusive: {control.failure}." for control in result.controls if not control.passed
     ]
-    return "\n".join([table(rows), *failures, "", f"Report: {result.html}"])
+    caveats = dict.fromkeys(run.tvla.caveat for run in result.runs if run.tvla and run.tvla.caveat)
+    return "\n".join([table(rows), *failures, *caveats, "", f"Report: {result.html}"])
 
 
 def checks(results: list[Check]) -> str:

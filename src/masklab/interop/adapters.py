@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from masklab.ciphers.base import Cipher
+from masklab.ciphers.base import Attackable
 from masklab.errors import InputError
 from masklab.interop import load_lascar
 from masklab.traces.base import TraceSet
@@ -35,7 +35,9 @@ def container(traces: TraceSet) -> Any:
     return Container(len(traces))
 
 
-def selection(cipher: Cipher, column: int, gate: int, decrypt: bool) -> Callable[[Any, int], int]:
+def selection(
+    cipher: Attackable, column: int, gate: int, decrypt: bool
+) -> Callable[[Any, int], int]:
     layer = cipher.layer([], decrypt)
     for name, index, count in (
         ("column", column, layer.columns),

@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from masklab.assess.results import CpaResult, TvlaResult
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Info
 
 WIDE, HALF = 9.6, 4.7
-CURVE, LIMIT, BAND = "#1f5fa8", "#c0392b", "#eef1f5"
+CURVE, MODEL, LIMIT, BAND = "#1f5fa8", "#e69f00", "#c0392b", "#eef1f5"
 #: A longer curve is drawn as the lowest and highest value of this many stretches.
 CURVE_POINTS = 900
 PAIR_PIXELS = 400
@@ -94,6 +95,18 @@ def t_curves(result: TvlaResult) -> Figure:
             panel.axhline(sign * test.threshold, color=LIMIT, lw=0.9, ls="--")
         panel.set(ylabel=f"t, {test.label}", xlim=(0, max(samples - 1, 1)))
     threshold = result.tests[0].threshold
+    if result.simulated_t is not None:
+        for panel, curve in zip(axes, result.simulated_t, strict=True):
+            (model,) = panel.plot(
+                *_envelope(_drawable(curve, threshold)), color=MODEL, lw=0.7, zorder=1.5
+            )
+        figure.legend(
+            [Line2D([], [], color=CURVE), model],
+            ["measured", "simulated"],
+            loc="outside lower right",
+            ncols=2,
+            frameon=False,
+        )
     axes[-1].set_xlabel(f"sample ({_origin(result.info)}; dashed: threshold ±{threshold:.2f})")
     return figure
 

@@ -76,14 +76,22 @@ def read_sources(root: Path) -> dict[str, bytes]:
     }
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+
+
+def sources_of(elf: bytes) -> dict[str, bytes]:
+    """Our sources, if the identity within this ELF says that it was built from them."""
+    sources = read_sources(packaged("firmware"))
+    return sources if _digest(sorted(sources.items())).encode() in elf else {}
+
+
 def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Firmware:
     compiler = _version(find_tool(COMPILER))
     sources = sources or read_sources(packaged("firmware"))
     name = f"{options.target}-{options.shares}-{options.gadget}-{options.rng}"
-    digest = hashlib.sha256(
-        repr((compiler, name, options.clock, sorted(sources.items()))).encode()
-    ).hexdigest()
-    identity = f"{name}-{digest[:16]}"
+    digest = _digest((compiler, name, options.clock))
+    identity = f"{name}-{_digest(sorted(sources.items()))}-{digest[:8]}"
     folder = cache_folder() / "firmware" / identity
     firmware = Firmware(folder / f"{name}.elf", folder / f"{name}.hex", compiler, identity)
     if not (firmware.elf.is_file() and firmware.hex.is_file()):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ class Batch:
     plaintext: Bytes | None = None
     ciphertext: Bytes | None = None
     key: Bytes | None = None
+    nonce: Bytes | None = None
+    ad: Bytes | None = None
     #: 0 fixed, 1 random.
     group: NDArray[np.uint8] | None = None
     #: When the trace's batch was captured, in seconds since 1970.
@@ -66,12 +69,17 @@ class Info:
         names = (item.name for item in fields(self) if item.name != "elf")
         return {name: getattr(self, name) for name in names}
 
+    @cached_property
+    def _shortest_first(self) -> list[tuple[str, tuple[int, int]]]:
+        return sorted(
+            self.regions.items(), key=lambda item: (item[1][1] - item[1][0], len(item[0]))
+        )
+
     def region_at(self, sample: int) -> str | None:
         """The shortest region that holds the sample."""
-        holding = {
-            n: end - start for n, (start, end) in self.regions.items() if start <= sample < end
-        }
-        return min(holding, key=holding.__getitem__, default=None)
+        return next(
+            (name for name, (start, end) in self._shortest_first if start <= sample < end), None
+        )
 
 
 class TraceSet(ABC):

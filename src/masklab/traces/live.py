@@ -7,31 +7,36 @@ import numpy as np
 
 from masklab import _native
 from masklab.bench import make_bench
-from masklab.bench.base import Setup
+from masklab.bench.base import Bench, Setup
 from masklab.options import CaptureOptions
+from masklab.toolchain.builder import build
 from masklab.traces import plan
-from masklab.traces.base import ARRAYS, Batch, Info, TraceSet
+from masklab.traces.base import Batch, Info, TraceSet
 
 
 class LiveCapture(TraceSet):
     """Reading a trace again repeats it: exactly on the emulator, with new masks on a board."""
 
-    def __init__(self, options: CaptureOptions) -> None:
+    def __init__(self, options: CaptureOptions, bench: Bench | None = None) -> None:
+        """Without a bench, it builds the firmware for the one that the options name."""
         self.options = options = plan.resolve(options)
-        self.bench = bench = make_bench(options)
-        self.name = bench.firmware.elf.stem
-        self.arrays = frozenset(ARRAYS) - ({"group"} if options.plan == "random" else set())
+        self.name, compiler = f"{options.target}-{options.shares}-{options.gadget}", None
+        if bench is None:
+            firmware = build(options)
+            bench, compiler = make_bench(firmware, options), firmware.compiler
+        self.bench = bench
         self.info = Info(
             origin=bench.origin,
             settings=options.settings(),
             seed=options.seed,
             model_version=_native.MODEL_VERSION if bench.origin == "simulated" else None,
-            compiler=bench.firmware.compiler,
+            compiler=compiler,
             retries=bench.retries,
             elf=bench.elf.content,
         )
         self._take_setup()
         self._connected = False
+        self.arrays = frozenset(self._read(0, 0).arrays())
 
     def _take_setup(self) -> None:
         setup = asdict(self.bench.setup)
@@ -62,20 +67,24 @@ class LiveCapture(TraceSet):
     def _read(self, start: int, stop: int) -> Batch:
         if start < stop:
             self.connect()
-        options, cipher = self.options, self.options.cipher
+        options = self.options
         keys, inputs, groups = plan.draw(options, start, stop)
+        runs = options.cipher.transcript(keys, inputs, options.decrypt)
         traces = np.empty((stop - start, self.samples), np.int16)
-        # With one key, the model runs one key schedule.
-        model_keys = keys[:1] if options.vary == "plaintext" else keys
-        outputs = (cipher.decrypt if options.decrypt else cipher.encrypt)(model_keys, inputs)
         if len(traces):
-            self.bench.acquire(start, keys, inputs, outputs, traces)
+            self.bench.acquire(start, runs, traces)
+        nonce, ad = (
+            np.tile(np.frombuffer(value, np.uint8), (len(traces), 1)) if value else None
+            for value in (options.nonce, options.ad)
+        )
         return Batch(
             traces,
-            plaintext=outputs if options.decrypt else inputs,
-            ciphertext=inputs if options.decrypt else outputs,
+            plaintext=runs.plaintext,
+            ciphertext=runs.ciphertext,
             key=keys,
-            group=groups if "group" in self.arrays else None,
+            nonce=nonce,
+            ad=ad,
+            group=None if options.plan == "random" else groups,
             timestamp=np.full(len(traces), time.time()),
         )
 

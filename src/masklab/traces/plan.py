@@ -5,10 +5,10 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.ciphers.base import Bytes
+from masklab.ciphers.base import Aead, Bytes
 from masklab.options import CaptureOptions
 
-_DEFAULTS, _PER_TRACE = 0, 1
+_DEFAULTS, _PER_TRACE, _NONCE = 0, 1, 2
 _PHILOX_BLOCK_BYTES = 32
 
 
@@ -29,7 +29,10 @@ def resolve(options: CaptureOptions) -> CaptureOptions:
     key_bytes, block_bytes = options.cipher.key_bytes, options.cipher.block_bytes
     drawn = _random_rows(seed, _DEFAULTS, 0, 1, key_bytes + block_bytes).tobytes()
     key, fixed = options.key or drawn[:key_bytes], options.fixed or drawn[key_bytes:]
-    return options.model_copy(update={"seed": seed, "key": key, "fixed": fixed})
+    values = {"seed": seed, "key": key, "fixed": fixed}
+    if isinstance(options.cipher, Aead) and options.nonce is None:
+        values["nonce"] = _random_rows(seed, _NONCE, 0, 1, len(options.cipher.nonce)).tobytes()
+    return options.model_copy(update=values)
 
 
 def draw(options: CaptureOptions, start: int, stop: int) -> tuple[Bytes, Bytes, NDArray[np.uint8]]:

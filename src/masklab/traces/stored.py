@@ -26,6 +26,8 @@ USUAL_NAMES = {
     "plaintext": ("plaintext", "textin", "input", "plain", "pt"),
     "ciphertext": ("ciphertext", "textout", "output", "cipher", "ct"),
     "key": ("key", "keylist"),
+    "nonce": ("nonce",),
+    "ad": ("ad",),
     "group": ("group", "tvlasetindex"),
     "timestamp": ("timestamp",),
 }

@@ -133,7 +133,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         self.cycles += 1;
         self.probe.cycle(Activity {
             value: Some(&result),
-            overwritten: dest.map(|dest| &self.cpu[dest]),
+            overwritten: dest.map(|dest| (dest, &self.cpu[dest])),
             latch_a: (!is_move).then_some(&self.cpu[alu.first]),
             latch_b: (!is_constant).then_some(&second),
             alu: Some(&result),
@@ -180,7 +180,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         self.cycles += 1;
         self.probe.cycle(Activity {
             value: Some(&low),
-            overwritten: Some(&self.cpu[compute.dest]),
+            overwritten: Some((compute.dest, &self.cpu[compute.dest])),
             latch_a: compute.first.and(Some(&first)),
             latch_b: compute.second.and(Some(&second)),
             alu: Some(&low),

@@ -151,7 +151,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
     /// Writes a register in the cycle just gone, beside whatever that cycle did.
     #[inline(always)]
     fn also_write(&mut self, register: Register, value: Lanes<V, K>) {
-        self.probe.also_writes(&self.cpu[register], &value);
+        self.probe.also_writes(register, &self.cpu[register], &value);
         self.cpu[register] = value;
     }
 }

@@ -67,7 +67,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         self.cycles += 1;
         self.probe.cycle(Activity {
             value: Some(&value),
-            overwritten: (!is_branch).then_some(&self.cpu[load.register]),
+            overwritten: (!is_branch).then_some((load.register, &self.cpu[load.register])),
             latch_a: Some(&self.cpu[load.address.base]),
             latch_b: index,
             load_bus: Some(&bus),
@@ -108,7 +108,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             latch_a: Some(&self.cpu[base]),
             latch_b: Some(&self.cpu[register]),
             store_bus: Some(&written.after),
-            memory: Some(&written.before),
+            memory: Some((addresses.first(), &written.before)),
             ..Activity::NONE
         });
         Ok(())
@@ -133,7 +133,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 self.cycles += 1;
                 self.probe.cycle(Activity {
                     value: Some(&value),
-                    overwritten: (register != PC).then_some(&self.cpu[register]),
+                    overwritten: (register != PC).then_some((register, &self.cpu[register])),
                     latch_a: Some(&base),
                     load_bus: Some(&value),
                     ..Activity::NONE

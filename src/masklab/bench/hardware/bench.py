@@ -14,12 +14,13 @@ from masklab.bench.board import EmulatedBoard
 from masklab.bench.hardware import calibration
 from masklab.bench.hardware.board import BAUD, Board
 from masklab.bench.hardware.package import usb_errors
-from masklab.bench.hardware.runner import Batching, Runner, Work
+from masklab.bench.hardware.runner import Batching, Runner
 from masklab.bench.hardware.scope import MODELS, Model, Scope
-from masklab.ciphers.base import Bytes
+from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import Firmware
+from masklab.toolchain.elf import Elf
 
 #: A queue is what one fault costs, so it holds a second or two of work.
 QUEUE_CAPTURES, QUEUE_TRACES, QUEUE_CYCLES = 32, 1000, 15_000_000
@@ -37,13 +38,15 @@ class ScopeBench(Bench):
     origin = "measured"
 
     def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
-        super().__init__(firmware, options)
+        super().__init__(Elf(firmware.elf.read_bytes()), options)
+        self.firmware = firmware
         offsets = [options.samples_per_cycle * cycle for cycle in self.survey.offsets(self.span)]
         self.setup = self._setup_from(offsets)
         self._scope: Scope | None = None
         self._batching = Batching()
         cipher = options.cipher
-        self._entry_bytes = cipher.block_bytes + cipher.key_bytes * (options.vary != "plaintext")
+        sent_bytes = cipher.example(options.decrypt).sent.size
+        self._entry_bytes = sent_bytes + cipher.key_bytes * (options.vary != "plaintext")
         self._run_cycles = self.survey.cycles(self.survey.regions["all"])
         self._queue_room = min(
             self.elf.symbol_size("queue") // (self._entry_bytes * options.shares), QUEUE_TRACES
@@ -56,14 +59,12 @@ class ScopeBench(Bench):
             for start, end in zip(starts, (*starts[1:], self.samples), strict=True)
         ]
 
-    def _trial_work(self) -> Work:
+    def _trial_work(self) -> Transcript:
         options, cipher, rng = self.options, self.options.cipher, np.random.default_rng(0)
         keys = np.tile(np.frombuffer(options.key or b"", np.uint8), (self._queue_room, 1))
         inputs = rng.integers(0, 256, (len(keys), cipher.block_bytes), np.uint8)
         inputs[0] = np.frombuffer(options.fixed or b"", np.uint8)  # its peaks may be the highest
-        return Work(
-            keys, inputs, (cipher.decrypt if options.decrypt else cipher.encrypt)(keys, inputs)
-        )
+        return cipher.transcript(keys, inputs, options.decrypt)
 
     def connect(self) -> None:
         options, work = self.options, self._trial_work()
@@ -104,20 +105,15 @@ class ScopeBench(Bench):
             )
 
     def _require_rng_to_keep_up(self, period: int) -> None:
-        cipher = self.options.cipher
         emulated = EmulatedBoard(self.elf, self.options, period + RNG_MARGIN_CYCLES)
-        emulated.exchange(
-            protocol.run_cipher(
-                bytes(cipher.key_bytes), bytes(cipher.block_bytes), self.options.decrypt
-            )
-        )
+        emulated.exchange(protocol.run_example(self.options.cipher, self.options.decrypt))
         if not period or emulated.native.early_random_words:
             raise InputError(
                 f"The board's RNG takes {period or 'over 128'} cycles for a word, and with --rng "
                 "fast this firmware may read it sooner, which gives no mask. Use --rng polling."
             )
 
-    def _measure_setup(self, scope: Scope, work: Work) -> None:
+    def _measure_setup(self, scope: Scope, work: Transcript) -> None:
         offsets, spread = calibration.lengths(self._runner, work, self.span)
         codes = 2**scope.model.bits
         windows = _window_starts(offsets[-1], scope.model)
@@ -143,8 +139,7 @@ class ScopeBench(Bench):
         segments = min(max(model.buffer // self.samples, 1), self._queue_room)
         cycles = self._run_cycles
         if self.options.stop_early:
-            to_end = self.survey.markers[self.span.last].cycles - self.survey.markers[0].cycles
-            cycles = (to_end * (segments - 1) + cycles) // segments
+            cycles = (self.cycles_to_end * (segments - 1) + cycles) // segments
         run = (
             cycles / self.options.clock + 10 * self._entry_bytes / BAUD + CAPTURE_SECONDS / segments
         )
@@ -163,18 +158,16 @@ class ScopeBench(Bench):
     def acquire(
         self,
         first_index: int,
-        keys: Bytes,
-        inputs: Bytes,
-        expected: Bytes,
+        runs: Transcript,
         traces: NDArray[np.int16],
     ) -> None:
-        work, runner = Work(keys, inputs, expected), self._runner
+        runner = self._runner
         with usb_errors():
             for first in range(0, len(traces), self.batch_traces):
                 rows = slice(first, first + self.batch_traces)
                 for start, size in self._windows():
                     attempt = partial(
-                        runner.run, work[rows], self.span, size, start, self._batching
+                        runner.run, runs.rows(rows), self.span, size, start, self._batching
                     )
                     traces[rows, start : start + size] = runner.retried(attempt)
 

@@ -4,8 +4,6 @@ import io
 import time
 from contextlib import redirect_stdout, suppress
 
-import numpy as np
-
 from masklab import progress
 from masklab.bench import protocol
 from masklab.bench.hardware import package
@@ -29,14 +27,14 @@ POLL_SECONDS = 0.001
 class Board:
     def __init__(self, scope: Scope, firmware: Firmware, options: BenchOptions) -> None:
         self.scope, self._firmware, self._options = scope, firmware, options
-        run = survey(Elf(firmware.elf.read_bytes()), options)
+        run = survey(Elf(firmware.elf.read_bytes()), options, decrypt=True)
         #: Of one block with the harness's work on it; modelled until `start` has measured it.
         self.run_cycles = run.cycles(run.regions["all"]) + self._harness_cycles
         self._unread = 0
 
     @property
     def _harness_cycles(self) -> int:
-        return 1000 + 200 * self._options.shares
+        return (1000 + 200 * self._options.shares) * self._options.cipher.calls
 
     def start(self) -> None:
         self.scope.set_up()
@@ -105,11 +103,11 @@ class Board:
 
     def check_known_answer(self) -> None:
         cipher = self._options.cipher
-        key, block = (
-            np.arange(size, dtype=np.uint8)[None] for size in (cipher.key_bytes, cipher.block_bytes)
-        )
-        output = self.exchange(protocol.run_cipher(key.tobytes(), block.tobytes(), False))
-        if output != cipher.encrypt(key, block).tobytes():
+        protocol.prepare(self, cipher)
+        if (
+            self.exchange(protocol.run_example(cipher, False))
+            != cipher.example(False).returned.tobytes()
+        ):
             raise Glitch(
                 WRONG_OUTPUT, "The board fails a known answer. Check its supply, or lower --clock."
             )

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import progress
-from masklab.bench.hardware.runner import Batching, Runner, Work
+from masklab.bench.hardware.runner import Batching, Runner
 from masklab.bench.hardware.scope import MISSED_TRIGGER
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
+from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 
 LENGTH_TRIALS, GAIN_TRIALS, GAIN_STEPS = 8, 8, 10
@@ -23,24 +24,26 @@ FAINTEST_PEAK = 0.05
 MAX_LAG = 3
 
 
-def lengths(runner: Runner, work: Work, span: Span) -> tuple[list[int], int]:
+def lengths(runner: Runner, work: Transcript, span: Span) -> tuple[list[int], int]:
     """Each marker's sample, from the trigger's length, and by how much the last one varies."""
 
     def length(last: int, row: int = 0) -> int:
-        runner.retried(partial(runner.run, work[row : row + 1], Span(span.first, last), 1))
+        runner.retried(
+            partial(runner.run, work.rows(slice(row, row + 1)), Span(span.first, last), 1)
+        )
         return runner.scope.trigger_samples()
 
-    whole = [length(span.last, row % len(work.inputs)) for row in range(LENGTH_TRIALS)]
+    whole = [length(span.last, row % len(work.sent)) for row in range(LENGTH_TRIALS)]
     if min(whole) <= 0:
         raise BenchError("The scope does not time the trigger. Plug it in again.")
     inner = [min(length(last), max(whole)) for last in range(span.first + 1, span.last)]
     return [0, *inner, max(whole)], max(whole) - min(whole)
 
 
-def set_gain(runner: Runner, work: Work, span: Span, windows: list[tuple[int, int]]) -> None:
+def set_gain(runner: Runner, work: Transcript, span: Span, windows: list[tuple[int, int]]) -> None:
     scope = runner.scope
     middle = 2 ** (scope.model.bits - 1)
-    trials = work[: max(GAIN_TRIALS // len(windows), 2)]
+    trials = work.rows(slice(max(GAIN_TRIALS // len(windows), 2)))
     for _ in range(GAIN_STEPS):
         parts = [
             runner.retried(partial(runner.run, trials, span, size, start))
@@ -75,11 +78,11 @@ def _likeness(
 
 
 def batching(
-    runner: Runner, work: Work, span: Span, samples: int, samples_per_cycle: int
+    runner: Runner, work: Transcript, span: Span, samples: int, samples_per_cycle: int
 ) -> Batching:
     """Segments, if on this scope a missed trigger shows and they look like plain traces."""
     room, guess = runner.scope.segment_room(samples)
-    segments = min(room, len(work.inputs))
+    segments = min(room, len(work.sent))
     is_husky = runner.scope.model.is_husky
     # The package's segment mode for the Lite sets a signal handler, as only the main thread may.
     if segments < 2 or not (is_husky or threading.current_thread() is threading.main_thread()):
@@ -88,7 +91,11 @@ def batching(
     def attempt(triggers: int) -> NDArray[np.int16] | None:
         try:
             return runner.run(
-                work[: min(segments, triggers)], span, samples, 0, Batching(segments, triggers)
+                work.rows(slice(min(segments, triggers))),
+                span,
+                samples,
+                0,
+                Batching(segments, triggers),
             )
         except Glitch as glitch:
             if glitch.kind != MISSED_TRIGGER:
@@ -102,7 +109,7 @@ def batching(
             (count, runner.retried(partial(attempt, count))) for count in range(first, first + 6)
         )
         triggers, traces = next((count, traces) for count, traces in outcomes if traces is not None)
-        plain = runner.retried(partial(runner.run, work[:GAIN_TRIALS], span, samples))
+        plain = runner.retried(partial(runner.run, work.rows(slice(GAIN_TRIALS)), span, samples))
         model = plain[1::2].mean(axis=0)
         is_alike = _likeness(traces, model, samples_per_cycle) > 0.6 * _likeness(
             plain[::2], model, samples_per_cycle

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-import numpy as np
-
 from masklab.bench.hardware import calibration
 from masklab.bench.hardware.board import Board
 from masklab.bench.hardware.package import usb_errors
-from masklab.bench.hardware.runner import Runner, Work
+from masklab.bench.hardware.runner import Runner
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
@@ -67,8 +65,7 @@ def _findings(options: CaptureOptions, resources: ExitStack) -> Iterator[str]:
                 f"{glitch} The RNG needs a steady clock and supply: check J3 and J14."
             ) from None
         yield f"a word in {period or 'over 128'} cycles; a masked known answer is right"
-        keys, blocks = np.zeros((2, 2, 16), np.uint8)
-        work, span = Work(keys, blocks, options.cipher.encrypt(keys, blocks)), Span(1, 2)
+        work, span = options.cipher.example(decrypt=False), Span(1, 2)
         runner = Runner(board, options, Counter())
         (_, samples), _ = calibration.lengths(runner, work, span)
         yield f"high for {samples:,} samples"

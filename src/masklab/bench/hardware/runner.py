@@ -3,7 +3,6 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from masklab.bench import protocol
 from masklab.bench.hardware.board import WRONG_OUTPUT, Board
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
-from masklab.ciphers.base import Bytes
+from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 from masklab.options import CaptureOptions
 
@@ -21,16 +20,6 @@ ATTEMPTS = 5
 #: Generous, for sharing a word or joining it and taking its CRC.
 CYCLES_PER_SHARE, CYCLES_PER_WORD = 30, 250
 Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Work:
-    keys: Bytes
-    inputs: Bytes
-    expected: Bytes
-
-    def __getitem__(self, rows: slice) -> "Work":
-        return Work(self.keys[rows], self.inputs[rows], self.expected[rows])
 
 
 class Batching(NamedTuple):
@@ -71,14 +60,15 @@ class Runner:
     def _word_cycles(self, byte_count: int) -> int:
         return byte_count // 4 * (CYCLES_PER_WORD + CYCLES_PER_SHARE * self._options.shares)
 
-    def _load(self, work: Work, span: Span) -> None:
+    def _load(self, work: Transcript, span: Span) -> None:
         board, with_keys = self.board, self._options.vary != "plaintext"
         if self._span != span:
             board.require_scope_clock()
+            protocol.prepare(board, self._options.cipher)
             board.exchange(protocol.choose_region(*span))
             self._span = span
         requests = [] if with_keys else [protocol.set_key(work.keys[0].tobytes())]
-        entries = np.hstack([work.keys, work.inputs]) if with_keys else work.inputs
+        entries = np.hstack([work.keys, work.sent]) if with_keys else work.sent
         step = protocol.MAX_DATA_BYTES // entries.shape[1]
         for start in range(0, len(entries), step):
             requests.append(
@@ -89,13 +79,18 @@ class Runner:
             board.settle()
 
     def run(
-        self, work: Work, span: Span, samples: int, offset: int = 0, batching: Batching = UNBATCHED
+        self,
+        work: Transcript,
+        span: Span,
+        samples: int,
+        offset: int = 0,
+        batching: Batching = UNBATCHED,
     ) -> NDArray[np.int16]:
         """One attempt. It returns nothing unless the whole queue was sound."""
         board, options = self.board, self._options
         self.scope.frame(samples, offset, batching.segments)
         self._load(work, span)
-        traces, outputs = np.empty((len(work.inputs), samples), np.int16), work.expected.copy()
+        traces, outputs = np.empty((len(work.sent), samples), np.int16), work.returned.copy()
         for start in range(0, len(traces), batching.segments):
             count = min(batching.segments, len(traces) - start)
             request = protocol.run_batch(

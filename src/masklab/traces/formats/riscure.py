@@ -19,6 +19,8 @@ PARAMETERS = {
     "plaintext": "INPUT",
     "ciphertext": "OUTPUT",
     "key": "KEY",
+    "nonce": "NONCE",
+    "ad": "AD",
     "group": "TVLA_SET_INDEX",
     "timestamp": "TIMESTAMP",
 }

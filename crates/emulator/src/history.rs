@@ -1,0 +1,65 @@
+//! Who ran in a cycle, and whose values it met: what ties a leak to its instructions.
+
+use crate::instruction::Register;
+use crate::probe::{Activity, COMPONENTS, LATCHES};
+use std::collections::HashMap;
+
+/// One cycle. An address of 0 means that there is none.
+#[derive(Clone, Copy, Default)]
+pub struct Event {
+    /// Of the instruction.
+    pub address: u32,
+    /// The register that it overwrote.
+    pub register: Option<Register>,
+    /// For each component that it drove, the instruction that drove it last before.
+    pub earlier: [u32; COMPONENTS.len()],
+}
+
+#[derive(Clone, Default)]
+pub struct History {
+    /// Of the running instruction.
+    pub address: u32,
+    /// One for each wanted cycle that has passed.
+    pub events: Vec<Event>,
+    wanted: Vec<u64>,
+    cycle: u64,
+    latches: [u32; LATCHES],
+    registers: [u32; 16],
+    memory: HashMap<u32, u32>,
+}
+
+impl History {
+    /// `wanted` rises, and counts cycles from now.
+    pub fn new(wanted: Vec<u64>) -> Self {
+        Self { wanted, ..Self::default() }
+    }
+
+    #[inline(never)]
+    pub fn cycle<L>(&mut self, activity: &Activity<L>) {
+        let address = self.address;
+        let register = activity.overwritten.map(|(register, _)| register);
+        let mut event = Event { address, register, ..Event::default() };
+        let [_, in_register, in_memory, in_latches @ ..] = &mut event.earlier;
+        if let Some(register) = register {
+            *in_register = std::mem::replace(&mut self.registers[usize::from(register)], address);
+        }
+        if let Some((cell, _)) = activity.memory {
+            *in_memory = self.memory.insert(cell & !3, address).unwrap_or(0);
+        }
+        let Activity { latch_a, latch_b, alu, load_bus, store_bus, .. } = *activity;
+        let driven = [latch_a, latch_b, alu, load_bus, store_bus, load_bus.or(store_bus)];
+        for ((earlier, last), driven) in in_latches.iter_mut().zip(&mut self.latches).zip(driven) {
+            if driven.is_some() {
+                *earlier = std::mem::replace(last, address);
+            }
+        }
+        if self.wanted.get(self.events.len()) == Some(&self.cycle) {
+            self.events.push(event);
+        }
+        self.cycle += 1;
+    }
+
+    pub fn also_writes(&mut self, register: Register) {
+        self.registers[usize::from(register)] = self.address;
+    }
+}

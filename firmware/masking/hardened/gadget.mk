@@ -1,0 +1,4 @@
+# The code of `tiled`, with the clearing instructions of masking/separation.inc switched on.
+GADGET_DIR    := masking/tiled
+GADGET_FLAGS  := -DHARDENED
+LINEAR_LAYERS := rotations

@@ -1,0 +1,2 @@
+GADGET_DIR    := masking/tiled
+LINEAR_LAYERS := rotations

@@ -1,0 +1,2 @@
+GADGET_DIR    := masking/v1
+LINEAR_LAYERS := bitwise

@@ -1,0 +1,22 @@
+"""The t-curve that the emulator gives for a measured set's firmware, to lay under its own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from masklab.assess.replay import Replay
+from masklab.assess.results import TvlaResult
+from masklab.assess.tvla import TvlaOptions, tvla
+
+MOST_TRACES = 100_000
+
+
+def with_simulated_t(result: TvlaResult) -> TvlaResult:
+    if result.info.origin != "measured" or not result.info.elf:
+        return result
+    orders, samples = result.t.shape
+    replay = Replay(result.info, samples, min(sum(result.counts), MOST_TRACES))
+    simulated = tvla(replay.live, TvlaOptions.parse({"order": orders}), "masklab")
+    t = simulated.t[:, replay.cycles_of(np.arange(samples))]
+    t[::2] *= -1  # the voltage behind a shunt falls as the current rises, which flips odd orders
+    return replace(result, simulated_t=t)

@@ -1,0 +1,93 @@
+"""Runs a trace set's own ELF on the emulator again, to see what lies behind its samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native
+from masklab.bench.board import located_faults
+from masklab.bench.emulator import EmulatedBench
+from masklab.errors import InputError
+from masklab.options import CaptureOptions
+from masklab.toolchain.elf import Elf
+from masklab.traces import plan
+from masklab.traces.base import Info
+from masklab.traces.live import LiveCapture
+
+
+class Event(NamedTuple):
+    address: int
+    register: int | None
+    #: For each component, the instruction that drove it before, or 0.
+    earlier: list[int]
+
+
+class Replay:
+    def __init__(self, info: Info, samples: int, traces: int) -> None:
+        assert info.elf
+        settings = {
+            name: value
+            for name, value in info.settings.items()
+            if name in CaptureOptions.model_fields
+        }
+        changes = {
+            "bench": "emulator",
+            "seed": info.seed or 0,
+            "traces": traces,
+            "stop_early": True,
+        }
+        self.options = plan.resolve(CaptureOptions.parse(settings | changes))
+        self.bench = EmulatedBench(Elf(info.elf), self.options)
+        self.live = LiveCapture(self.options, self.bench)
+        self._info = info
+        if info.origin == "simulated" and self.bench.samples != samples:
+            raise InputError("another version of the emulator made the traces")
+
+    def cycles_of(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Exact for simulated traces. A board's timing is matched at each region's bounds."""
+        modelled = self.bench.setup.regions
+        bounds = sorted(
+            {
+                pair
+                for name, span in self._info.regions.items()
+                for pair in zip(span, modelled[name], strict=True)
+            }
+        )
+        cycles = (
+            np.interp(samples, [ours for ours, _ in bounds], [cycle for _, cycle in bounds]) + 1e-6
+        )
+        return np.minimum(cycles.astype(np.intp), self.bench.samples - 1)
+
+    def events(self, cycles: list[int]) -> dict[int, Event]:
+        """Of the first trace: the firmware takes the same path in all."""
+        bench, wanted = self.bench, sorted(set(cycles))
+        board, ahead = bench.board.native, bench.board.native.copy()
+        with located_faults(bench.elf):
+            ahead.take_port_writes()
+            ahead.run(bench.board.max_cycles)
+            start = next(write[2] for write in ahead.take_port_writes() if write[1]) - board.cycles
+            events = board.explain(
+                bench.board.max_cycles, None, [start + cycle for cycle in wanted]
+            )
+        return dict(zip(wanted, map(Event._make, events), strict=True))
+
+    def components(
+        self, start: int, stop: int, cycles: list[int]
+    ) -> tuple[dict[str, NDArray[np.int16]], NDArray[np.uint8]]:
+        """Each weighed component alone and without noise, as traces x cycles; and the groups."""
+        options, bench = self.options, self.bench
+        keys, inputs, groups = plan.draw(options, start, stop)
+        runs = options.cipher.transcript(keys, inputs, options.decrypt)
+        buffer, parts = np.empty((bench.batch_traces, max(cycles) + 1), np.int16), {}
+        for name, weight in zip(_native.COMPONENTS, options.component_weights(), strict=True):
+            if weight:
+                alone = dict.fromkeys(_native.COMPONENTS, 0) | {name: 1}
+                board = bench.snapshot(CaptureOptions.within(options, noise=0, weights=alone))
+                parts[name] = np.empty((len(groups), len(cycles)), np.int16)
+                for first in range(0, len(groups), len(buffer)):
+                    rows = slice(first, first + len(buffer))
+                    traces = buffer[: len(groups[rows])]
+                    bench.run(board, start + first, runs.rows(rows), traces, to_end=False)
+                    parts[name][rows] = traces[:, cycles]
+        return parts, groups

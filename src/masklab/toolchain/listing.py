@@ -1,0 +1,48 @@
+"""An instruction as people read it: its text, its source line, and that line's text."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import capstone
+
+from masklab.toolchain.builder import sources_of
+from masklab.toolchain.elf import FLASH_BASE, Elf
+
+
+@dataclass(frozen=True)
+class Place:
+    address: int
+    instruction: str | None
+    file: str | None
+    line: int | None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else f"{self.address:#010x}"
+
+
+class Listing:
+    def __init__(self, elf: Elf) -> None:
+        self._elf = elf
+        self._decoder = capstone.Cs(
+            capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS
+        )
+        self._decoder.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
+
+    def place(self, address: int) -> Place:
+        code = self._elf.flash[address - FLASH_BASE :][:4]
+        decoded = next(self._decoder.disasm_lite(code, address, 1), None)
+        text = decoded and f"{decoded[2]} {decoded[3]}".strip()
+        return Place(address, text, *self._elf.source_line(address) or (None, None))
+
+    @cached_property
+    def _sources(self) -> dict[str, bytes]:
+        return sources_of(self._elf.content)
+
+    def source_text(self, place: Place) -> str:
+        """Empty unless the sources at hand are those that the ELF was built from."""
+        lines = self._sources.get(place.file or "", b"").decode(errors="replace").splitlines()
+        return (
+            " ".join(lines[place.line - 1].split())
+            if place.line and place.line <= len(lines)
+            else ""
+        )
