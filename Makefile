@@ -8,7 +8,7 @@ endif
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 
 BIN       := $(ENV)/bin
-INSTALL   := "$(BIN)/python" -m uv pip install -q --python "$(BIN)/python"
+INSTALL   := "$(BIN)/python" -m uv pip install -q --compile-bytecode --python "$(BIN)/python"
 RUST      := Cargo.toml Cargo.lock $(shell find crates -name '*.rs' -o -name Cargo.toml)
 # The built module lies in the checkout, so a new checkout must build it again.
 INSTALLED := target/installed-in-$(notdir $(ENV))

@@ -7,9 +7,11 @@ GADGET ?= hardened
 RNG    ?= polling
 CLOCK  ?= 7372800
 CROSS  ?= arm-none-eabi-
-OUT    ?= build/$(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)
+# With PROFILING=reveal-masks the firmware tells its masks to anyone who asks.
+PROFILING :=
 # Reported by the identity command, so that a host can tell which build a board runs.
-BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)
+BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)$(PROFILING:%=-%)
+OUT      ?= build/$(BUILD_ID)
 
 ifeq ($(wildcard masking/$(GADGET)/gadget.mk),)
 $(error there is no masking/$(GADGET)/gadget.mk for GADGET=$(GADGET))
@@ -37,7 +39,8 @@ FLAGS := $(CPU) -std=c11 -O2 -g -ffreestanding -fno-tree-loop-distribute-pattern
          -ffunction-sections -fdata-sections "-fdebug-prefix-map=$(CURDIR)=." \
          -Wall -Wextra -Wconversion -Wshadow -Werror -Wa,--fatal-warnings \
          -I. $(CIPHER_DIRS:%=-I%) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) -DEXTERNAL_HERTZ=$(CLOCK)u \
-         '-DBUILD_ID="$(BUILD_ID)"' $(if $(IS_AEAD),-DAEAD) $(GADGET_FLAGS) $(CIPHER_FLAGS)
+         '-DBUILD_ID="$(BUILD_ID)"' $(if $(filter reveal-masks,$(PROFILING)),-DPROFILING) \
+         $(if $(IS_AEAD),-DAEAD) $(GADGET_FLAGS) $(CIPHER_FLAGS)
 
 $(OUT)/firmware.hex: $(OUT)/firmware.elf
 	$(CROSS)objcopy -O ihex $< $@

@@ -19,6 +19,9 @@ SECTIONS
     /* `masklab cycles` reports the sizes of the two .cipher sections. */
     .cipher_code : { *(.text* .rodata*) } > FLASH
 
+    /* See harness/profiling.c. */
+    .last : { *(.last.code) *(.last.name) } > FLASH
+
     /* Lowest in RAM, so that an overflow faults instead of overwriting shares. */
     .stack (NOLOAD) : {
         . += 4K;

@@ -108,7 +108,7 @@ static enum status tell_cycles(void)
 static enum status tell_identity(void)
 {
     reply_byte(clock_is_external());
-    for (const char *letter = BUILD_ID; *letter; letter++)
+    for (const char *letter = build_id; *letter; letter++)
         reply_byte((uint8_t)*letter);
     return STATUS_OK;
 }
@@ -142,6 +142,7 @@ static const struct command {
     {'b', 8, run_batch},
     {'o', 0, tell_outputs},
     {'g', 0, tell_rng_period},
+    {'m', ANY_LENGTH, profiling_command},
     {'c', 0, tell_cycles},
     {'i', 0, tell_identity},
 #ifdef AEAD

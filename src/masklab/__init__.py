@@ -15,18 +15,26 @@ from masklab.api import (
     open_traces,
     report,
     run,
+    snr,
     stream,
+    templates,
     tvla,
 )
 from masklab.errors import BenchError, InputError
 from masklab.stats.bivariate import BivariateTTest
+from masklab.stats.chi2 import Chi2Test
+from masklab.stats.multivariate import MultivariateTTest
+from masklab.stats.snr import SNR
 from masklab.stats.ttest import TTest
 from masklab.version import __version__
 
 __all__ = [
+    "SNR",
     "BenchError",
     "BivariateTTest",
+    "Chi2Test",
     "InputError",
+    "MultivariateTTest",
     "TTest",
     "__version__",
     "build",
@@ -43,6 +51,8 @@ __all__ = [
     "open_traces",
     "report",
     "run",
+    "snr",
     "stream",
+    "templates",
     "tvla",
 ]

@@ -96,3 +96,11 @@ def add_class_sums(
     labels: NDArray[np.uint8],
     compute: tuple[int, bool],
 ) -> None: ...
+def centre(
+    traces: NDArray[Any],
+    chosen: NDArray[np.intp],
+    means: NDArray[np.float64],
+    buffer: NDArray[np.float64],
+    compute: tuple[int, bool],
+) -> None:
+    """Fill the first rows of both halves with the chosen traces less their means, then squared."""

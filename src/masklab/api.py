@@ -8,8 +8,12 @@ from pydantic import Field
 
 from masklab import ciphers
 from masklab.assess import sources, stored
-from masklab.assess.results import CpaResult, TvlaResult
-from masklab.assess.sources import CpaRequest, TvlaRequest
+from masklab.assess.results import TvlaResult
+from masklab.assess.sources import TvlaRequest
+from masklab.attack.results import CpaResult, TemplateResult
+from masklab.attack.snr import SnrResult
+from masklab.attack.sources import CpaRequest, SnrRequest, cpa_of, snr_of, templates_of
+from masklab.attack.success import ExperimentOptions
 from masklab.bench import operations
 from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
 from masklab.bench.operations import Cost, CyclesRequest
@@ -97,17 +101,32 @@ def tvla(traces: Sources, **options: Any) -> TvlaResult:
 
 def cpa(traces: Sources, **options: Any) -> CpaResult:
     """Recover the key from files or trace sets by correlation with the S-box's gates."""
-    return sources.cpa_of(traces, CpaRequest.parse(options))
+    return cpa_of(traces, CpaRequest.parse(options))
+
+
+def templates(profile: Sources, traces: Sources, **options: Any) -> TemplateResult:
+    """Train templates on a capture that revealed its masks, and attack other traces with them."""
+    return templates_of(profile, traces, ExperimentOptions.parse(options))
+
+
+def snr(traces: Sources, **options: Any) -> SnrResult:
+    """Find each sample's signal-to-noise ratio for the input of each first S-box."""
+    return snr_of(traces, SnrRequest.parse(options))
 
 
 def run(
-    campaign: PathLike | Mapping[str, Any], out: PathLike | None = None, **options: Any
+    campaign: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    scheduler: str | None = None,
+    **options: Any,
 ) -> Report:
     """Run or resume a campaign, given as a config's path, name or contents, and report it.
 
     Options replace those of the config.
     """
-    return run_campaign(config.load(campaign, **options), None if out is None else Path(out))
+    return run_campaign(
+        config.load(campaign, **options), None if out is None else Path(out), scheduler
+    )
 
 
 def report(files: Sources, out: PathLike, **options: Any) -> Report:

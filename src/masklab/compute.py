@@ -1,13 +1,30 @@
 """How much of this machine the native code may use."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from masklab.errors import InputError, size_text
 
 MEMORY_LIMIT = 4 << 30
 
 
+_is_alone: ContextVar[bool] = ContextVar("is_alone", default=True)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    token = _is_alone.set(False)
+    try:
+        yield
+    finally:
+        _is_alone.reset(token)
+
+
 def threads() -> int:
+    if not _is_alone.get():
+        return 1
     wanted = os.environ.get("MASKLAB_THREADS", "").strip()
     if not wanted:
         affinity = getattr(os, "sched_getaffinity", None)

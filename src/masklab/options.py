@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from masklab import _native, ciphers
-from masklab.ciphers.base import Aead, Cipher
+from masklab.ciphers.base import Aead, Bitsliced, Cipher
 from masklab.errors import InputError, nearest
 from masklab.files import packaged
 from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes
@@ -82,6 +82,10 @@ class BuildOptions(Options):
         description="polling waits for each random word, fast does not, off makes masks zero.",
     )
     clock: Clock = DEFAULT_CLOCK
+    profiling: Annotated[str, one_of("reveal-masks")] | None = Field(
+        None,
+        description="With reveal-masks, the firmware tells the host its masks, to train templates.",
+    )
 
 
 class BenchOptions(BuildOptions):
@@ -179,6 +183,8 @@ class CaptureOptions(BenchOptions):
         for name, size in (("key", self.cipher.key_bytes), ("fixed", block), ("fixed2", block)):
             if getattr(self, name) is not None:
                 sized_bytes(getattr(self, name), size, f"{name} value for {self.target}")
+        if self.profiling and (self.decrypt or not isinstance(cipher, Bitsliced)):
+            raise InputError("Profiling is for the encryption of a block cipher.")
         if self.fixed2 is not None and self.plan != "fixed-vs-fixed":
             raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
         return self

@@ -6,7 +6,7 @@ import pytest
 
 import masklab
 from masklab import _native
-from support.leakage import alone, gadget_bench
+from support.leakage import GadgetBench, alone
 
 pytestmark = pytest.mark.acceptance
 SHARES = (4, 8, 16, 32, 64, 128)
@@ -104,7 +104,7 @@ def test_three_shares(target):
 def test_every_pair_of_share_indices(shares, rng):
     pairs = list(itertools.combinations(range(shares), 2))
     hardened, v1 = (
-        gadget_bench(shares=shares, gadget=gadget, rng=rng, seed=shares)
+        GadgetBench(shares=shares, gadget=gadget, rng=rng, seed=shares)
         for gadget in ("hardened", "v1")
     )
     worst = max(hardened.excess(pair, 100_000, 1) for pair in pairs)

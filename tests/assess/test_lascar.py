@@ -19,7 +19,7 @@ def test_both_engines_agree_and_fill_the_same_report():
         "region": "round1.and1",
         "traces": 1001,
         "order": 3,
-        "cpa_traces": 630,
+        "cpa_traces": 2500,
         "seed": 1,
     }
     (ours,), (theirs,) = (

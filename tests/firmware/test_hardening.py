@@ -13,7 +13,7 @@ from masklab.toolchain.elf import Elf
 from masklab.traces import plan
 from masklab.traces.live import LiveCapture
 from support import patched_sources
-from support.leakage import alone, gadget_bench
+from support.leakage import GadgetBench, alone
 
 ZEROS = {"key": bytes(16), "vary": "both", "seed": 1}
 
@@ -48,7 +48,7 @@ def test_three_shares_pass_where_v1_fails():
 def test_no_two_share_indices_meet_in_the_tiles(shares):
     pairs = list(itertools.combinations(range(shares), 2))[:: 1 if shares < 20 else 7]
     hardened, tiled = (
-        gadget_bench(shares=shares, gadget=gadget, rng="fast", noise=0, seed=1)
+        GadgetBench(shares=shares, gadget=gadget, rng="fast", noise=0, seed=1)
         for gadget in ("hardened", "tiled")
     )
     assert max(hardened.excess(pair, 2000, 1) for pair in pairs) < 1

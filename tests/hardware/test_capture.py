@@ -291,3 +291,16 @@ def test_an_aead_is_captured_too(plug_in, decrypt):
     plug_in("pro")
     options = PLAIN | {"plan": "random", "decrypt": decrypt, "ad": "00ff", "traces": 20}
     assert len(masklab.stream("pyjamask96-aead", **options).read().nonce) == 20
+
+
+def test_templates_are_trained_and_used_on_a_board(plug_in):
+    plug_in("husky")
+    options = BOARD | {
+        "gadget": "v1",
+        "region": "round1.linear",
+        "plan": "random",
+        "samples_per_cycle": 1,
+    }
+    masklab.capture("pyjamask128", "profile.h5", traces=1500, profiling="reveal-masks", **options)
+    masklab.capture("pyjamask128", "target.h5", traces=3, **options | {"seed": 2})
+    assert masklab.templates("profile.h5", "target.h5").verified

@@ -1,8 +1,8 @@
 use crate::require;
 use masklab_stats::{self as stats, Compute};
 use numpy::{
-    Element, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2, PyReadwriteArray3,
-    PyUntypedArrayMethods,
+    Element, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2,
+    PyReadwriteArray3, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
@@ -83,6 +83,30 @@ pub fn add_class_sums(
         let (sums, labels) = (sums.as_slice_mut()?, labels.as_slice()?);
         require(labels.iter().all(|&label| usize::from(label) < classes), "no such class")?;
         py.detach(|| stats::add_class_sums(sums, classes, &rows, labels, compute));
+    });
+    Ok(())
+}
+
+/// Fills the first rows of both halves of `buffer`: values, and then squares.
+#[pyfunction]
+pub fn centre(
+    py: Python,
+    traces: Traces,
+    chosen: PyReadonlyArray1<isize>,
+    mut means: PyReadwriteArray1<f64>,
+    mut buffer: PyReadwriteArray3<f64>,
+    compute: (usize, bool),
+) -> PyResult<()> {
+    let shape = [2, chosen.len().max(buffer.shape()[1]), means.len()];
+    require(buffer.shape() == shape, "a buffer that does not fit")?;
+    let (values, squares) = buffer.as_slice_mut()?.split_at_mut(shape[1] * shape[2]);
+    let (means, compute) = (means.as_slice_mut()?, Compute { threads: 1, portable: compute.1 });
+    for_any_type!(traces => {
+        let rows = rows(traces, means.len())?;
+        let chosen = chosen.as_slice()?;
+        let rows: Vec<_> = chosen.iter().map_while(|&index| rows.get(index as usize).copied()).collect();
+        require(rows.len() == chosen.len(), "no such trace")?;
+        py.detach(|| stats::centre(&rows, means, values, squares, compute));
     });
     Ok(())
 }

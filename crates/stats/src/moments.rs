@@ -4,14 +4,17 @@
 //! A chunk of traces is summed about a pivot of its own, and merged by the binomial theorem. So
 //! no large offset is ever raised to a power, and a constant column gives exact zeros.
 
-use crate::traces::{Compute, Sample};
+use crate::traces::{Compute, Sample, prefetch};
+use pulp::{Simd, WithSimd};
 
 pub const MAX_POWER: usize = 16;
 
-const CHUNK_TRACES: usize = 1024;
-const TILE_COLUMNS: usize = 256;
+const CHUNK_TRACES: usize = 2048;
+const TILE_COLUMNS: usize = 1024;
 /// Traces summed in registers between two trips to the accumulators.
-const UNROLLED: usize = 4;
+const UNROLLED: usize = 8;
+/// Converted at once, to be summed from the first-level cache.
+const STRIP_COLUMNS: usize = 128;
 const PIVOT_TRACES: usize = 8;
 
 /// The sums of (x - centre)^p for one column, from p = 0.
@@ -65,11 +68,21 @@ pub fn merge_moments(
     other_count: u64,
     columns: usize,
 ) {
-    let powers = state.len() / columns;
-    for column in (0..columns).filter(|_| other_count > 0) {
-        let own = PowerSums::from_state(count, powers, |row| state[row * columns + column]);
-        let other = PowerSums::from_state(other_count, powers, |row| other[row * columns + column]);
-        own.merge(other, powers, |row, value| state[row * columns + column] = value);
+    #[inline(always)]
+    fn merge(state: &mut [f64], other: &[f64], counts: [u64; 2], columns: usize, powers: usize) {
+        for column in 0..columns {
+            let own = PowerSums::from_state(counts[0], powers, |row| state[row * columns + column]);
+            let other =
+                PowerSums::from_state(counts[1], powers, |row| other[row * columns + column]);
+            own.merge(other, powers, |row, value| state[row * columns + column] = value);
+        }
+    }
+    match (count, other_count, state.len() / columns) {
+        (_, 0, _) => {}
+        (0, _, _) => state.copy_from_slice(other),
+        // Compiled on its own, with the loops gone: it keeps up with the first-order kernel.
+        (_, _, 2) => merge(state, other, [count, other_count], columns, 2),
+        (_, _, powers) => merge(state, other, [count, other_count], columns, powers),
     }
 }
 
@@ -77,6 +90,12 @@ pub fn merge_moments(
 pub fn add_moments<T: Sample>(state: &mut [f64], count: u64, traces: &[&[T]], compute: Compute) {
     let Some(columns) = traces.first().map(|trace| trace.len()) else { return };
     compute.over_columns(state, columns, traces.len(), |range, state| {
+        #[cfg(target_arch = "x86_64")]
+        if let (2, Some(codes), pulp::Arch::V3(simd)) =
+            (state.len(), T::as_codes(traces), compute.arch())
+        {
+            return add_exact_squares(simd, state, count, codes, range);
+        }
         for (chunk_index, chunk) in traces.chunks(CHUNK_TRACES).enumerate() {
             let count = count + (chunk_index * CHUNK_TRACES) as u64;
             for start in (0..range.len()).step_by(TILE_COLUMNS) {
@@ -89,10 +108,7 @@ pub fn add_moments<T: Sample>(state: &mut [f64], count: u64, traces: &[&[T]], co
                 macro_rules! by_rows {
                     ($($powers:literal)*) => {
                         match state.len() {
-                            $($powers => compute.arch().dispatch(
-                                #[inline(always)]
-                                || tile.add_to::<$powers>(state, count),
-                            ),)*
+                            $($powers => compute.arch().dispatch(Job::<T, $powers> { tile, state, count }),)*
                             rows => panic!("a state of {rows} rows"),
                         }
                     };
@@ -103,6 +119,43 @@ pub fn add_moments<T: Sample>(state: &mut [f64], count: u64, traces: &[&[T]], co
     });
 }
 
+#[cfg(target_arch = "x86_64")]
+fn add_exact_squares(
+    simd: pulp::x86::V3,
+    state: &mut [&mut [f64]],
+    count: u64,
+    traces: &[&[i16]],
+    columns: std::ops::Range<usize>,
+) {
+    use crate::squares::{CHUNK_TRACES, Totals};
+    /// Its partial sums stay in the second-level cache.
+    const TILE_COLUMNS: usize = 16384;
+    let (added, total) = (traces.len() as f64, (count + traces.len() as u64) as f64);
+    for start in (0..columns.len()).step_by(TILE_COLUMNS) {
+        let first = columns.start + start;
+        let mut totals = Totals::new(first..columns.end.min(first + TILE_COLUMNS));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for chunk in traces.chunks(CHUNK_TRACES) {
+                    totals.add(simd, chunk);
+                }
+            },
+        );
+        for (column, (&sum, &squares)) in (start..).zip(totals.sums.iter().zip(&totals.squares)) {
+            // About a whole number near the mean, the sums are still exact, and small.
+            let pivot = (sum as f64 / added) as i64;
+            let excess = sum - pivot * traces.len() as i64;
+            let spread = (squares as i64 - pivot * (sum + excess)) as f64;
+            let offset = excess as f64 / added;
+            let step = (pivot as f64 - state[0][column]) + offset;
+            state[0][column] += step * (added / total);
+            state[1][column] +=
+                spread - offset * excess as f64 + step * step * (count as f64 * added / total);
+        }
+    }
+}
+
 struct Tile<'a, T> {
     traces: &'a [&'a [T]],
     /// The first column.
@@ -111,17 +164,37 @@ struct Tile<'a, T> {
     width: usize,
 }
 
+struct Job<'a, 'b, T, const POWERS: usize> {
+    tile: Tile<'a, T>,
+    state: &'a mut [&'b mut [f64]],
+    count: u64,
+}
+
+impl<T: Sample, const POWERS: usize> WithSimd for Job<'_, '_, T, POWERS> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.tile.add_to::<S, POWERS>(simd, self.state, self.count);
+    }
+}
+
 impl<T: Sample> Tile<'_, T> {
     #[inline(always)]
-    fn add_to<const POWERS: usize>(&self, state: &mut [&mut [f64]], count: u64) {
+    fn add_to<S: Simd, const POWERS: usize>(&self, simd: S, state: &mut [&mut [f64]], count: u64) {
         let pivots = self.pivots();
         let mut sums = [[0.0; TILE_COLUMNS]; POWERS];
-        let (unrolled, rest) = self.traces.as_chunks::<UNROLLED>();
-        for traces in unrolled {
-            self.add_powers(traces, &pivots, &mut sums);
-        }
-        for trace in rest {
-            self.add_powers(&[trace], &pivots, &mut sums);
+        let mut strip = [[0.0; STRIP_COLUMNS]; UNROLLED];
+        let mut blocks = self.traces.chunks(UNROLLED).peekable();
+        while let Some(traces) = blocks.next() {
+            for start in (0..self.width).step_by(STRIP_COLUMNS) {
+                let pivots = &pivots[start..self.width.min(start + STRIP_COLUMNS)];
+                for next in blocks.peek().copied().unwrap_or_default() {
+                    prefetch(&next[self.in_traces + start..][..pivots.len()]);
+                }
+                fill(&mut strip, traces, self.in_traces + start, pivots);
+                add_powers(simd, &strip, &mut sums, start);
+            }
         }
 
         for (column, &centre) in pivots[..self.width].iter().enumerate() {
@@ -150,29 +223,47 @@ impl<T: Sample> Tile<'_, T> {
         }
         pivots
     }
+}
 
-    #[inline(always)]
-    fn add_powers<const POWERS: usize, const TRACES: usize>(
-        &self,
-        traces: &[&[T]; TRACES],
-        pivots: &[f64; TILE_COLUMNS],
-        sums: &mut [[f64; TILE_COLUMNS]; POWERS],
-    ) {
-        let width = self.width.min(TILE_COLUMNS);
-        let traces: [_; TRACES] =
-            std::array::from_fn(|row| &traces[row][self.in_traces..][..width]);
-        for column in 0..width {
-            let mut deviations = [0.0; TRACES];
-            for row in 0..TRACES {
-                deviations[row] = Into::<f64>::into(traces[row][column]) - pivots[column];
+type Strip = [[f64; STRIP_COLUMNS]; UNROLLED];
+
+/// Rows beyond the traces become zero, which adds nothing to any sum.
+#[inline(always)]
+fn fill<T: Sample>(strip: &mut Strip, traces: &[&[T]], first_column: usize, pivots: &[f64]) {
+    for (row, trace) in strip.iter_mut().zip(traces) {
+        for ((deviation, &x), pivot) in row.iter_mut().zip(&trace[first_column..]).zip(pivots) {
+            *deviation = Into::<f64>::into(x) - pivot;
+        }
+    }
+    strip[traces.len()..].fill([0.0; STRIP_COLUMNS]);
+}
+
+#[inline(always)]
+fn add_powers<S: Simd, const POWERS: usize>(
+    simd: S,
+    strip: &Strip,
+    sums: &mut [[f64; TILE_COLUMNS]; POWERS],
+    start: usize,
+) {
+    for vector in 0..STRIP_COLUMNS / S::F64_LANES {
+        let mut totals = [simd.splat_f64s(0.0); POWERS];
+        for (total, sum) in totals.iter_mut().zip(&*sums) {
+            *total = S::as_simd_f64s(&sum[start..][..STRIP_COLUMNS]).0[vector];
+        }
+        for row in strip {
+            // Each upper power is a product of two lower ones, fused into its addition.
+            let mut lower = [S::as_simd_f64s(row).0[vector]; POWERS];
+            for power in 1..POWERS / 2 {
+                lower[power] = simd.mul_f64s(lower[power / 2], lower[(power - 1) / 2]);
             }
-            let mut powers = deviations;
-            for sum in sums.iter_mut() {
-                for row in 0..TRACES {
-                    sum[column] += powers[row];
-                    powers[row] *= deviations[row];
-                }
+            for power in 0..POWERS / 2 {
+                let upper = &mut totals[POWERS / 2 + power];
+                *upper = simd.mul_add_e_f64s(lower[power], lower[POWERS / 2 - 1], *upper);
+                totals[power] = simd.add_f64s(totals[power], lower[power]);
             }
+        }
+        for (total, sum) in totals.into_iter().zip(&mut *sums) {
+            S::as_mut_simd_f64s(&mut sum[start..][..STRIP_COLUMNS]).0[vector] = total;
         }
     }
 }

@@ -1,22 +1,73 @@
 //! What the kernels share: sample types, and how columns are spread over cores.
 
+use crate::class_sums::{self, Row, TILE_COLUMNS};
 use std::ops::{AddAssign, Range};
 
-pub trait Sample: Copy + Sync + Into<f64> + Into<Self::Sum> {
-    /// Exact, or as good as it gets, over 65,536 samples.
-    type Sum: Copy + Default + AddAssign + Into<f64>;
+pub trait Sample: Copy + Sync + Into<f64> + Into<Self::Narrow> {
+    /// For short sums, and for up to 65,536 samples: exact, or as good as it gets.
+    type Narrow: Copy + Default + AddAssign + Into<Self::Wide>;
+    type Wide: Copy + Default + AddAssign + Into<f64>;
+
+    /// How many of these values a narrow sum holds for certain.
+    fn safe_terms(_tile: &[Row<Self::Narrow>]) -> usize {
+        usize::MAX
+    }
+
+    #[inline(always)]
+    fn sum_rows(
+        _: pulp::Arch,
+        tile: &[Row<Self::Narrow>],
+        rows: &[u16],
+        run: usize,
+    ) -> [Self::Wide; TILE_COLUMNS] {
+        class_sums::sum_rows::<Self>(tile, rows, run)
+    }
+
+    fn as_codes<'a>(_traces: &'a [&'a [Self]]) -> Option<&'a [&'a [i16]]> {
+        None
+    }
 }
 
 impl Sample for i16 {
-    type Sum = i32;
+    type Narrow = i16;
+    type Wide = i32;
+
+    #[inline(always)]
+    fn safe_terms(tile: &[Row<i16>]) -> usize {
+        let mut largest = 1;
+        for row in tile {
+            largest = row.0.iter().fold(largest, |largest, code| code.unsigned_abs().max(largest));
+        }
+        usize::from(32767 / largest).max(1)
+    }
+
+    #[inline(always)]
+    fn sum_rows(
+        arch: pulp::Arch,
+        tile: &[Row<i16>],
+        rows: &[u16],
+        run: usize,
+    ) -> [i32; TILE_COLUMNS] {
+        match arch {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3(simd) => class_sums::sum_code_rows(simd, tile, rows, run),
+            _ => class_sums::sum_rows::<Self>(tile, rows, run),
+        }
+    }
+
+    fn as_codes<'a>(traces: &'a [&'a [i16]]) -> Option<&'a [&'a [i16]]> {
+        Some(traces)
+    }
 }
 
 impl Sample for f32 {
-    type Sum = f64;
+    type Narrow = f64;
+    type Wide = f64;
 }
 
 impl Sample for f64 {
-    type Sum = f64;
+    type Narrow = f64;
+    type Wide = f64;
 }
 
 #[derive(Clone, Copy)]
@@ -32,6 +83,13 @@ const SAMPLES_PER_THREAD: usize = 1 << 18;
 impl Compute {
     pub(crate) fn arch(self) -> pulp::Arch {
         if self.portable { pulp::Arch::Scalar } else { pulp::Arch::new() }
+    }
+
+    /// Compiles `work`, which must be marked `inline(always)`, for the vector unit. Passed on
+    /// as anything but `FnOnce`, it would hide behind a shim that is compiled without.
+    #[inline(always)]
+    pub(crate) fn vectorised(self, work: impl FnOnce()) {
+        self.arch().dispatch(work);
     }
 
     /// Gives each thread a range of columns, and that part of every row of `state`. Columns are
@@ -61,4 +119,17 @@ impl Compute {
             own.into_iter().for_each(|(index, part)| run(index, part));
         });
     }
+}
+
+/// Asks for these values early. The processor does not follow a walk down the rows by itself.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of_val(values) + 63).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().cast::<i8>().wrapping_add(offset)) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
 }

@@ -8,7 +8,6 @@
 
 #define MAX_BYTES      4096u
 #define PART_BYTES     (PART_UNITS * UNIT_BYTES)
-#define DOWNLOAD_BYTES 96u /* with its frame, within the smallest scope's buffer */
 
 static uint8_t ad[MAX_BYTES + UNIT_BYTES], text[MAX_BYTES + 2 * UNIT_BYTES + DOWNLOAD_BYTES];
 static unsigned message_bytes;

@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from masklab import _native
 from masklab.assess import verdicts
+from masklab.assess.groups import Regroup, by_intermediate
 from masklab.assess.replay import Event, Replay
 from masklab.assess.results import Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
 from masklab.stats.bivariate import BivariateTTest
+from masklab.stats.chi2 import Chi2Test
+from masklab.stats.multivariate import MultivariateTTest
 from masklab.stats.ttest import TTest
 from masklab.toolchain.listing import Listing
 
@@ -38,7 +41,9 @@ def with_blame(result: TvlaResult) -> TvlaResult:
 def _blamed(result: TvlaResult) -> TvlaResult:
     replay = Replay(result.info, result.t.shape[1], sum(result.counts))
     listing = Listing(replay.bench.elf)
-    leaks = verdicts.findings(result.tests, result.curves, result.info, LOCATED_SAMPLES)
+    leaks = verdicts.findings(
+        result.options, result.tests, result.curves, result.info, LOCATED_SAMPLES
+    )
     flat = iter(
         replay.cycles_of(np.concatenate([np.atleast_1d(leak.sample) for leak in leaks])).tolist()
     )
@@ -56,8 +61,11 @@ def _blamed(result: TvlaResult) -> TvlaResult:
         repeats[key] += 1
 
     is_simulated = result.info.origin == "simulated"
+    regroup = result.options.specific and by_intermediate(result.options.specific, result.info)
     causes = (
-        _components(replay, list(strongest.values())) if is_simulated else [[]] * len(strongest)
+        _components(replay, list(strongest.values()), regroup or None)
+        if is_simulated
+        else [[]] * len(strongest)
     )
     found = [
         (
@@ -75,7 +83,9 @@ def _blamed(result: TvlaResult) -> TvlaResult:
     return replace(result, findings=merged, listing=_listing(replay, listing, found[:LISTED]))
 
 
-def _components(replay: Replay, leaks: list[tuple[Finding, tuple[int, ...]]]) -> list[list[str]]:
+def _components(
+    replay: Replay, leaks: list[tuple[Finding, tuple[int, ...]]], regroup: Regroup | None
+) -> list[list[str]]:
     """For each leak, the components that leak by themselves, the strongest first."""
     cycles = sorted({cycle for _, at in leaks for cycle in at})
     most = min(replay.options.traces, MOST_TRACES, MOST_CYCLES // replay.bench.cycles_to_end)
@@ -83,7 +93,7 @@ def _components(replay: Replay, leaks: list[tuple[Finding, tuple[int, ...]]]) ->
     count, stop = 0, FIRST_TRACES
     stacked, groups = np.empty((0, 0, 0), np.int16), np.empty(0, np.uint8)
     while not count or (count < most and not all(causes)):
-        parts, more = replay.components(count, stop, cycles)
+        parts, more = replay.components(count, stop, cycles, regroup)
         latest = np.stack(list(parts.values()), axis=2)
         stacked, groups = (
             np.concatenate([stacked, latest]) if count else latest,
@@ -102,7 +112,14 @@ def _component_t(
     order: int, samples: list[NDArray[np.int16]], groups: NDArray[np.uint8]
 ) -> NDArray[np.float64]:
     """|t| for each component of the last sample. At order 2 it may leak together with another."""
-    if order == 2:
+    if order == 0 or len(samples) > 2:
+        tests = [
+            Chi2Test() if order == 0 else MultivariateTTest(range(order)) for _ in samples[0].T
+        ]
+        for test, alone in zip(tests, np.transpose(samples), strict=True):
+            test.update(alone, groups)
+        t = np.array([[test.result()[0] for test in tests]])
+    elif order == 2:
         pairs, count = BivariateTTest(), samples[0].shape[1]
         pairs.update(np.hstack([samples[0], samples[-1]]), groups)
         t = pairs.result()[:count, count:]
@@ -119,7 +136,7 @@ def _located(
     event, component = events[-1], next(iter(components), None)
     place = listing.place(event.address)
     earlier = event.earlier[_native.COMPONENTS.index(component)] if component else 0
-    earlier = events[0].address if len(events) == 2 else earlier
+    earlier = events[0].address if len(events) > 1 else earlier
     has_register = component == "register" and event.register is not None
     return replace(
         leak,

@@ -5,5 +5,5 @@ STEPS = (10, 16, 25, 40, 63)
 
 
 def checkpoints(total: int, first: int) -> list[int]:
-    counts = (step * 10**power for power in range(10) for step in STEPS)
-    return [count for count in counts if first <= count < total] + [total]
+    counts = (step * 10**power // 10 for power in range(11) for step in STEPS)
+    return [count for count in dict.fromkeys(counts) if first <= count < total] + [total]

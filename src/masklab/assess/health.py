@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from masklab.traces.base import Batch
 
-LOOKED_AT_SAMPLES = 1 << 18
+LOOKED_AT_SAMPLES = 1 << 15
 DRIFT_POINTS = 200
 #: Without a known range, an extreme value is a limit if this many samples sit on it, and more
 #: than on the next value inwards: the tail of unclipped noise only thins.
@@ -26,14 +26,21 @@ class Health:
         self.clipping = np.zeros(2, np.int64)
 
     def update(self, batch: Batch, count: int) -> None:
-        step = min(batch.traces.size // LOOKED_AT_SAMPLES, len(batch.traces) // 4)
+        step = min(batch.traces.size // LOOKED_AT_SAMPLES, len(batch.traces) // 8)
         traces = batch.traces[:: max(step, 1)]
         self.clipping += (self._clipped(traces), traces.size)
-        is_due = not len(self.drift) or count - self.drift[-1, 0] >= self._spacing
-        if is_due and len(traces) > 1:
+        if self._is_due(count) and len(traces) > 1:
             time = np.nan if batch.timestamp is None else batch.timestamp[-1]
             variance = traces.var(axis=0, ddof=1, dtype=float).mean()
             self.drift = np.vstack([self.drift, (count, time, traces.mean(dtype=float), variance)])
+
+    def _is_due(self, count: float) -> bool:
+        return not len(self.drift) or count - self.drift[-1, 0] >= self._spacing
+
+    def merge(self, later: "Health") -> None:
+        self.clipping += later.clipping
+        for row in later.drift:
+            self.drift = np.vstack([self.drift, row]) if self._is_due(row[0]) else self.drift
 
     def _clipped(self, traces: NDArray[Any]) -> int:
         if self._code_range:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from masklab.assess.battery import TvlaOptions
 from masklab.assess.replay import Replay
 from masklab.assess.results import TvlaResult
-from masklab.assess.tvla import TvlaOptions, tvla
+from masklab.assess.tvla import tvla
 
 MOST_TRACES = 100_000
 
@@ -16,7 +17,11 @@ def with_simulated_t(result: TvlaResult) -> TvlaResult:
         return result
     orders, samples = result.t.shape
     replay = Replay(result.info, samples, min(sum(result.counts), MOST_TRACES))
-    simulated = tvla(replay.live, TvlaOptions.parse({"order": orders}), "masklab")
+    simulated = tvla(
+        replay.live,
+        TvlaOptions.parse({"order": orders, "specific": result.options.specific}),
+        "masklab",
+    )
     t = simulated.t[:, replay.cycles_of(np.arange(samples))]
     t[::2] *= -1  # the voltage behind a shunt falls as the current rises, which flips odd orders
     return replace(result, simulated_t=t)

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native
+from masklab.assess.groups import Regroup
 from masklab.bench.board import located_faults
 from masklab.bench.emulator import EmulatedBench
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.elf import Elf
 from masklab.traces import plan
-from masklab.traces.base import Info
+from masklab.traces.base import Batch, Info
 from masklab.traces.live import LiveCapture
 
 
@@ -24,7 +25,7 @@ class Event(NamedTuple):
 
 
 class Replay:
-    def __init__(self, info: Info, samples: int, traces: int) -> None:
+    def __init__(self, info: Info, samples: int, traces: int, **others: object) -> None:
         assert info.elf
         settings = {
             name: value
@@ -36,8 +37,9 @@ class Replay:
             "seed": info.seed or 0,
             "traces": traces,
             "stop_early": True,
+            "profiling": None,
         }
-        self.options = plan.resolve(CaptureOptions.parse(settings | changes))
+        self.options = plan.resolve(CaptureOptions.parse(settings | changes | others))
         self.bench = EmulatedBench(Elf(info.elf), self.options)
         self.live = LiveCapture(self.options, self.bench)
         self._info = info
@@ -73,12 +75,14 @@ class Replay:
         return dict(zip(wanted, map(Event._make, events), strict=True))
 
     def components(
-        self, start: int, stop: int, cycles: list[int]
+        self, start: int, stop: int, cycles: list[int], regroup: Regroup | None
     ) -> tuple[dict[str, NDArray[np.int16]], NDArray[np.uint8]]:
         """Each weighed component alone and without noise, as traces x cycles; and the groups."""
         options, bench = self.options, self.bench
         keys, inputs, groups = plan.draw(options, start, stop)
         runs = options.cipher.transcript(keys, inputs, options.decrypt)
+        if regroup:
+            groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, keys))
         buffer, parts = np.empty((bench.batch_traces, max(cycles) + 1), np.int16), {}
         for name, weight in zip(_native.COMPONENTS, options.component_weights(), strict=True):
             if weight:

@@ -5,6 +5,9 @@ import sys
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from masklab.assess.battery import Sample, TvlaOptions
 from masklab.stats.inputs import Floats
 from masklab.toolchain.listing import Place
 from masklab.traces.base import Info
@@ -25,21 +28,22 @@ def plain(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class OrderTest:
+    #: "univariate", "bivariate", "multivariate" or "chi2".
+    kind: str
+    label: str
+    #: 0 for χ².
     order: int
-    bivariate: bool
-    #: The largest |t|, and where it is: a pair of samples for the bivariate test.
+    #: The largest |t|, and the sample or samples where it is.
     max_t: float
-    sample: int | tuple[int, int]
+    sample: Sample
     threshold: float
     verdict: str
     #: Whether both halves of the traces pass 4.5 at one sample, with one sign.
     two_halves: str
+    #: The smallest leak that the test catches with 90% power; docs/verdicts.md gives the units.
+    detectable_effect: float | None
     #: Why the verdict is inconclusive.
     reason: str | None = None
-
-    @property
-    def label(self) -> str:
-        return "bivariate" if self.bivariate else f"order {self.order}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Finding:
 
     t: float
     order: int
-    sample: int | tuple[int, int]
+    sample: Sample
     region: str | None
     file: str | None = None
     line: int | None = None
@@ -87,18 +91,16 @@ class TvlaResult:
     name: str
     info: Info = field(repr=False)
     engine: str
+    options: TvlaOptions = field(repr=False)
     #: The traces in the fixed group and in the random one.
     counts: tuple[int, int]
-    alpha: float
     tests: list[OrderTest]
     findings: list[Finding] = field(repr=False)
     warnings: list[str]
     #: What the verdict cannot say, given its bench.
     caveat: str | None
-    #: Orders x samples.
-    t: Floats = field(repr=False)
-    #: Samples x samples, if that test ran.
-    bivariate_t: Floats | None = field(repr=False)
+    #: For each test: t by sample, by pair of samples, or alone.
+    curves: list[Floats] = field(repr=False)
     #: Rows of trace count, threshold, and each test's largest |t|.
     history: Floats = field(repr=False)
     #: Rows of trace count, time, mean and variance.
@@ -109,9 +111,18 @@ class TvlaResult:
     simulated_t: Floats | None = field(default=None, repr=False)
 
     @property
-    def curves(self) -> list[Floats]:
-        """One for each test."""
-        return [*self.t, *([] if self.bivariate_t is None else [self.bivariate_t])]
+    def t(self) -> Floats:
+        """Orders x samples."""
+        return np.stack(self.curves[: self.options.order])
+
+    @property
+    def bivariate_t(self) -> Floats | None:
+        """Samples x samples, NaN but for the upper triangle."""
+        return self.curves[self.options.order] if self.options.bivariate else None
+
+    @property
+    def alpha(self) -> float:
+        return self.options.alpha
 
     @property
     def verdict(self) -> str:
@@ -130,6 +141,7 @@ class TvlaResult:
             "groups": self.counts,
             "samples": self.t.shape[1],
             "alpha": self.alpha,
+            "specific": self.options.specific,
             "verdict": self.verdict,
             "caveat": self.caveat,
             "tests": [asdict(test) for test in self.tests],
@@ -141,24 +153,3 @@ class TvlaResult:
 
 def worst(verdicts: list[str]) -> str:
     return next((bad for bad in (LEAK, INCONCLUSIVE) if bad in verdicts), NONE_DETECTED)
-
-
-@dataclass(frozen=True)
-class CpaResult:
-    name: str
-    info: Info = field(repr=False)
-    engine: str
-    target: str
-    traces: int
-    #: The best guess, in hex.
-    key: str
-    #: Whether that key encrypts a stored plaintext to its ciphertext.
-    verified: bool
-    #: For each attacked round, pairs of trace count and log2 of the true round key's rank.
-    #: Empty without a stored key.
-    ranks: dict[str, list[tuple[int, float]]] = field(repr=False)
-    warnings: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        names = ("engine", "target", "traces", "key", "verified", "ranks", "warnings")
-        return {"origin": self.info.origin} | {name: plain(getattr(self, name)) for name in names}

@@ -6,11 +6,11 @@ from pathlib import Path
 from pydantic import Field
 
 from masklab.assess import stored
+from masklab.assess.battery import TvlaOptions
 from masklab.assess.blame import with_blame
-from masklab.assess.cpa import CpaOptions, cpa
 from masklab.assess.engine import EngineOptions
-from masklab.assess.results import CpaResult, TvlaResult
-from masklab.assess.tvla import TvlaOptions, tvla
+from masklab.assess.results import TvlaResult
+from masklab.assess.tvla import tvla
 from masklab.errors import InputError
 from masklab.traces.base import TraceSet
 from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed
@@ -21,10 +21,6 @@ class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
     blame: bool = Field(
         True, description="Trace leaks to their lines, by replaying the file's ELF."
     )
-
-
-class CpaRequest(ReadOptions, CpaOptions):
-    pass
 
 
 def statistics_file(sources: Sources) -> Path | None:
@@ -51,8 +47,3 @@ def _tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     result = assessment.result()
     notes = unfinished(path.name, assessment.count, assessment.info.settings["traces"])
     return replace(result, warnings=notes + result.warnings)
-
-
-def cpa_of(sources: Sources, request: CpaRequest) -> CpaResult:
-    with borrowed(sources, request) as traces:
-        return cpa(traces, CpaOptions.within(request))

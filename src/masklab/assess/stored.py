@@ -1,12 +1,14 @@
 """A statistics file: a t-test's sums in place of the traces. docs/trace-files.md has the layout."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from masklab.assess.tvla import Assessment, TvlaOptions
+from masklab.assess.battery import TvlaOptions
+from masklab.assess.tvla import Assessment
 from masklab.errors import InputError
 from masklab.files import atomic
 from masklab.traces import header, writer
@@ -14,15 +16,14 @@ from masklab.traces.formats import hdf5
 from masklab.traces.stored import reading
 
 GROUP = "statistics"
-_SUMMED_FOR = {"order", "bivariate", "alpha"}
 
 
 def _sums(assessment: Assessment) -> Iterator[tuple[str, Any]]:
     for half, tests in zip(("even", "odd"), assessment.halves, strict=True):
-        for kind, test in zip(("univariate", "bivariate"), tests, strict=False):
+        for name, test in tests.items():
             test._prepare(assessment.samples)
             for group, sums in zip(("fixed", "random"), test._groups, strict=True):
-                yield f"{kind}/{half}/{group}", sums
+                yield f"{name}/{half}/{group}", sums
 
 
 def holds_statistics(path: Path) -> bool:
@@ -42,7 +43,7 @@ def save(assessment: Assessment, path: Path) -> None:
     with atomic(path, replace=True) as scratch, writer.new_file(scratch) as file:
         header.write(file, assessment.info)
         stored = file.create_group(GROUP)
-        stored.attrs.update(assessment.options.model_dump(include=_SUMMED_FOR))
+        stored.attrs["options"] = assessment.options.model_dump_json()
         stored.attrs.update({"samples": assessment.samples, "traces": assessment.count})
         stored["history"] = assessment.history
         stored["drift"] = assessment.health.drift
@@ -54,25 +55,26 @@ def save(assessment: Assessment, path: Path) -> None:
 
 def summed_for(path: Path) -> TvlaOptions:
     with reading(path), hdf5.open_file(path) as file:
-        return TvlaOptions.parse({name: file[GROUP].attrs[name].item() for name in _SUMMED_FOR})
+        return TvlaOptions.parse(json.loads(file[GROUP].attrs["options"]))
 
 
 def load(path: Path, wanted: TvlaOptions, total: int | None = None) -> Assessment:
     """Options that are not given are the stored ones. `total` is how far the capture will go."""
     held = summed_for(path)
     options = TvlaOptions.within(held, **wanted.model_dump(exclude_unset=True))
-    if options.order > held.order or options.bivariate > held.bivariate:
+    if not set(options.tests) <= set(held.tests) or options.specific != held.specific:
         raise InputError(
-            f"{path} holds no traces, only sums up to order {held.order}, "
-            f"{'with' if held.bivariate else 'without'} the bivariate test. "
-            "Ask for no more than that, or capture again."
+            f"{path} holds no traces, only the sums for: "
+            f"{', '.join(test.label for test in held.tests)}"
+            f"{f', by {held.specific}' * bool(held.specific)}. Ask for no more than that, or "
+            "capture again."
         )
     with reading(path), hdf5.open_file(path) as file:
         stored, info = file[GROUP], header.read(file)
         samples, total = int(stored.attrs["samples"]), total or info.settings["traces"]
         assessment = Assessment(path.name, info, samples, total, options)
         assessment.count = int(stored.attrs["traces"])
-        columns = [*range(2 + options.order), *[-1] * options.bivariate]
+        columns = [0, 1, *(2 + held.tests.index(test) for test in options.tests)]
         assessment.history = stored["history"][:][:, columns]
         assessment.health.drift = stored["drift"][:]
         assessment.health.clipping = stored["clipping"][:]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from masklab.assess.battery import Test, TvlaOptions
 from masklab.assess.results import INCONCLUSIVE, LEAK, NONE_DETECTED, Finding, OrderTest
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Info
@@ -21,27 +22,29 @@ def _strength(curve: Floats) -> Floats:
     return np.nan_to_num(np.abs(curve), nan=-1.0, posinf=np.inf)
 
 
-def _place(curve: Floats, flat_index: int) -> int | tuple[int, int]:
-    return divmod(int(flat_index), len(curve)) if curve.ndim == 2 else int(flat_index)
-
-
-def peak(curve: Floats) -> tuple[float, int | tuple[int, int]]:
-    """The largest |t|, or 0 where no sample gives evidence, and its place."""
+def peak(curve: Floats) -> tuple[float, int]:
+    """The largest |t|, or 0 where no sample gives evidence, and its flat index."""
     strength = _strength(curve)
-    return max(float(strength.max()), 0.0), _place(curve, int(strength.argmax()))
+    return max(float(strength.max()), 0.0), int(strength.argmax())
 
 
 def judge(
-    order: int, curve: Floats, halves: list[Floats], limit: float, counts: tuple[int, int]
+    test: Test,
+    curve: Floats,
+    halves: list[Floats],
+    limit: float,
+    counts: tuple[int, int],
+    tails: float,
 ) -> OrderTest:
-    is_bivariate = curve.ndim == 2
-    order = 2 if is_bivariate else order
-    max_t, sample = peak(curve)
-    reason = None
-    if min(counts) < (FEWEST_TRACES if max_t > limit else traces_needed(order)):
-        reason = f"too few traces: order {order} needs {traces_needed(order):,} in each group"
+    """Tails so many times heavier than Gaussian ones take as many times the traces."""
+    (max_t, index), needed = peak(curve), traces_needed(test.order or 2)
+    effect, reason = test.effect((counts[0] / tails, counts[1] / tails), limit), None
+    if min(counts) < (FEWEST_TRACES if max_t > limit else needed):
+        reason = f"too few traces: this test needs {needed:,} in each group"
     elif np.isnan(curve).all():
         reason = "no sample varies in both groups"
+    elif effect is None and max_t <= limit:
+        reason = "too few traces: even a leak without noise could be missed"
     verdict = INCONCLUSIVE if reason else LEAK if max_t > limit else NONE_DETECTED
 
     two_halves = INCONCLUSIVE
@@ -49,23 +52,30 @@ def judge(
         agreed = np.maximum(np.minimum(*halves), -np.maximum(*halves))
         if (agreed > TWO_HALVES_THRESHOLD).any():
             two_halves = LEAK
-        elif min(counts) >= 2 * traces_needed(order) and not np.isnan(agreed).all():
+        elif min(counts) >= 2 * needed and not np.isnan(agreed).all():
             two_halves = NONE_DETECTED
-    return OrderTest(order, is_bivariate, max_t, sample, limit, verdict, two_halves, reason)
+    sample = test.sample(curve, index)
+    return OrderTest(
+        test.kind, test.label, test.order, max_t, sample, limit, verdict, two_halves, effect, reason
+    )
 
 
 def findings(
-    tests: list[OrderTest], curves: list[Floats], info: Info, most: int = FINDINGS_PER_TEST
+    options: TvlaOptions,
+    outcomes: list[OrderTest],
+    curves: list[Floats],
+    info: Info,
+    most: int = FINDINGS_PER_TEST,
 ) -> list[Finding]:
     found = []
-    for test, curve in zip(tests, curves, strict=True):
-        if test.verdict == LEAK:
+    for test, outcome, curve in zip(options.tests, outcomes, curves, strict=True):
+        if outcome.verdict == LEAK:
             strength = _strength(curve).ravel()
-            leaking = np.flatnonzero(strength > test.threshold)
+            leaking = np.flatnonzero(strength > outcome.threshold)
             for index in leaking[np.argsort(-strength[leaking], kind="stable")[:most]]:
-                place = _place(curve, index)
-                region = info.region_at(place if isinstance(place, int) else place[1])
-                found.append(Finding(float(strength[index]), test.order, place, region))
+                sample = test.sample(curve, int(index))
+                region = info.region_at(sample if isinstance(sample, int) else sample[-1])
+                found.append(Finding(float(strength[index]), test.order, sample, region))
     return sorted(found, key=lambda finding: -finding.t)
 
 
@@ -80,9 +90,14 @@ def caveat(info: Info) -> str | None:
     return "The traces are simulated, so the verdict is unverified on silicon."
 
 
-def setup_warnings(info: Info) -> list[str]:
+def setup_warnings(info: Info, options: TvlaOptions) -> list[str]:
     """Setups whose silence says nothing about the firmware."""
     settings = info.settings
+    if options.specific and settings.get("plan") != "random":
+        return [
+            "A specific test wants --plan random: the fixed input fills one group, and shows "
+            "everywhere."
+        ]
     if settings.get("plan") == "fixed-vs-fixed" and settings.get("fixed2") in (
         None,
         settings.get("fixed"),

@@ -1,15 +1,18 @@
 """What a capture asks of a bench."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab.bench.survey import Span, survey
-from masklab.ciphers.base import Transcript
+from masklab.ciphers.base import Bitsliced, Bytes, Transcript
+from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.elf import Elf
 
@@ -44,6 +47,33 @@ class Bench(ABC):
         #: Faults that were retried, by kind.
         self.retries: Counter[str] = Counter()
 
+    @cached_property
+    def profiled_round(self) -> int:
+        """A run that stops early does so after this round."""
+        regions = self.survey.regions
+        if regions["round1"].first < self.span.last:
+            for number in itertools.takewhile(
+                lambda n: f"round{n + 1}" in regions, itertools.count(1)
+            ):
+                if regions[f"round{number + 1}"].first >= self.span.last:
+                    return number
+        raise InputError(
+            "To profile, choose a region that ends in a round before the last, such as "
+            "round1.linear."
+        )
+
+    def shares_fit(self, masks: Bytes, runs: Transcript) -> bool:
+        """Whether revealed shares add up to the model's state."""
+        cipher = self.options.cipher
+        assert isinstance(cipher, Bitsliced)
+        step = next(
+            itertools.islice(
+                cipher.rounds(runs.keys, runs.sent, False), self.profiled_round - 1, None
+            )
+        )
+        shares = masks.view("<u4").reshape(len(masks), len(step.output), -1)
+        return np.array_equal(np.bitwise_xor.reduce(shares, axis=2), np.column_stack(step.output))
+
     def _setup_from(self, offsets: list[int], **others: Any) -> Setup:
         return Setup(offsets[-1], self.survey.regions_within(self.span, offsets), **others)
 
@@ -67,12 +97,12 @@ class Bench(ABC):
 
     @abstractmethod
     def acquire(
-        self,
-        first_index: int,
-        runs: Transcript,
-        traces: NDArray[np.int16],
-    ) -> None:
-        """Fill a row of `traces` for each input, or raise if an output is not as expected."""
+        self, first_index: int, runs: Transcript, traces: NDArray[np.int16]
+    ) -> Bytes | None:
+        """Fill a row of `traces` for each run, or raise if an output is not as expected.
+
+        When profiling, return the shares of the state after `profiled_round`.
+        """
 
     def connect(self) -> None:
         """Ready the bench, and measure `setup` unless a resumed capture has put its own there."""

@@ -78,10 +78,22 @@ def run_message(device: Device, key: bytes, padded: bytes, decrypt: bool, cycles
     device.exchange(set_key(key))
     _upload(device, padded, is_text=True)
     device.exchange(Request(ord("a"), decrypt), cycles)
-    output = b""
-    while len(output) < len(padded):
-        output += device.exchange(Request(ord("d"), data=len(output).to_bytes(4)))
-    return output[: len(padded)]
+    return _download(device, Request(ord("d")), len(padded))
+
+
+def _download(device: Device, command: Request, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        data += device.exchange(command._replace(data=len(data).to_bytes(4)))
+    return data[:size]
+
+
+def run_for_profile(key: bytes, block: bytes) -> Request:
+    return Request(ord("m"), 0, key + block)
+
+
+def reveal_shares(device: Device, size: int) -> bytes:
+    return _download(device, Request(ord("m"), 1), size)
 
 
 def choose_region(first_marker: int, last_marker: int) -> Request:

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from masklab import progress
+from masklab.assess.battery import TvlaOptions
 from masklab.assess.results import TvlaResult
-from masklab.assess.tvla import TvlaOptions
 from masklab.campaign import resuming
 from masklab.campaign.sinks import Sink, StatisticsSink, TraceSink
 from masklab.errors import InputError
@@ -60,7 +60,7 @@ class CaptureResult:
 
 
 def capture(path: Path | None, request: CaptureRequest) -> CaptureResult:
-    if request.assessed and request.plan == "random":
+    if request.assessed and request.plan == "random" and not request.specific:
         raise InputError(
             "The random plan has no groups to test meanwhile. Keep the traces for CPA, "
             "or use --plan fixed-vs-random."
@@ -104,10 +104,8 @@ def _fill(live: LiveCapture, sink: Sink, stop_at_leak: bool) -> None:
         return
     live.connect()
     sink.start()
-    stops = sink.assessment.checkpoints if sink.assessment else [len(live)]
     with progress.bar(sink.path.stem, len(live), sink.saved) as advance:
-        for span in live._spans(sink.count, stops):
-            sink.add(live.read(*span))
+        for _ in sink.steps():
             if is_done():
                 sink.flush()
             # Only what is on the disk is reported.

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
+from masklab.assess.groups import NoGroupsError
 from masklab.assess.overlay import with_simulated_t
-from masklab.assess.sources import CpaRequest, TvlaRequest, cpa_of, tvla_of
-from masklab.assess.tvla import NoGroupsError
+from masklab.assess.sources import TvlaRequest, tvla_of
+from masklab.attack.sources import CpaRequest, cpa_of
 from masklab.files import refuse_existing
 from masklab.reporting import PRODUCTS, Report, Run, write
 from masklab.traces.base import TraceSet

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from masklab.assess.battery import TvlaOptions
 from masklab.assess.engine import EngineOptions
-from masklab.assess.tvla import TvlaOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, packaged, read_text
 from masklab.options import MAX_TRACES, CaptureOptions
@@ -26,6 +26,21 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
 
     cpa_traces: Annotated[int, NUMBER] = Field(
         0, ge=0, le=MAX_TRACES, description="Also attack this many traces of random inputs."
+    )
+    cpa_order: Annotated[int, NUMBER] = Field(
+        1, ge=1, le=8, description="1, or the number of shares."
+    )
+    experiments: Annotated[int, NUMBER] | None = Field(
+        None,
+        ge=2,
+        le=1000,
+        description="Also attack this many parts of CPA's traces, for success rates.",
+    )
+    disclosure_traces: Annotated[int, NUMBER] = Field(
+        0,
+        ge=0,
+        le=MAX_TRACES,
+        description="Also find the traces to disclosure, attacking with up to so many.",
     )
     cpa_region: str | None = Field(
         None, description="What CPA sees; by default the shortest that gives the whole key."
@@ -88,7 +103,7 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
     lists = {
         name: v
         for name, v in values.items()
-        if isinstance(v, list | tuple | range) and name != "exclude"
+        if isinstance(v, list | tuple | range) and name not in ("exclude", "points")
     }
     for name in (name for name, choices in lists.items() if not choices):
         raise InputError(f"The list for '{name}' is empty. Give at least one value.")
@@ -97,7 +112,15 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
     runs: list[RunOptions] = []
     for choice in itertools.product(*lists.values()):
         run = RunOptions.parse(values | dict(zip(lists, choice, strict=True)))
-        if run.plan == "random":
+        if run.disclosure_traces and run.bench != "emulator":
+            raise InputError(
+                "disclosure_traces is for the emulator. On a board, use `masklab templates`."
+            )
+        if run.profiling:
+            raise InputError("A campaign never assesses profiling firmware. Drop profiling.")
+        if run.cpa_traces and run.cpa_order not in (1, run.shares):
+            raise InputError(f"With {run.shares} shares, cpa_order must be 1 or {run.shares}.")
+        if run.plan == "random" and not run.specific:
             raise InputError("A campaign's plan needs two groups. For CPA, give cpa_traces.")
         if run.cpa_traces and run.vary != "plaintext":
             raise InputError("CPA needs one key. Drop cpa_traces, or let vary be plaintext.")

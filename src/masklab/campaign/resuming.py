@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from masklab.assess import stored
-from masklab.assess.tvla import TvlaOptions
+from masklab.assess.battery import TvlaOptions
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.traces.base import Info

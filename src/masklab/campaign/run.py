@@ -3,23 +3,36 @@
 from dataclasses import replace
 from pathlib import Path
 
-from masklab import progress
+from pydantic import TypeAdapter
+
+from masklab import cluster, progress
 from masklab.assess.overlay import with_simulated_t
-from masklab.assess.results import CpaResult, TvlaResult
-from masklab.assess.sources import CpaRequest, TvlaRequest, cpa_of, tvla_of
+from masklab.assess.results import TvlaResult
+from masklab.assess.sources import TvlaRequest, tvla_of
+from masklab.attack.disclosure import disclosure
+from masklab.attack.results import CpaResult, Disclosure
+from masklab.attack.sources import CpaRequest, cpa_of
 from masklab.campaign import folder, steps
 from masklab.campaign.capture import capture
 from masklab.campaign.config import Config
 from masklab.campaign.steps import Step
-from masklab.files import exclusive
+from masklab.errors import InputError
+from masklab.files import exclusive, write_atomically
 from masklab.options import CaptureOptions
 from masklab.reporting import Control, Report, Run, write
 from masklab.traces.live import LiveCapture
 from masklab.traces.plan import fresh_seed
 
 
-def run(config: Config, out: Path | None) -> Report:
+def run(config: Config, out: Path | None, scheduler: str | None = None) -> Report:
     rehearsal = steps.plan(config, seed=0)
+    if scheduler and any(
+        step.request.keep_traces or step.request.bench != "emulator" for step in rehearsal
+    ):
+        raise InputError(
+            "A cluster's workers emulate, and send back no traces. Drop the scheduler, or use "
+            "the emulator without keep_traces, exclude and engine."
+        )
     # What is captured, and not how it is analysed: kept traces can be looked at anew.
     contents = {
         "captures": [
@@ -30,7 +43,7 @@ def run(config: Config, out: Path | None) -> Report:
         "firmware": [steps.rehearse(step) for step in rehearsal],
     }
     out = folder.choose(out, config.stem, contents)
-    with exclusive(out / folder.MANIFEST):
+    with cluster.connected(scheduler), exclusive(out / folder.MANIFEST):
         seed = folder.claim(out, contents, fresh_seed)
         runs: dict[str, Run] = {}
         controls = []
@@ -39,7 +52,10 @@ def run(config: Config, out: Path | None) -> Report:
             if step.role == steps.CPA:
                 runs[step.run] = replace(runs[step.run], cpa=_attack(step, path))
             elif step.role == steps.TVLA:
-                runs[step.run] = Run(step.run, _test(step, path), None)
+                series = steps.series_name(step.options, config.swept)
+                runs[step.run] = Run(
+                    step.run, _test(step, path), None, series, _disclosure(step, path)
+                )
             else:
                 must_leak = step.role != steps.SAME_INPUT
                 controls.append(Control(step.role, step.run, must_leak, _test(step, path)))
@@ -59,13 +75,26 @@ def _test(step: Step, path: Path) -> TvlaResult:
 
 
 def _attack(step: Step, path: Path) -> CpaResult:
-    request = CpaRequest.within(step.options, target=None, order=None, exclude=None)
+    request = CpaRequest.within(
+        step.options, target=None, order=step.options.cpa_order, exclude=None
+    )
     # Emulated traces can be made again; measured ones are worth their disk space.
     if not step.request.keep_traces and step.options.bench == "emulator":
         with LiveCapture(CaptureOptions.within(step.request)) as live:
             return cpa_of(live, request)
     capture(path, step.request.model_copy(update={"keep_traces": True}))
     return cpa_of(path, request)
+
+
+def _disclosure(step: Step, path: Path) -> Disclosure | None:
+    if not (budget := step.options.disclosure_traces):
+        return None
+    stored, adapter = path.with_suffix(f".disclosure-{budget}.json"), TypeAdapter(Disclosure)
+    if not stored.exists():
+        write_atomically(
+            stored, adapter.dump_json(disclosure(CaptureOptions.within(step.request), budget))
+        )
+    return adapter.validate_json(stored.read_bytes())
 
 
 def _judged(runs: list[Run], controls: list[Control]) -> list[Run]:

@@ -2,15 +2,16 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from masklab.assess import stored
-from masklab.assess.tvla import Assessment, TvlaOptions
+from masklab.assess.battery import TvlaOptions
+from masklab.assess.tvla import Assessment
 from masklab.campaign.resuming import Earlier
 from masklab.files import atomic
 from masklab.traces import writer
-from masklab.traces.base import Batch
 from masklab.traces.formats import hdf5
 from masklab.traces.live import LiveCapture
 from masklab.traces.stored import StoredTraces
@@ -39,10 +40,9 @@ class Sink(ABC):
     def start(self) -> None:
         return
 
-    def add(self, batch: Batch) -> None:
-        if self.assessment:
-            self.assessment.update(batch)
-        self.count += len(batch.traces)
+    @abstractmethod
+    def steps(self) -> Iterator[None]:
+        """Takes in the traces that it lacks, and pauses after each piece."""
 
     def flush(self) -> None:
         return
@@ -77,11 +77,16 @@ class TraceSink(Sink):
                 hdf5.write(scratch, traces, info, room=len(live))
         self._appender = writer.Appender(self.path)
 
-    def add(self, batch: Batch) -> None:
+    def steps(self) -> Iterator[None]:
         assert self._appender
-        self._appender.append(batch, self.live.bench.retries)
-        self.saved = self._appender.count
-        super().add(batch)
+        live, assessment = self.live, self.assessment
+        for span in live._spans(self.count, assessment.checkpoints if assessment else [len(live)]):
+            batch = live.read(*span)
+            self._appender.append(batch, live.bench.retries)
+            self.count = self.saved = self._appender.count
+            if assessment:
+                assessment.update(batch)
+            yield
 
     def close(self) -> None:
         if self._appender:
@@ -101,10 +106,12 @@ class StatisticsSink(Sink):
             self.assessment.info = self.live.info
             self.count = self.saved = self.assessment.count
 
-    def add(self, batch: Batch) -> None:
-        super().add(batch)
-        if time.monotonic() >= self._due:
-            self.flush()
+    def steps(self) -> Iterator[None]:
+        for _ in self.assessment.steps(self.live):
+            self.count = self.assessment.count
+            if time.monotonic() >= self._due:
+                self.flush()
+            yield
 
     def flush(self) -> None:
         if self.saved < self.count:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from masklab.assess.cpa import require_fit
-from masklab.assess.tvla import TvlaOptions
+from masklab.assess.battery import TvlaOptions
+from masklab.attack.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import Config, RunOptions
 from masklab.ciphers import find_attackable
@@ -37,10 +37,22 @@ class Step:
         return f"{index:02}-{'-'.join(words)[:80]}"
 
 
+def series_name(run: RunOptions, swept: list[str]) -> str:
+    """Shared by the runs that differ in their share count alone."""
+    values = {
+        name: f"{v:g}" if isinstance(v, float) else v
+        for name, v in run.model_dump(mode="json").items()
+    }
+    others = [
+        values[name] if name == "gadget" else f"{name} {values[name]}"
+        for name in swept
+        if name not in ("target", "shares")
+    ]
+    return ", ".join([run.target, *others])
+
+
 def _name(run: RunOptions, swept: list[str]) -> str:
-    values = run.model_dump(mode="json")
-    others = [f"{name} {values[name]}" for name in swept if name not in ("target", "shares")]
-    return ", ".join([run.target, f"{run.shares} share{'s' * (run.shares > 1)}", *others])
+    return f"{series_name(run, swept)}, {run.shares} share{'s' * (run.shares > 1)}"
 
 
 def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
@@ -58,7 +70,11 @@ def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: An
 
 def plan(config: Config, seed: int) -> list[Step]:
     def control(role: str, run: RunOptions, **changes: Any) -> Step:
-        test = {"order": 1, "bivariate": False, "alpha": min(run.alpha, CONTROL_ALPHA)}
+        test = dict.fromkeys(TvlaOptions.model_fields) | {
+            "order": 1,
+            "alpha": min(run.alpha, CONTROL_ALPHA),
+        }
+        test["specific"] = None if role == SAME_INPUT else run.specific
         return _step(role, run, config.swept, seed, **test | {"keep_traces": False} | changes)
 
     def masks_off(role: str) -> list[Step]:
@@ -84,8 +100,10 @@ def plan(config: Config, seed: int) -> list[Step]:
 def rehearse(step: Step) -> str:
     """Build the step's firmware and check its sizes, with no hardware. Returns its identity."""
     with LiveCapture(CaptureOptions.within(step.request)) as live:
-        if step.role == CPA:
+        if step.role == CPA and step.options.cpa_order == 1:
             require_fit(find_attackable(step.options.target), live.samples)
         elif step.role == TVLA:
+            if step.options.disclosure_traces:
+                find_attackable(step.options.target)
             step.options.require_fit(live.samples, live.info)
         return f"{build(step.request).identity}, model {live.info.model_version}"

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from masklab.errors import BenchError
 
 Bytes = NDArray[np.uint8]
+Words = NDArray[np.uint32]
+#: Rows, each with a word for each block.
+State = list[Words]
 WRONG_TAG = "The tag is wrong, so no plaintext is released. Check key, nonce and associated data."
 
 
@@ -103,6 +106,28 @@ class Attackable(Cipher):
     @abstractmethod
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         """The keys that fit the earlier subkeys and any row of `last`, candidates x columns."""
+
+
+class Round(NamedTuple):
+    #: Each AND's output, in the order in which they run.
+    gates: State
+    sbox_output: State
+    output: State
+
+
+class Bitsliced(Attackable):
+    """Its firmware keeps the state as rows of shared words, and a column of them is an S-box."""
+
+    @abstractmethod
+    def rounds(self, keys: Bytes, blocks: Bytes, decrypt: bool) -> Iterator[Round]: ...
+
+    @abstractmethod
+    def before_linear_layer(self, state: State) -> State:
+        """Undoes an encryption round's last layer. It is linear, so it serves single shares too."""
+
+    @abstractmethod
+    def sbox_table(self) -> Bytes:
+        """With row 0 as the most significant bit."""
 
 
 class Aead(Cipher):

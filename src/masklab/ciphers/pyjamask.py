@@ -4,16 +4,13 @@ A state is a list of rows, each an array with one word for each block. Column 0 
 most significant bit, and row 0 the most significant bit of an S-box input.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from masklab.ciphers.base import Attackable, Bytes, Layer
-
-Words = NDArray[np.uint32]
-State = list[Words]
+from masklab.ciphers.base import Bitsliced, Bytes, Layer, Round, State, Words
 
 ROUNDS = 14
 # First columns of the circulant matrices; the paper prints their first rows.
@@ -128,7 +125,7 @@ def key_from_state(key_state: State, index: int) -> Bytes:
     return unload(key_state)
 
 
-class Pyjamask(Attackable):
+class Pyjamask(Bitsliced):
     key_bytes = 16
 
     def __init__(self, rows: int) -> None:
@@ -138,19 +135,35 @@ class Pyjamask(Attackable):
         if rows == 3:  # a round key holds only 96 of the key state's bits
             self.attack_layers, self.attack_region = 2, "round1..round2"
 
+    def _rounds(self, round_keys: list[State], state: State, decrypt: bool) -> Iterator[Round]:
+        for round_key in round_keys[:0:-1] if decrypt else round_keys[:-1]:
+            state = add(state, round_key)
+            substituted, gates = substitute(unmix(state) if decrypt else state, decrypt)
+            state = substituted if decrypt else mix(substituted)
+            yield Round(gates, substituted, state)
+
+    def rounds(self, keys: Bytes, blocks: Bytes, decrypt: bool) -> Iterator[Round]:
+        return self._rounds(key_states(keys), load(blocks), decrypt)
+
+    def _run(self, keys: Bytes, blocks: Bytes, decrypt: bool) -> Bytes:
+        round_keys = key_states(keys)
+        (last,) = deque(self._rounds(round_keys, load(blocks), decrypt), maxlen=1)
+        return unload(add(last.output, round_keys[0 if decrypt else -1]))
+
     def encrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
-        *round_keys, last = key_states(keys)
-        state = load(blocks)
-        for round_key in round_keys:
-            state = mix(substitute(add(state, round_key))[0])
-        return unload(add(state, last))
+        return self._run(keys, blocks, decrypt=False)
 
     def decrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
-        first, *round_keys = key_states(keys)
-        state = load(blocks)
-        for round_key in reversed(round_keys):
-            state = substitute(unmix(add(state, round_key)), backwards=True)[0]
-        return unload(add(state, first))
+        return self._run(keys, blocks, decrypt=True)
+
+    def before_linear_layer(self, state: State) -> State:
+        return unmix(state)
+
+    def _every_input(self) -> State:
+        return from_columns((np.arange(32) % (1 << self.rows)).astype(np.uint8), self.rows)
+
+    def sbox_table(self) -> Bytes:
+        return to_columns(substitute(self._every_input())[0])[0, : 1 << self.rows]
 
     # Decryption unmixes between key addition and S-box. That is linear, so the attack unmixes
     # the known input, and its subkeys are those of the unmixed round key.
@@ -164,8 +177,9 @@ class Pyjamask(Attackable):
             return to_columns(state)
 
         size = 1 << self.rows
-        every_input = from_columns((np.arange(32) % size).astype(np.uint8), self.rows)
-        gates = np.vstack([to_columns([gate]) for gate in substitute(every_input, decrypt)[1]])
+        gates = np.vstack(
+            [to_columns([gate]) for gate in substitute(self._every_input(), decrypt)[1]]
+        )
         name = f"round{len(earlier_subkeys) + 1}"
         return Layer(name, known_inputs, gates.T[:size].astype(float), columns=32, bitsliced=True)
 

@@ -8,7 +8,9 @@ import typer
 
 from masklab import api, progress
 from masklab.assess.results import INCONCLUSIVE, LEAK, plain
-from masklab.assess.sources import CpaRequest, TvlaRequest
+from masklab.assess.sources import TvlaRequest
+from masklab.attack.sources import CpaRequest, SnrRequest
+from masklab.attack.success import ExperimentOptions
 from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.operations import CyclesRequest
 from masklab.campaign.capture import CaptureRequest
@@ -72,12 +74,15 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: out/ and the config's name.")
     ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread it over.")
+    ] = None,
     fail_on_leak: FailOnLeak = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Build, capture and assess a campaign; write its report. Flags override the config."""
-    result = api.run(config, out, **options)
+    result = api.run(config, out, scheduler, **options)
     _show(as_json, result.as_dict(), text.report(result))
     _exit_by(result.verdict, fail_on_leak)
 
@@ -153,6 +158,27 @@ def cpa(files: Files, as_json: Json = False, **options: Any) -> None:
     """Recover the key by correlation with the S-box's gates."""
     result = api.cpa(files, **options)
     _show(as_json, result.as_dict(), text.cpa(result))
+
+
+@app.command()
+@flags_of(ExperimentOptions)
+def templates(
+    profile: Annotated[Path, typer.Argument(help="A capture with --profiling reveal-masks.")],
+    files: Files,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Train templates for each share, and attack other traces with them."""
+    result = api.templates(profile, files, **options)
+    _show(as_json, result.as_dict(), text.templates(result))
+
+
+@app.command()
+@flags_of(SnrRequest)
+def snr(files: Files, as_json: Json = False, **options: Any) -> None:
+    """Find the signal-to-noise ratio of each first S-box's input."""
+    values = api.snr(files, **options).as_dict()
+    _show(as_json, values, text.snr(values))
 
 
 @app.command()

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from masklab.assess.results import CpaResult, Finding, TvlaResult
+from masklab.assess.results import NONE_DETECTED, Finding, OrderTest, TvlaResult
+from masklab.attack.results import AttackResult, TemplateResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
@@ -49,6 +50,12 @@ def capture(result: CaptureResult) -> str:
     return "\n".join(lines + ([tvla(result.tvla)] if result.tvla else []))
 
 
+def _verdict(test: OrderTest) -> str:
+    if test.verdict == NONE_DETECTED:
+        return f"{test.verdict} (would catch an effect of {test.detectable_effect:.2g})"
+    return test.verdict + (f" ({test.reason})" if test.reason else "")
+
+
 def tvla(result: TvlaResult) -> str:
     fixed, random = result.counts
     tests = [
@@ -58,12 +65,12 @@ def tvla(result: TvlaResult) -> str:
             test.sample,
             f"{test.threshold:.2f}",
             test.two_halves,
-            test.verdict + (f" ({test.reason})" if test.reason else ""),
+            _verdict(test),
         )
         for test in result.tests
     ]
     parts = [
-        f"{fixed:,} fixed and {random:,} random traces of {result.t.shape[1]:,} samples, "
+        f"{fixed:,} and {random:,} traces of {result.t.shape[1]:,} samples, "
         f"origin {result.info.origin}, alpha {result.alpha:g}",
         table([("test", "max |t|", "sample", "threshold", "two halves at 4.5", "verdict"), *tests]),
     ]
@@ -92,15 +99,49 @@ def _findings(findings: list[Finding]) -> str:
     return table(zip(*columns, strict=True)) + f"\nand {more} more; --json lists all." * (more > 0)
 
 
-def cpa(result: CpaResult) -> str:
+def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
     rows = [
         ("traces", f"{result.traces:,}, origin {result.info.origin}"),
         ("target", result.target),
-        ("key" if result.verified else "best guess", result.key),
-        ("verified", "yes" if result.verified else "no"),
+        *more,
     ]
+    if result.key:
+        rows += [
+            ("key" if result.verified else "best guess", result.key),
+            ("verified", "yes" if result.verified else "no"),
+        ]
     rows += [(f"rank, {name}", f"2^{ranks[-1][1]:.0f}") for name, ranks in result.ranks.items()]
-    return table(rows)
+    curve = [
+        (
+            f"{row.traces:,}",
+            *(
+                "{:.2f} ({:.2f} to {:.2f})".format(*value)
+                for value in (row.success_rate, row.guessing_entropy, row.log2_rank)
+            ),
+        )
+        for row in result.success
+    ]
+    heading = ("traces", "success rate", "guessing entropy", "log2 of rank")
+    return table(rows) + (f"\n\n{table([heading, *curve])}" if curve else "")
+
+
+def templates(result: TemplateResult) -> str:
+    rates = {
+        "states from one trace": result.states_recovered,
+        "wrong bits of the state": result.bit_error_rate,
+        "wrong bits of a share": result.share_bit_error_rate,
+    }
+    known = [(name, f"{100 * rate:.3g}%") for name, rate in rates.items() if rate is not None]
+    return cpa(result, (f"first state, round {result.round}", result.state), *known)
+
+
+def snr(values: dict[str, Any]) -> str:
+    rows = [
+        (index, f"{peak['max_snr']:.3g}", peak["sample"])
+        for index, peak in enumerate(values["columns"])
+    ]
+    heading = "{traces:,} traces, origin {origin}; noise alone gives {floor:.2g}".format(**values)
+    return f"{heading}\n\n{table([('column', 'largest SNR', 'sample'), *rows])}"
 
 
 def report(result: Report) -> str:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from masklab.assess.results import LEAK, NONE_DETECTED, CpaResult, TvlaResult, plain, worst
+from masklab.assess.results import LEAK, NONE_DETECTED, TvlaResult, plain, worst
+from masklab.attack.results import CpaResult, Disclosure
 from masklab.traces.base import Info
 from masklab.version import __version__
 
@@ -20,6 +21,9 @@ class Run:
     name: str
     tvla: TvlaResult | None
     cpa: CpaResult | None
+    #: Names the runs that differ in their share count alone.
+    series: str = ""
+    disclosure: Disclosure | None = None
 
     @property
     def info(self) -> Info:
@@ -80,7 +84,7 @@ class Report:
     @property
     def test_labels(self) -> list[str]:
         tests = [test for run in self.runs if run.tvla for test in run.tvla.tests]
-        tests.sort(key=lambda test: (test.bivariate, test.order))
+        tests.sort(key=lambda test: (test.kind != "univariate", test.kind, test.order))
         return list(dict.fromkeys(test.label for test in tests))
 
     def as_dict(self) -> dict[str, Any]:
@@ -91,7 +95,12 @@ class Report:
             "results": str(self.json),
             "verdict": self.verdict,
             "runs": [
-                {"name": run.name, "tvla": _with_setup(run.tvla), "cpa": _with_setup(run.cpa)}
+                {
+                    "name": run.name,
+                    "tvla": _with_setup(run.tvla),
+                    "cpa": _with_setup(run.cpa),
+                    "disclosure": run.disclosure and vars(run.disclosure),
+                }
                 for run in self.runs
             ],
             "controls": [

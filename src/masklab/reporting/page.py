@@ -11,7 +11,8 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from masklab.assess.results import CpaResult, TvlaResult
+from masklab.assess.results import TvlaResult
+from masklab.attack.results import CpaResult, Disclosure
 from masklab.reporting import plots
 from masklab.reporting.model import Report, Run
 from masklab.version import __version__
@@ -41,8 +42,24 @@ def _images(run: Run) -> Iterator[Image]:
             yield _image("t of each pair of samples", plots.t_of_pairs(tvla))
     if run.cpa and run.cpa.ranks:
         yield _image("CPA key rank against trace count", plots.key_ranks(run.cpa))
+    if run.cpa and run.cpa.success:
+        yield _image(
+            "Success rate, guessing entropy and rank against trace count", plots.success(run.cpa)
+        )
     if run.tvla and len(run.tvla.drift) > 1:
         yield _image("Drift in mean and variance", plots.drift(run.tvla))
+
+
+def _security(report: Report) -> Image | None:
+    series: dict[str, list[Disclosure]] = {}
+    for run in report.runs:
+        if run.disclosure:
+            series.setdefault(run.series, []).append(run.disclosure)
+    return (
+        _image("Traces to disclosure against cycles", plots.security(series, report.runs[0].info))
+        if series
+        else None
+    )
 
 
 def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
@@ -76,6 +93,7 @@ def render(report: Report) -> str:
             report=report,
             origins={run.info.origin for run in report.runs},
             images=_images,
+            security=_security(report),
             setup=_setup,
             version=__version__,
             date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),

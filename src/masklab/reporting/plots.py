@@ -1,11 +1,14 @@
 """The report's figures. Each says where its traces came from."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from masklab.assess.results import CpaResult, TvlaResult
+from masklab.assess.results import TvlaResult
+from masklab.attack.results import AttackResult, Disclosure
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Info
 
@@ -15,6 +18,7 @@ CURVE, MODEL, LIMIT, BAND = "#1f5fa8", "#e69f00", "#c0392b", "#eef1f5"
 CURVE_POINTS = 900
 PAIR_PIXELS = 400
 MOST_REGIONS = 24
+BRUTE_FORCE = 128 * math.log10(2)
 
 
 def _figure(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
@@ -86,17 +90,22 @@ def _mark_regions(axes: list[Axes], info: Info, samples: int) -> None:
 
 
 def t_curves(result: TvlaResult) -> Figure:
-    orders, samples = result.t.shape
-    figure, axes = _figure(WIDE, 0.9 + 1.5 * orders, orders)
+    samples = result.t.shape[1]
+    shown = [
+        (curve, test)
+        for curve, test in zip(result.curves, result.tests, strict=True)
+        if test.kind in ("univariate", "chi2")
+    ]
+    figure, axes = _figure(WIDE, 0.9 + 1.5 * len(shown), len(shown))
     _mark_regions(axes, result.info, samples)
-    for panel, curve, test in zip(axes, result.t, result.tests, strict=False):
+    for panel, (curve, test) in zip(axes, shown, strict=True):
         panel.plot(*_envelope(_drawable(curve, test.threshold)), color=CURVE, lw=0.7)
         for sign in (1, -1):
             panel.axhline(sign * test.threshold, color=LIMIT, lw=0.9, ls="--")
         panel.set(ylabel=f"t, {test.label}", xlim=(0, max(samples - 1, 1)))
     threshold = result.tests[0].threshold
     if result.simulated_t is not None:
-        for panel, curve in zip(axes, result.simulated_t, strict=True):
+        for panel, curve in zip(axes, result.simulated_t, strict=False):
             (model,) = panel.plot(
                 *_envelope(_drawable(curve, threshold)), color=MODEL, lw=0.7, zorder=1.5
             )
@@ -158,15 +167,111 @@ def drift(result: TvlaResult) -> Figure:
     return figure
 
 
-def key_ranks(result: CpaResult) -> Figure:
+def key_ranks(result: AttackResult) -> Figure:
     figure, (panel,) = _figure(HALF, 3)
     for name, ranks in result.ranks.items():
         panel.plot(*np.transpose(ranks), marker=".", label=f"key of {name}")
     panel.set(
         xscale="log",
         xlabel=_origin(result.info),
-        ylabel="CPA: log₂ of the key's rank",
+        ylabel="log₂ of the key's rank",
         ylim=(-4, 132),
     )
     panel.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def success(result: AttackResult) -> Figure:
+    figure, axes = _figure(HALF, 4.2, rows=3)
+    counts = [row.traces for row in result.success]
+    labels = {
+        "success_rate": "success rate",
+        "guessing_entropy": "guessing entropy",
+        "log2_rank": "log₂ of rank",
+    }
+    for panel, (name, label) in zip(axes, labels.items(), strict=True):
+        estimate, low, high = np.transpose([getattr(row, name) for row in result.success])
+        panel.fill_between(counts, low, high, color=CURVE, alpha=0.2, lw=0)
+        panel.plot(counts, estimate, color=CURVE, marker=".")
+        panel.set(xscale="log", ylabel=label)
+    axes[-1].set_xlabel(f"{_origin(result.info)}; bands: 95% confidence")
+    return figure
+
+
+def security(series: dict[str, list[Disclosure]], info: Info) -> Figure:
+    figure, (panel,) = _figure(WIDE, 5)
+    for name, points in series.items():
+        known = sorted(
+            (point.cycles, point.shares, point.log10_predicted)
+            for point in points
+            if point.log10_predicted is not None
+        )
+        cycles, heights = (
+            [point[0] for point in known],
+            [min(point[2], BRUTE_FORCE) for point in known],
+        )
+        (line,) = panel.plot(
+            cycles, heights, ls="--", lw=1, marker="o", mfc="white", ms=5, label=name
+        )
+        attacked = [(point.cycles, np.log10(point.attacked)) for point in points if point.attacked]
+        panel.plot(
+            *np.reshape(attacked, (-1, 2)).T,
+            ls="",
+            marker="x",
+            ms=7,
+            mew=1.6,
+            color=line.get_color(),
+        )
+        for index, (x, y) in enumerate(zip(cycles, heights, strict=True)):
+            if index == 0 or min(heights[index - 1], y) < BRUTE_FORCE:
+                panel.annotate(
+                    str(known[index][1]),
+                    (x, y),
+                    (-4, 5),
+                    textcoords="offset points",
+                    ha="right",
+                    fontsize=8,
+                    color=line.get_color(),
+                )
+    panel.axhline(BRUTE_FORCE, color="0.5", lw=0.8)
+    panel.text(
+        0.005,
+        BRUTE_FORCE,
+        "2¹²⁸: guessing the key",
+        transform=panel.get_yaxis_transform(),
+        va="bottom",
+        fontsize=8,
+        color="0.35",
+    )
+    # The first few decades are where a choice is made; the scale gives them room.
+    panel.set_yscale("symlog", linthresh=10, linscale=1.5)
+    powers = [0, 2, 4, 6, 8, 10, 15, 20, 30]
+    panel.set_yticks(powers, [f"$10^{{{power}}}$" for power in powers])
+    panel.set(
+        xscale="log",
+        ylim=(-0.4, 50),
+        ylabel=f"{_origin(info)} to disclosure",
+        xlabel="cycles for a block (modelled); labels: shares",
+    )
+    kinds = [
+        Line2D([], [], color="0.3", ls="", marker="x", label="by the profiled attack"),
+        Line2D(
+            [],
+            [],
+            color="0.3",
+            ls="--",
+            lw=1,
+            marker="o",
+            mfc="white",
+            label="extrapolated: an upper bound",
+        ),
+    ]
+    figure.legend(
+        handles=[*panel.get_legend_handles_labels()[0], *kinds],
+        loc="outside lower center",
+        ncols=3,
+        frameon=False,
+        fontsize=8,
+    )
+    panel.grid(axis="y", color=BAND)
     return figure

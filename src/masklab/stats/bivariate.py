@@ -1,16 +1,18 @@
 """The second-order t-test on the centred product of every pair of samples."""
 
+import threading
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab import compute
+from masklab import _native, compute
 from masklab.stats.inputs import Floats, require_both_groups
 from masklab.stats.ttest import TwoGroupTest
 
 #: Traces turned into floats at once.
 CHUNK_SAMPLES = 1 << 22
+FEWEST_TRACES = 2048
 #: Matrices of all pairs alive at once in a two-halves test, temporaries included.
 PEAK_MATRICES = 32
 
@@ -24,6 +26,17 @@ def require_pairs_fit(samples: int) -> None:
     )
 
 
+_scratch = threading.local()
+
+
+def _buffer(traces: int, samples: int) -> Floats:
+    """Kept between calls: fresh pages would cost as much as a matrix product."""
+    size = 2 * traces * samples
+    if len(getattr(_scratch, "buffer", ())) < size:
+        _scratch.buffer = np.empty(size)
+    return _scratch.buffer[:size].reshape(2, traces, samples)
+
+
 class PairSums:
     """With x and y two samples less their means: the sums of xy, x²y and x²y²."""
 
@@ -33,18 +46,24 @@ class PairSums:
         self.state = np.zeros((3, samples, samples))
 
     def update(self, traces: NDArray[Any], chosen: NDArray[np.bool_]) -> None:
-        rows = np.flatnonzero(chosen)
-        step = max(CHUNK_SAMPLES // traces.shape[1], 1024)
-        for start in range(0, len(rows), step):
-            centred = traces[rows[start : start + step]].astype(np.float64)
-            # In two steps, so that a constant sample becomes exactly zero.
-            first = centred[0].copy()
-            centred -= first
-            offset = centred.mean(axis=0)
-            centred -= offset
-            squares = centred * centred
-            sums = np.stack([centred.T @ centred, squares.T @ centred, squares.T @ squares])
-            self._absorb(len(centred), first + offset, sums)
+        rows, samples = np.flatnonzero(chosen), traces.shape[1]
+        if not len(rows):
+            return
+        chunks = np.array_split(rows, -(-len(rows) // max(CHUNK_SAMPLES // samples, FEWEST_TRACES)))
+        buffer, mean, sums = (
+            _buffer(len(chunks[0]), samples),
+            np.empty(samples),
+            np.empty_like(self.state),
+        )
+        for chunk in chunks:
+            _native.centre(
+                traces[chunk[0] : chunk[-1] + 1], chunk - chunk[0], mean, buffer, compute.native()
+            )
+            values, squares = buffer[:, : len(chunk)]
+            np.matmul(values.T, values, out=sums[0])
+            np.matmul(squares.T, values, out=sums[1])
+            np.matmul(squares.T, squares, out=sums[2])
+            self._absorb(len(chunk), mean, sums)
 
     def merge(self, other: Self) -> None:
         if other.count:

@@ -18,7 +18,7 @@ def require_sums_fit(labellings: int, classes: int, samples: int) -> None:
     )
 
 
-class ClassCorrelation:
+class ClassSums:
     """Sums the traces by class, under several labellings. Hypotheses come only at the end."""
 
     def __init__(self, labellings: int, classes: int, samples: int) -> None:
@@ -46,6 +46,14 @@ class ClassCorrelation:
         self.counts += other.counts
         self.moments.merge(other.moments)
 
+    def _deviations(self, labelling: int, samples: slice | NDArray[np.intp]) -> Floats:
+        """Each class's sum, less what the mean of all traces would give."""
+        return self.sums[labelling][:, samples] - np.outer(
+            self.counts[labelling], self.moments.mean[samples]
+        )
+
+
+class ClassCorrelation(ClassSums):
     def result(
         self, labelling: int, hypotheses: Floats, samples: slice | NDArray[np.intp] = slice(None)
     ) -> Floats:
@@ -56,7 +64,7 @@ class ClassCorrelation:
         spread = np.sqrt(centred**2 @ counts)[..., None]
         weights = np.divide(centred, spread, out=np.zeros_like(centred), where=spread > 1e-9)
         deviation = np.sqrt(total * self.moments.central(2)[samples])
-        sums = self.sums[labelling][:, samples] - np.outer(counts, self.moments.mean[samples])
+        sums = self._deviations(labelling, samples)
         scaled = np.divide(sums, deviation, out=np.zeros_like(sums), where=deviation > 0)
         flat = weights.reshape(-1, len(counts)) @ scaled
         return flat.reshape(*hypotheses.shape[:-1], -1)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from masklab import compute
 from masklab.errors import InputError
+from masklab.stats import power
 from masklab.stats.inputs import (
     Floats,
     checked_groups,
@@ -129,6 +130,19 @@ class TTest(TwoGroupTest[Moments]):
                 )
                 for order in range(1, self.order + 1)
             ]
+        )
+
+    def _tail_weight(self, order: int) -> float:
+        """How much more this order's statistic varies than if Gaussian, at a typical sample."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            variances = [
+                _statistic(group, order)[1] / group.central(2) ** (order * (order < 3))
+                for group in self._groups
+            ]
+        weights = np.mean(variances, axis=0)
+        weights = weights[np.isfinite(weights)]
+        return max(
+            float(np.median(weights) if len(weights) else 0) / power.gaussian_variance(order), 1.0
         )
 
 

@@ -90,6 +90,7 @@ def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Fir
     compiler = _version(find_tool(COMPILER))
     sources = sources or read_sources(packaged("firmware"))
     name = f"{options.target}-{options.shares}-{options.gadget}-{options.rng}"
+    name += "-REVEALS-MASKS" * bool(options.profiling)
     digest = _digest((compiler, name, options.clock))
     identity = f"{name}-{_digest(sorted(sources.items()))}-{digest[:8]}"
     folder = cache_folder() / "firmware" / identity
@@ -106,6 +107,7 @@ def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) 
         "GADGET": options.gadget,
         "RNG": options.rng,
         "CLOCK": options.clock,
+        "PROFILING": options.profiling or "",
         "BUILD_ID": firmware.identity,
         "CROSS": COMPILER.removesuffix("gcc"),
         "OUT": "build",

@@ -25,6 +25,8 @@ class Batch:
     key: Bytes | None = None
     nonce: Bytes | None = None
     ad: Bytes | None = None
+    #: Of a profile: the state's shares, as little-endian words, rows x shares.
+    masks: Bytes | None = None
     #: 0 fixed, 1 random.
     group: NDArray[np.uint8] | None = None
     #: When the trace's batch was captured, in seconds since 1970.
@@ -90,6 +92,8 @@ class TraceSet(ABC):
     info: Info
     #: Which arrays its batches have.
     arrays: frozenset[str]
+    #: Whether another machine can make the same traces from a pickle of this.
+    _travels = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -106,11 +110,13 @@ class TraceSet(ABC):
     def _batch_traces(self) -> int:
         return min(max(BATCH_SAMPLES // self.samples, 1), MAX_BATCH_TRACES)
 
-    def _spans(self, start: int, stops: Iterable[int]) -> Iterator[tuple[int, int]]:
+    def _spans(
+        self, start: int, stops: Iterable[int], batches: int = 1
+    ) -> Iterator[tuple[int, int]]:
         """The bounds of batches from `start` on, with one ending at each of `stops`."""
         for stop in (min(stop, len(self)) for stop in stops):
             while start < stop:
-                end = min(stop, start + self._batch_traces)
+                end = min(stop, start + batches * self._batch_traces)
                 yield start, end
                 start = end
 

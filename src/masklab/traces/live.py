@@ -2,14 +2,18 @@
 
 import time
 from dataclasses import asdict, fields, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from masklab import _native
 from masklab.bench import make_bench
 from masklab.bench.base import Bench, Setup
+from masklab.bench.emulator import EmulatedBench
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
+from masklab.toolchain.elf import Elf
 from masklab.traces import plan
 from masklab.traces.base import Batch, Info, TraceSet
 
@@ -24,10 +28,11 @@ class LiveCapture(TraceSet):
         if bench is None:
             firmware = build(options)
             bench, compiler = make_bench(firmware, options), firmware.compiler
-        self.bench = bench
+        self.bench, self._travels = bench, isinstance(bench, EmulatedBench)
         self.info = Info(
             origin=bench.origin,
-            settings=options.settings(),
+            settings=options.settings()
+            | ({"profiled_round": bench.profiled_round} if options.profiling else {}),
             seed=options.seed,
             model_version=_native.MODEL_VERSION if bench.origin == "simulated" else None,
             compiler=compiler,
@@ -37,6 +42,9 @@ class LiveCapture(TraceSet):
         self._take_setup()
         self._connected = False
         self.arrays = frozenset(self._read(0, 0).arrays())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _emulated, (self.options.model_dump_json(), self.bench.elf.content)
 
     def _take_setup(self) -> None:
         setup = asdict(self.bench.setup)
@@ -71,8 +79,13 @@ class LiveCapture(TraceSet):
         keys, inputs, groups = plan.draw(options, start, stop)
         runs = options.cipher.transcript(keys, inputs, options.decrypt)
         traces = np.empty((stop - start, self.samples), np.int16)
+        masks = (
+            np.empty((0, runs.sent.shape[1] * options.shares), np.uint8)
+            if options.profiling
+            else None
+        )
         if len(traces):
-            self.bench.acquire(start, runs, traces)
+            masks = self.bench.acquire(start, runs, traces)
         nonce, ad = (
             np.tile(np.frombuffer(value, np.uint8), (len(traces), 1)) if value else None
             for value in (options.nonce, options.ad)
@@ -84,6 +97,7 @@ class LiveCapture(TraceSet):
             key=keys,
             nonce=nonce,
             ad=ad,
+            masks=masks,
             group=None if options.plan == "random" else groups,
             timestamp=np.full(len(traces), time.time()),
         )
@@ -91,3 +105,10 @@ class LiveCapture(TraceSet):
     def close(self) -> None:
         self.bench.close()
         self._connected = False
+
+
+@lru_cache(maxsize=4)
+def _emulated(options_json: str, elf: bytes) -> LiveCapture:
+    """On a worker, which gets the same capture with each of its tasks."""
+    options = CaptureOptions.model_validate_json(options_json)
+    return LiveCapture(options, EmulatedBench(Elf(elf), options))

@@ -28,6 +28,7 @@ USUAL_NAMES = {
     "key": ("key", "keylist"),
     "nonce": ("nonce",),
     "ad": ("ad",),
+    "masks": (),
     "group": ("group", "tvlasetindex"),
     "timestamp": ("timestamp",),
 }
@@ -104,6 +105,8 @@ class StoredTraces(TraceSet):
                 f"it has no array called traces. Name one with --traces-at. "
                 f"It has: {', '.join(list(self._available)[:20]) or 'nothing'}."
             )
+        if self.info.settings.get("profiling"):  # other tools mean other things by masks
+            given["masks"] = "masks" if "masks" in self._available else "MASKS"
         folder = posixpath.dirname(traces_at) if traces_at in self._available else ""
         places = {name: given.get(name) or self._usual(name, folder) for name in ARRAYS}
         return {name: self._at(at) for name, at in (places | {"traces": traces_at}).items() if at}
@@ -163,6 +166,8 @@ def _normal(name: str, array: NDArray[Any], first_index: int) -> NDArray[Any]:
     if name == "traces":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     array = array.reshape(len(array), int(np.prod(array.shape[1:])))
+    if array.dtype == np.uint8 and name not in ("group", "timestamp"):
+        return array
     if name == "timestamp":
         return array[:, 0].astype(np.float64)
     if name == "group":

@@ -21,6 +21,7 @@ class Joined(TraceSet):
             for earlier in sets[:index]:
                 _require_alike(earlier, other)
         self.sets, self.samples = sets, first.samples
+        self._travels = all(part._travels for part in sets)
         self.name = " + ".join(part.name for part in sets)
         self.arrays = frozenset.intersection(*(part.arrays for part in sets))
         # A seed stands for every trace of a capture, in order.
@@ -38,6 +39,16 @@ class Joined(TraceSet):
                     self._pieces.append((part, kept_from - offset, kept_to - offset))
                 kept_from = max(kept_from, stop)
             offset += len(part)
+
+    @classmethod
+    def part(cls, traces: TraceSet, start: int, stop: int) -> "Joined":
+        return cls(
+            [traces], [(low, high) for low, high in ((0, start), (stop, len(traces))) if low < high]
+        )
+
+    @property
+    def _batch_traces(self) -> int:
+        return min(part._batch_traces for part in self.sets)
 
     def __len__(self) -> int:
         return sum(stop - start for _, start, stop in self._pieces)
@@ -100,7 +111,7 @@ class Mapped(TraceSet):
 
     def __init__(self, source: TraceSet, function: Callable[[Batch], Batch]) -> None:
         self.source, self._function = source, function
-        self.name, self.info = source.name, source.info
+        self.name, self.info, self._travels = source.name, source.info, source._travels
         example = self._read(0, 0)
         self.samples, self.arrays = example.traces.shape[1], frozenset(example.arrays())
 

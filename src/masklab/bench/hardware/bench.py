@@ -12,11 +12,11 @@ from masklab.bench import protocol
 from masklab.bench.base import Bench
 from masklab.bench.board import EmulatedBoard
 from masklab.bench.hardware import calibration
-from masklab.bench.hardware.board import BAUD, Board
+from masklab.bench.hardware.board import BAUD, WRONG_OUTPUT, Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Batching, Runner
 from masklab.bench.hardware.scope import MODELS, Model, Scope
-from masklab.ciphers.base import Transcript
+from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import Firmware
@@ -83,7 +83,16 @@ class ScopeBench(Bench):
                 scope.gain_db = self.setup.scope["gain_db"]
             else:
                 self._measure_setup(scope, work)
-            if len(self.setup.windows) == 1 and self.setup.scope.get("segments") != 1:
+            if options.profiling and len(self.setup.windows) > 1:
+                raise InputError(
+                    "A profile must be one execution, and this region overfills the scope. "
+                    "Choose a shorter one."
+                )
+            if (
+                not options.profiling
+                and len(self.setup.windows) == 1
+                and self.setup.scope.get("segments") != 1
+            ):
                 self._batching = calibration.batching(
                     runner, work, self.span, self.samples, options.samples_per_cycle
                 )
@@ -156,12 +165,16 @@ class ScopeBench(Bench):
             return "lite"
 
     def acquire(
-        self,
-        first_index: int,
-        runs: Transcript,
-        traces: NDArray[np.int16],
-    ) -> None:
+        self, first_index: int, runs: Transcript, traces: NDArray[np.int16]
+    ) -> Bytes | None:
         runner = self._runner
+        if self.options.profiling:
+            attempts = (
+                partial(self._profile, runs.rows(slice(row, row + 1)), traces[row])
+                for row in range(len(traces))
+            )
+            with usb_errors():
+                return np.vstack([runner.retried(attempt) for attempt in attempts])
         with usb_errors():
             for first in range(0, len(traces), self.batch_traces):
                 rows = slice(first, first + self.batch_traces)
@@ -170,6 +183,15 @@ class ScopeBench(Bench):
                         runner.run, runs.rows(rows), self.span, size, start, self._batching
                     )
                     traces[rows, start : start + size] = runner.retried(attempt)
+        return None
+
+    def _profile(self, run: Transcript, trace: NDArray[np.int16]) -> Bytes:
+        trace[:], masks = self._runner.profile(run, self.span, self.samples)
+        if not self.shares_fit(masks, run):
+            raise protocol.Glitch(
+                WRONG_OUTPUT, "The board's shares do not add up. Check its supply."
+            )
+        return masks
 
     def close(self) -> None:
         if self._scope:

@@ -12,7 +12,7 @@ from masklab.bench import protocol
 from masklab.bench.hardware.board import WRONG_OUTPUT, Board
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
-from masklab.ciphers.base import Transcript
+from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError
 from masklab.options import CaptureOptions
 
@@ -60,13 +60,39 @@ class Runner:
     def _word_cycles(self, byte_count: int) -> int:
         return byte_count // 4 * (CYCLES_PER_WORD + CYCLES_PER_SHARE * self._options.shares)
 
+    def _choose(self, span: Span) -> None:
+        if self._span != span:
+            self.board.require_scope_clock()
+            protocol.prepare(self.board, self._options.cipher)
+            self.board.exchange(protocol.choose_region(*span))
+            self._span = span
+
+    def _capture(self, request: protocol.Request, runs: int) -> NDArray[np.int16]:
+        board = self.board
+        self.scope.arm(board.timeout(runs * board.run_cycles))
+        board.post(request, runs * board.run_cycles)
+        try:
+            traces = self.scope.read()
+        except Glitch:
+            # These would be the cause, and the missed trigger only their effect.
+            self.scope.require_lock()
+            board.check_posted()
+            raise
+        board.settle()
+        return traces
+
+    def profile(self, run: Transcript, span: Span, samples: int) -> tuple[NDArray[np.int16], Bytes]:
+        """One attempt at one trace, with the shares that the firmware reveals after it."""
+        self.scope.frame(samples)
+        self._choose(span)
+        trace = self._capture(protocol.run_for_profile(run.keys.tobytes(), run.sent.tobytes()), 1)
+        shares = protocol.reveal_shares(self.board, run.sent.size * self._options.shares)
+        self.scope.require_lock()
+        return trace, np.frombuffer(shares, np.uint8)[None]
+
     def _load(self, work: Transcript, span: Span) -> None:
         board, with_keys = self.board, self._options.vary != "plaintext"
-        if self._span != span:
-            board.require_scope_clock()
-            protocol.prepare(board, self._options.cipher)
-            board.exchange(protocol.choose_region(*span))
-            self._span = span
+        self._choose(span)
         requests = [] if with_keys else [protocol.set_key(work.keys[0].tobytes())]
         entries = np.hstack([work.keys, work.sent]) if with_keys else work.sent
         step = protocol.MAX_DATA_BYTES // entries.shape[1]
@@ -96,16 +122,7 @@ class Runner:
             request = protocol.run_batch(
                 count, batching.triggers - count, options.decrypt, options.stop_early
             )
-            self.scope.arm(board.timeout(batching.triggers * board.run_cycles))
-            board.post(request, batching.triggers * board.run_cycles)
-            try:
-                traces[start : start + count] = self.scope.read()[:count]
-            except Glitch:
-                # These would be the cause, and the missed trigger only their effect.
-                self.scope.require_lock()
-                board.check_posted()
-                raise
-            board.settle()
+            traces[start : start + count] = self._capture(request, batching.triggers)[:count]
             if options.stop_early:
                 outputs[start : start + count - 1] = 0
         crc = board.exchange(protocol.OUTPUT_CRC, self._word_cycles(outputs.size))

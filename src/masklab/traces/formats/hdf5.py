@@ -2,9 +2,11 @@
 
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
+import numpy as np
+from numpy.typing import NDArray
 
 from masklab.errors import InputError
 from masklab.traces import header, writer
@@ -13,6 +15,7 @@ from masklab.traces.formats.base import Contents, LazyArray
 
 SUFFIXES = (".h5", ".hdf5", ".ets")
 MAGIC = b"\x89HDF"
+MAPPED_BYTES = 1 << 20
 
 
 def open_file(path: Path) -> h5py.File:
@@ -31,6 +34,33 @@ def open_file(path: Path) -> h5py.File:
         raise
 
 
+def _mapped(dataset: h5py.Dataset, raw: IO[bytes]) -> LazyArray | None:
+    """Contiguous traces straight from the page cache. Each batch is mapped on its own, so that
+    resident memory does not grow."""
+    offset = dataset.id.get_offset()
+    is_plain = (
+        dataset.ndim == 2
+        and dataset.dtype.kind in "iuf"
+        and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+    )
+    if (
+        offset is None
+        or not is_plain
+        or dataset.nbytes < MAPPED_BYTES
+        or dataset.file.userblock_size
+    ):
+        return None
+    shape, dtype = dataset.shape, dataset.dtype
+
+    def rows(start: int, stop: int) -> NDArray[Any]:
+        if start == stop:
+            return np.empty((0, shape[1]), dtype)
+        at = offset + start * shape[1] * dtype.itemsize
+        return np.asarray(np.memmap(raw, dtype, "c", at, (stop - start, shape[1])))
+
+    return LazyArray(shape, dtype, rows)
+
+
 def _lazy(dataset: h5py.Dataset, field: str | None) -> LazyArray:
     dtype = dataset.dtype[field] if field else dataset.dtype
     source = dataset.fields(field) if field else dataset
@@ -45,12 +75,14 @@ def read(path: Path, resources: ExitStack) -> Contents:
         raise InputError(
             "it holds statistics and no traces. Only `tvla` and `report` take it, alone."
         )
-    arrays = {}
+    arrays, raw = {}, resources.enter_context(path.open("rb"))
 
     def collect(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.shape:
             for field in item.dtype.names or [None]:
-                arrays[f"{name}/{field}" if field else name] = _lazy(item, field)
+                arrays[f"{name}/{field}" if field else name] = _mapped(item, raw) or _lazy(
+                    item, field
+                )
 
     file.visititems(collect)
     valid = file.attrs.get("valid_traces")

@@ -21,6 +21,7 @@ PARAMETERS = {
     "key": "KEY",
     "nonce": "NONCE",
     "ad": "AD",
+    "masks": "MASKS",
     "group": "TVLA_SET_INDEX",
     "timestamp": "TIMESTAMP",
 }

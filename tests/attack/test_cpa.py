@@ -11,14 +11,21 @@ AES_KEY = "2b7e151628aed2a6abf7158809cf4f3c"
     [
         ("pyjamask128", "round1.sbox", {"shares": 1}),
         ("pyjamask128", "round1.sbox", {"rng": "off", "decrypt": True, "leakage": "value"}),
-        ("pyjamask96", "round1..round2", {"rng": "off"}),
+        ("pyjamask128", "round1.sbox", {"shares": 1, "gadget": "hardened"}),
+        ("pyjamask96", "round1..round2", {"rng": "off", "gadget": "hardened"}),
         ("pyjamask96", "round1..round2", {"shares": 1, "decrypt": True}),
     ],
 )
 def test_the_whole_key_is_found_in_a_file_without_it(target, region, options):
     key = np.random.default_rng(len(options)).bytes(16).hex()
     with masklab.stream(
-        target, region=region, gadget="v1", plan="random", traces=5000, key=key, seed=1, **options
+        target,
+        region=region,
+        plan="random",
+        traces=5000,
+        key=key,
+        seed=1,
+        **{"gadget": "v1"} | options,
     ) as live:
         masklab.convert(live, "blind.h5", without_key=True)
     result = masklab.cpa("blind.h5")

@@ -12,6 +12,8 @@ CANDIDATE_SAMPLES = 48
 #: Of a gate's strongest correlation: weaker samples mostly show other values.
 STRONG_SHARE = 0.6
 REFINEMENTS = 4
+#: In log-likelihood.
+FIRM_DISSENT = 8
 
 
 def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[Floats]:
@@ -29,7 +31,15 @@ def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[F
         return [scores]
     samples = np.unique(np.argsort(-pooled, axis=1)[:, :CANDIDATE_SAMPLES])
     z = np.stack([sums.result(column, predictions, samples) for column in range(layer.columns)])
-    return _bitsliced_readings(z * np.sqrt(sums.count), scores)
+    agreed = _bitsliced_readings(z * np.sqrt(sums.count), scores)
+    # A transition to a constant flips the sign in the columns where that has a 1. Those columns
+    # cannot agree with the rest, so a column that dissents firmly keeps its own scores.
+    dissent = scores.max(axis=1) - scores[np.arange(layer.columns), agreed[0].argmax(axis=1)]
+    if (is_firm := dissent > FIRM_DISSENT).any():
+        agreed.insert(int(is_firm.mean() > 0.5), np.where(is_firm[:, None], scores, agreed[0]))
+    if dissent[~is_firm].any():
+        agreed.insert(2, scores)
+    return agreed
 
 
 def _bitsliced_readings(z: Floats, scores: Floats) -> list[Floats]:

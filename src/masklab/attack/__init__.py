@@ -1,0 +1,1 @@
+"""From trace sets to keys, and to how many traces a key takes."""

@@ -1,0 +1,36 @@
+"""Checks candidate keys against a stored plaintext and its ciphertext."""
+
+from collections.abc import Iterable
+
+from masklab.ciphers.base import Attackable, Bytes
+from masklab.traces.base import Batch
+
+#: Guesses tried against the stored ciphertext, for each reading of the last layer.
+ENUMERATED_KEYS = 1024
+
+
+def fitting(cipher: Attackable, keys: Bytes, first: Batch) -> Bytes:
+    if first.plaintext is None or first.ciphertext is None:
+        return keys[:0]
+    if {first.plaintext.shape[1], first.ciphertext.shape[1]} != {cipher.block_bytes}:
+        return keys[:0]
+    return keys[(cipher.encrypt(keys, first.plaintext) == first.ciphertext).all(axis=1)]
+
+
+def best_key(cipher: Attackable, candidates: Iterable[Bytes], first: Batch) -> tuple[str, bool]:
+    """The first key that fits, or else the likeliest; and whether it fits."""
+    likeliest = ""
+    for keys in candidates:
+        if len(found := fitting(cipher, keys, first)):
+            return found[0].tobytes().hex(), True
+        likeliest = likeliest or keys[0].tobytes().hex()
+        if first.ciphertext is None:
+            break
+    return likeliest, False
+
+
+def true_subkeys(cipher: Attackable, first: Batch, decrypt: bool) -> list[Bytes]:
+    """Of each attacked layer; none without a stored key."""
+    if first.key is None or first.key.shape[1] != cipher.key_bytes:
+        return []
+    return cipher.subkeys(first.key, decrypt)

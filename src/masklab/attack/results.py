@@ -1,0 +1,89 @@
+"""What an attack returns. `as_dict` gives what `--json` prints."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from masklab.assess.results import plain
+from masklab.traces.base import Info
+
+#: An estimate, and the lower and upper bound of its 95% confidence interval.
+Estimate = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Success:
+    """Of the first round's key, over several experiments with this many traces each."""
+
+    traces: int
+    #: How often the whole of it ranks first.
+    success_rate: Estimate
+    #: The mean rank of a column's bits of it, from 1.
+    guessing_entropy: Estimate
+    log2_rank: Estimate
+
+
+@dataclass(frozen=True)
+class AttackResult:
+    name: str
+    info: Info = field(repr=False)
+    target: str
+    traces: int
+    #: The best guess, in hex.
+    key: str | None
+    #: Whether that key encrypts a stored plaintext to its ciphertext.
+    verified: bool
+    #: For each attacked round, pairs of trace count and log2 of the true round key's rank.
+    #: Empty without a stored key.
+    ranks: dict[str, list[tuple[int, float]]] = field(repr=False)
+    #: Empty unless experiments were asked for.
+    success: list[Success] = field(repr=False)
+    warnings: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        values = {
+            item.name: getattr(self, item.name)
+            for item in fields(self)
+            if item.name not in ("name", "info")
+        }
+        return dict(
+            plain(
+                {"origin": self.info.origin}
+                | values
+                | {"success": [asdict(row) for row in self.success]}
+            )
+        )
+
+
+@dataclass(frozen=True)
+class CpaResult(AttackResult):
+    engine: str
+    order: int
+
+
+@dataclass(frozen=True)
+class TemplateResult(AttackResult):
+    #: The round whose S-box output is the state, and the guess at it from the first trace alone.
+    round: int
+    state: str
+    #: With a stored key: the part of the single traces that gave the whole state, and of its bits
+    #: that were wrong.
+    states_recovered: float | None
+    bit_error_rate: float | None
+    #: With stored masks: the same for the shares' bits, and the bits learnt of each bit of a share.
+    share_bit_error_rate: float | None
+    perceived_information: list[float] | None
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """The traces with which the profiled attack finds the first round's key half of the time."""
+
+    shares: int
+    #: Of a block with its key schedule; modelled.
+    cycles: int
+    #: In bits, for each bit of a share.
+    perceived_information: float
+    #: Extrapolated from that: an upper bound on security. None if the templates learnt nothing.
+    log10_predicted: float | None
+    #: By the attack itself, where it ran and succeeded.
+    attacked: int | None
