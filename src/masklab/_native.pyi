@@ -104,3 +104,12 @@ def centre(
     compute: tuple[int, bool],
 ) -> None:
     """Fill the first rows of both halves with the chosen traces less their means, then squared."""
+
+def sum_pairs(
+    traces: NDArray[np.int16],
+    chosen: NDArray[np.intp],
+    pivots: NDArray[np.int16],
+    sums: NDArray[np.float64],
+    compute: tuple[int, bool],
+) -> bool:
+    """Set the sums of xy, x²y and x²y² about the pivots; False if the exact kernel cannot."""

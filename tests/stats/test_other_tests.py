@@ -52,6 +52,16 @@ def test_exact_sums_do_not_overflow_at_the_edge_of_their_range(edge):
     reference.assert_close(
         in_pieces(TTest, traces, groups).result(), reference.t_test(traces, groups, 1)
     )
+    spiky = (traces[:, :11] * (np.arange(3000) % 97 < 3)[:, None]).astype(np.int16) // np.arange(
+        1, 12, dtype=np.int16
+    )
+    for codes in (
+        spiky,
+        (traces[:, :11] * np.where(np.arange(3000) % 7 < 3, -1, 1)[:, None] // 2).astype(np.int16),
+    ):
+        reference.assert_close(
+            in_pieces(BivariateTTest, codes, groups).result(), reference.bivariate_t(codes, groups)
+        )
     means = [traces[groups == group].mean(axis=0) for group in (0, 1)]
     reference.assert_close(
         in_pieces(lambda: SNR(2), traces, groups).result()[0],

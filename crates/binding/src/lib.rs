@@ -8,7 +8,7 @@ mod _native {
     #[pymodule_export]
     use crate::emulator::{Board, Fault};
     #[pymodule_export]
-    use crate::stats::{add_class_sums, add_moments, centre, merge_moments};
+    use crate::stats::{add_class_sums, add_moments, centre, merge_moments, sum_pairs};
 
     #[pymodule_export]
     const CODES_PER_BIT: f32 = masklab_emulator::CODES_PER_BIT;

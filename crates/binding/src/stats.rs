@@ -31,6 +31,33 @@ fn rows<'a, T: Element>(traces: &'a PyReadonlyArray2<T>, columns: usize) -> PyRe
     Ok(rows)
 }
 
+fn chosen_rows<'a, T: Element>(
+    traces: &'a PyReadonlyArray2<T>,
+    columns: usize,
+    chosen: &[isize],
+) -> PyResult<Vec<&'a [T]>> {
+    let all = rows(traces, columns)?;
+    let rows: Vec<_> = chosen.iter().map_while(|&index| all.get(index as usize).copied()).collect();
+    require(rows.len() == chosen.len() && !rows.is_empty(), "no such trace")?;
+    Ok(rows)
+}
+
+#[pyfunction]
+pub fn sum_pairs(
+    py: Python,
+    traces: PyReadonlyArray2<i16>,
+    chosen: PyReadonlyArray1<isize>,
+    pivots: PyReadonlyArray1<i16>,
+    mut sums: PyReadwriteArray3<f64>,
+    compute: (usize, bool),
+) -> PyResult<bool> {
+    require(sums.shape() == [3, pivots.len(), pivots.len()], "sums that do not fit")?;
+    let rows = chosen_rows(&traces, pivots.len(), chosen.as_slice()?)?;
+    let (pivots, sums) = (pivots.as_slice()?, sums.as_slice_mut()?);
+    let compute = Compute { threads: compute.0, portable: compute.1 };
+    Ok(py.detach(|| stats::sum_pairs(&rows, pivots, sums, compute)))
+}
+
 #[pyfunction]
 pub fn add_moments(
     py: Python,
@@ -102,10 +129,7 @@ pub fn centre(
     let (values, squares) = buffer.as_slice_mut()?.split_at_mut(shape[1] * shape[2]);
     let (means, compute) = (means.as_slice_mut()?, Compute { threads: 1, portable: compute.1 });
     for_any_type!(traces => {
-        let rows = rows(traces, means.len())?;
-        let chosen = chosen.as_slice()?;
-        let rows: Vec<_> = chosen.iter().map_while(|&index| rows.get(index as usize).copied()).collect();
-        require(rows.len() == chosen.len(), "no such trace")?;
+        let rows = chosen_rows(traces, means.len(), chosen.as_slice()?)?;
         py.detach(|| stats::centre(&rows, means, values, squares, compute));
     });
     Ok(())

@@ -5,6 +5,8 @@ mod centring;
 mod class_sums;
 mod moments;
 #[cfg(target_arch = "x86_64")]
+mod pairs;
+#[cfg(target_arch = "x86_64")]
 mod squares;
 mod traces;
 
@@ -12,3 +14,11 @@ pub use centring::centre;
 pub use class_sums::add_class_sums;
 pub use moments::{MAX_POWER, add_moments, merge_moments};
 pub use traces::{Compute, Sample};
+
+#[cfg(target_arch = "x86_64")]
+pub use pairs::sum_pairs;
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn sum_pairs(_: &[&[i16]], _: &[i16], _: &mut [f64], _: Compute) -> bool {
+    false
+}

@@ -192,8 +192,18 @@ impl<T: Sample> Tile<'_, T> {
                 for next in blocks.peek().copied().unwrap_or_default() {
                     prefetch(&next[self.in_traces + start..][..pivots.len()]);
                 }
+                #[cfg(target_arch = "x86_64")]
+                if add_codes(simd, traces, self.in_traces + start, pivots, &mut sums, start) {
+                    continue;
+                }
                 fill(&mut strip, traces, self.in_traces + start, pivots);
-                add_powers(simd, &strip, &mut sums, start);
+                add_powers(
+                    simd,
+                    &mut sums,
+                    start,
+                    #[inline(always)]
+                    |row, vector| S::as_simd_f64s(&strip[row]).0[vector],
+                );
             }
         }
 
@@ -238,21 +248,56 @@ fn fill<T: Sample>(strip: &mut Strip, traces: &[&[T]], first_column: usize, pivo
     strip[traces.len()..].fill([0.0; STRIP_COLUMNS]);
 }
 
+/// Converts a whole strip of codes in registers. False if it is anything else.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn add_codes<S: Simd, T: Sample, const POWERS: usize>(
+    simd: S,
+    traces: &[&[T]],
+    first_column: usize,
+    pivots: &[f64],
+    sums: &mut [[f64; TILE_COLUMNS]; POWERS],
+    start: usize,
+) -> bool {
+    let Some(&v3) = (&simd as &dyn std::any::Any).downcast_ref::<pulp::x86::V3>() else {
+        return false;
+    };
+    let codes = T::as_codes(traces).and_then(|codes| <&[_; UNROLLED]>::try_from(codes).ok());
+    let (Some(codes), Ok(pivots)) = (codes, <&[f64; STRIP_COLUMNS]>::try_from(pivots)) else {
+        return false;
+    };
+    let rows = codes.map(|trace| trace[first_column..][..STRIP_COLUMNS].as_chunks::<4>().0);
+    add_powers(
+        v3,
+        sums,
+        start,
+        #[inline(always)]
+        |row, vector| {
+            let words = v3.sse4_1._mm_cvtepi16_epi32(pulp::cast([rows[row][vector], [0; 4]]));
+            v3.sub_f64s(
+                pulp::cast(v3.avx._mm256_cvtepi32_pd(words)),
+                pulp::cast(pivots.as_chunks::<4>().0[vector]),
+            )
+        },
+    );
+    true
+}
+
 #[inline(always)]
 fn add_powers<S: Simd, const POWERS: usize>(
     simd: S,
-    strip: &Strip,
     sums: &mut [[f64; TILE_COLUMNS]; POWERS],
     start: usize,
+    deviation: impl Fn(usize, usize) -> S::f64s,
 ) {
     for vector in 0..STRIP_COLUMNS / S::F64_LANES {
         let mut totals = [simd.splat_f64s(0.0); POWERS];
         for (total, sum) in totals.iter_mut().zip(&*sums) {
             *total = S::as_simd_f64s(&sum[start..][..STRIP_COLUMNS]).0[vector];
         }
-        for row in strip {
+        for row in 0..UNROLLED {
             // Each upper power is a product of two lower ones, fused into its addition.
-            let mut lower = [S::as_simd_f64s(row).0[vector]; POWERS];
+            let mut lower = [deviation(row, vector); POWERS];
             for power in 1..POWERS / 2 {
                 lower[power] = simd.mul_f64s(lower[power / 2], lower[(power - 1) / 2]);
             }

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from masklab import _native, compute
 from masklab.stats.inputs import Floats, require_both_groups
+from masklab.stats.moments import Moments
 from masklab.stats.ttest import TwoGroupTest
 
 #: Traces turned into floats at once.
@@ -37,6 +38,28 @@ def _buffer(traces: int, samples: int) -> Floats:
     return _scratch.buffer[:size].reshape(2, traces, samples)
 
 
+def _sum_codes(traces: NDArray[np.int16], rows: NDArray[np.intp], sums: Floats) -> Floats | None:
+    """Fills the sums about the mean, which it returns; or gives up, for codes over 12 bits."""
+    moments = Moments(2, traces.shape[1])
+    moments.update(traces, np.bincount(rows, minlength=len(traces)) > 0)
+    pivots = np.rint(moments.mean).astype(np.int16)
+    if not _native.sum_pairs(traces, rows, pivots, sums, compute.native()):
+        return None
+    _recentre(sums, len(rows), pivots - moments.mean, to_mean=True)
+    return moments.mean
+
+
+def _sum_floats(traces: NDArray[Any], rows: NDArray[np.intp], sums: Floats) -> Floats:
+    mean, buffer = np.empty(traces.shape[1]), _buffer(len(rows), traces.shape[1])
+    _native.centre(traces, rows, mean, buffer, compute.native())
+    values, squares = buffer
+    for product, (left, right) in zip(
+        sums, [(values, values), (squares, values), (squares, squares)], strict=True
+    ):
+        np.matmul(left.T, right, out=product)
+    return mean
+
+
 class PairSums:
     """With x and y two samples less their means: the sums of xy, x²y and x²y²."""
 
@@ -50,20 +73,11 @@ class PairSums:
         if not len(rows):
             return
         chunks = np.array_split(rows, -(-len(rows) // max(CHUNK_SAMPLES // samples, FEWEST_TRACES)))
-        buffer, mean, sums = (
-            _buffer(len(chunks[0]), samples),
-            np.empty(samples),
-            np.empty_like(self.state),
-        )
+        sums = np.empty_like(self.state)
         for chunk in chunks:
-            _native.centre(
-                traces[chunk[0] : chunk[-1] + 1], chunk - chunk[0], mean, buffer, compute.native()
-            )
-            values, squares = buffer[:, : len(chunk)]
-            np.matmul(values.T, values, out=sums[0])
-            np.matmul(squares.T, values, out=sums[1])
-            np.matmul(squares.T, squares, out=sums[2])
-            self._absorb(len(chunk), mean, sums)
+            part = traces[chunk[0] : chunk[-1] + 1], chunk - chunk[0]
+            mean = _sum_codes(*part, sums) if traces.dtype == np.int16 else None
+            self._absorb(len(chunk), _sum_floats(*part, sums) if mean is None else mean, sums)
 
     def merge(self, other: Self) -> None:
         if other.count:
@@ -85,15 +99,17 @@ class PairSums:
         return mean, self.state[2] / self.count - mean**2
 
 
-def _recentre(sums: Floats, count: int, shift: Floats) -> None:
-    """Expands (x + a)(y + b), and likewise the other two, for sums about the mean."""
+def _recentre(sums: Floats, count: int, shift: Floats, to_mean: bool = False) -> None:
+    """Expands (x + a)(y + b), and likewise the other two: from the mean, or else to it."""
     xy, xxy, xxyy = sums
     a, b = shift[:, None], shift[None, :]
-    xx = xy.diagonal()[:, None].copy()
-    one_sided = 2 * b * xxy + b * b * xx
-    xxyy += one_sided + one_sided.T + (a * b) * (4 * xy + count * a * b)
-    xxy += b * (xx + count * a * a) + 2 * a * xy
-    xy += count * a * b
+    # Away from the mean the sums of x and y are 0; towards it they are -count·a and -count·b.
+    constants = count * np.array((-1, -2, -3) if to_mean else (1, 1, 1))
+    xx, ab = xy.diagonal()[:, None].copy(), a * b
+    one_sided = b * (2 * xxy + b * xx)
+    xxyy += one_sided + one_sided.T + ab * (4 * xy + constants[2] * ab)
+    xxy += b * (xx + constants[1] * a * a) + 2 * a * xy
+    xy += constants[0] * ab
 
 
 class BivariateTTest(TwoGroupTest[PairSums]):

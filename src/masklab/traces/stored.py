@@ -149,6 +149,11 @@ class StoredTraces(TraceSet):
     def __len__(self) -> int:
         return self._count
 
+    @property
+    def _batch_traces(self) -> int:
+        traces = self._found["traces"]
+        return super()._batch_traces * (4 if traces.is_mapped and traces.dtype == np.int16 else 1)
+
     def _read(self, start: int, stop: int) -> Batch:
         with reading(self.path):
             arrays = {name: array.rows(start, stop) for name, array in self._found.items()}

@@ -15,6 +15,8 @@ class LazyArray:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     rows: Callable[[int, int], NDArray[Any]]
+    #: Its rows are views of the page cache, so that large batches cost no memory of ours.
+    is_mapped: bool = False
 
     def columns(self, part: slice) -> "LazyArray":
         width = len(range(self.shape[1])[part])

@@ -58,7 +58,7 @@ def _mapped(dataset: h5py.Dataset, raw: IO[bytes]) -> LazyArray | None:
         at = offset + start * shape[1] * dtype.itemsize
         return np.asarray(np.memmap(raw, dtype, "c", at, (stop - start, shape[1])))
 
-    return LazyArray(shape, dtype, rows)
+    return LazyArray(shape, dtype, rows, is_mapped=True)
 
 
 def _lazy(dataset: h5py.Dataset, field: str | None) -> LazyArray:
