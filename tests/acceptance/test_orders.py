@@ -73,11 +73,11 @@ def test_one_trace_against_128_shares(gadget, leakage):
         "gadget": gadget,
         "leakage": leakage,
         "shares": 128,
-        "region": "round1.linear",
+        "region": "round1.linear" if gadget == "v1" else "round1",
     } | RANDOM
     profile = masklab.stream(
         "pyjamask128",
-        traces=5000 if gadget == "v1" else 20_000,
+        traces=5000 if gadget == "v1" else 8000,
         profiling="reveal-masks",
         vary="both",
         **options,

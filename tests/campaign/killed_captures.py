@@ -40,17 +40,17 @@ def capture_until_killed(seconds):
             masklab.capture(
                 "pyjamask128", "run.h5", resume=True, keep_traces=KEEP_TRACES, **OPTIONS
             )
+            signal.pause()
         finally:
             os._exit(1)
     os.close(writing)
     with os.fdopen(reading) as reports:
-        if seconds > 0:
-            reports.readline()
+        early = [reports.readline(), reports.readline()] if seconds > 0 else []
         time.sleep(abs(seconds))
         os.kill(child, signal.SIGKILL)
         was_killed = os.waitpid(child, 0)[1] == signal.SIGKILL
-        assert was_killed, "the capture ended by itself"
-        return max(map(int, reports), default=0)
+        assert was_killed, "the capture failed"
+        return max(map(int, [*early, *reports]), default=0)
 
 
 def check(whole, reported):

@@ -139,7 +139,8 @@ def test_an_append_writes_as_much_at_the_millionth_trace_as_at_the_first():
 
     if not Path("/proc/self/io").exists():
         pytest.skip("this system does not count a process's reads and writes")
-    assert np.allclose(bytes_moved(0), bytes_moved(1_000_000), atol=64)
+    first = bytes_moved(0)
+    assert (bytes_moved(1_000_000) <= first + 64).all() and first.max() < 2 * batch.traces.nbytes
 
 
 def test_ctrl_c_ends_quietly_and_the_file_resumes():

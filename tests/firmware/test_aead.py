@@ -114,9 +114,7 @@ def test_other_gadgets_and_share_counts(gadget, shares):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_any_wrong_tag_takes_the_same_time_and_releases_nothing(target):
-    key, nonce, ad, plaintext, _ = next(
-        vector for vector in vectors(target) if 16 < len(vector[3]) <= 48
-    )
+    (key, nonce, ad, *_), plaintext = vectors(target)[0], b"one block and a bit"
     board, cipher = boot(target), ciphers.find(target).bound(nonce, ad, len(plaintext))
     protocol.prepare(board, cipher)
     sealed = cipher.transcript(row(key), row(plaintext), False).returned.tobytes()

@@ -1,5 +1,7 @@
 """From t-values to verdicts and findings. In doubt, never "none-detected"."""
 
+import re
+
 import numpy as np
 
 from masklab.assess.battery import Test, TvlaOptions
@@ -111,6 +113,7 @@ def setup_warnings(info: Info, options: TvlaOptions) -> list[str]:
             f"The region's length varied by {spread} samples from run to run, which blurs leaks. "
             "The firmware probably waits for the RNG: lower --clock, or take a shorter region."
         ]
-    if settings.get("region") == "keyschedule" and settings.get("vary") == "plaintext":
-        return ["The key schedule never sees the plaintext. Test it with --vary key."]
+    last = str(settings.get("region")).lower().rpartition("..")[2].strip()
+    if re.match(r"keyschedule|mask|nonce|ad\d", last) and settings.get("vary") == "plaintext":
+        return [f"Nothing up to the end of {last} sees the plaintext. Test it with --vary key."]
     return []

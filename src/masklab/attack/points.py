@@ -7,11 +7,15 @@ from masklab import compute
 from masklab.assess.replay import Replay
 from masklab.attack.products import weights_of
 from masklab.bench.survey import Span
+from masklab.stats.inputs import checked_traces
+from masklab.stats.moments import Moments
 from masklab.traces.base import TraceSet
 
 #: A sample that hangs on one bit escapes this many trials once in 65,536 times.
 TRIALS = 16
-SCREENED_TRACES, SCREEN_SIGMAS, MOST_SCREENED = 4000, 5.5, 128
+#: Of the ANDs' samples, each word of a share keeps its strongest.
+SCREENED_TRACES, SCREEN_SIGMAS, MOST_SCREENED = 2000, 5.5, 48
+BLOCK_SAMPLES = 1 << 14
 Points = NDArray[np.intp]
 
 
@@ -47,22 +51,33 @@ def _by_correlation(profile: TraceSet, shares: NDArray[np.uint32], others: Point
     """Among the ANDs' samples: those that follow the weight of one of the share's words."""
     count, rows, share_count = shares.shape
     compute.require_memory(
-        4 * len(others) * (count + 2 * rows * share_count),
+        6 * len(others) * rows * share_count,
         "The search for each share's samples",
         "Choose a shorter region.",
     )
-    traces = np.vstack(
-        [profile.read(*span).traces[:, others] for span in profile._spans(0, [count])],
-        dtype=np.float32,
-    )
-    traces -= traces.mean(axis=0)
     weights = weights_of(shares).reshape(count, -1)
     weights -= weights.mean(axis=0)
-    sigmas = np.abs(weights.T @ traces) / np.maximum(np.linalg.norm(traces, axis=0), 1e-6) / 8**0.5
+    moments, products = (
+        Moments(2, profile.samples),
+        np.zeros((weights.shape[1], len(others)), np.float32),
+    )
+    for start, stop in profile._spans(0, [count]):
+        traces = checked_traces(profile.read(start, stop).traces, None, start)
+        moments.update(traces)
+        for first in range(0, len(others), BLOCK_SAMPLES):
+            block = slice(first, first + BLOCK_SAMPLES)
+            products[:, block] += weights[start:stop].T @ traces.take(others[block], axis=1).astype(
+                np.float32
+            )
+    # The weight of a random word has variance 8.
+    error = np.sqrt(8 * count * np.maximum(moments.central(2)[others], 1e-12))
     points = []
-    for strength in sigmas.reshape(rows, share_count, -1).max(axis=0):
-        best = np.argsort(-strength)[:MOST_SCREENED]
-        points.append(others[best[strength[best] > SCREEN_SIGMAS]])
+    for words in products.reshape(rows, share_count, -1).swapaxes(0, 1):
+        sigmas = np.abs(words) / error
+        best = np.argpartition(-sigmas, min(MOST_SCREENED, len(others)) - 1, axis=1)[
+            :, :MOST_SCREENED
+        ]
+        points.append(np.unique(others[best[np.take_along_axis(sigmas, best, 1) > SCREEN_SIGMAS]]))
     return points
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from masklab.options import Hex
 from masklab.validation import Options
 
 Command = Callable[..., None]
@@ -23,7 +24,11 @@ def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Par
         option = typer.Option(
             f"{flag}/{OFF_FLAGS[name]}" if name in OFF_FLAGS else flag,
             help=f"{field.description}" + (f" Default: {field.default}." if has_default else ""),
-            metavar=None if is_switch else name.rpartition("_")[2].upper(),
+            metavar=None
+            if is_switch
+            else "HEX"
+            if field.annotation == Hex | None
+            else name.rpartition("_")[2].upper(),
             show_default=False,
         )
         # As text: the options' own parser reads it, just as it reads a config.
