@@ -81,7 +81,7 @@ def load(source: PathLike | Mapping[str, Any], **overrides: object) -> Config:
         return _expand(source, overrides, "campaign")
     path = find(source)
     try:
-        return _expand(tomllib.loads(read_text(path)), overrides, path.stem)
+        return _expand(tomllib.loads(read_text(path).replace("\xa0", " ")), overrides, path.stem)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Write name = value, with text and hex in "quotes".'
