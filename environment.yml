@@ -9,7 +9,7 @@ dependencies:
   - numpy<2
   - setuptools<81
   - rust>=1.89
-  - maturin>=1.13
+  - maturin
   - make
   - libusb
   - pip
