@@ -109,7 +109,7 @@ def test_the_extrapolation_agrees_with_the_attack(gadget, noise, shares):
         "traces": 1,
         "seed": 1,
     }
-    point = disclosure(CaptureOptions.parse(options), budget=1_500_000)
+    point = disclosure(CaptureOptions.parse(options), budget=3_000_000)
     print(
         f"\n{gadget}, noise {noise}, {shares} shares: extrapolated {10**point.log10_predicted:,.0f}, attacked {point.attacked}"
     )

@@ -100,7 +100,7 @@ def test_a_campaign_sets_the_extrapolation_beside_the_attack():
         "region": "round1.and1",
         "traces": 1000,
     }
-    report = masklab.run(config, disclosure_traces=1500, seed=1)
+    report = masklab.run(config, disclosure_traces=3000, seed=1)
     few, more, many = (run.disclosure for run in report.runs)
     for point in (few, more):
         assert 0.4 < point.attacked / 10**point.log10_predicted < 2.5

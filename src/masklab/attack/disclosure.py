@@ -12,7 +12,7 @@ import numpy as np
 from masklab.attack.results import Disclosure
 from masklab.attack.success import success_curve
 from masklab.attack.templates import Grades, Templates
-from masklab.bench.survey import survey
+from masklab.bench.survey import Span, survey
 from masklab.ciphers.base import Bitsliced, Bytes
 from masklab.options import CaptureOptions
 from masklab.stats.inputs import Floats
@@ -31,6 +31,8 @@ TRAINING_SAMPLES, TRAINING_TRACES, HELD_OUT_TRACES = 4 * 10**7, (4000, 150_000),
 #: A bit's estimate is noisy, and is taken to be at least this part of the mean.
 LEAST_OF_MEAN = 0.25
 EXPERIMENTS = 5
+#: Emulated for each trace of the budget: many shares make long runs, and so get fewer.
+CYCLES_PER_TRACE = 2000
 #: An experiment runs to this multiple of the prediction, and only if a third of that fits.
 REACH = 6
 
@@ -111,6 +113,11 @@ def disclosure(options: CaptureOptions, budget: int) -> Disclosure:
     assert isinstance(cipher, Bitsliced)
     information = _information(profile(min(options.shares, PROFILED_SHARES)))
     predicted, attacked = log10_traces(information, options.shares, cipher.sbox_table()), None
+    run = survey(Elf(build(options).elf.read_bytes()), options)
+    # The key schedule and the ANDs are emulated too, though not recorded.
+    budget = min(
+        budget, max(budget * CYCLES_PER_TRACE // run.cycles(Span(0, run.regions[REGION].last)), 1)
+    )
     if predicted is not None and predicted <= math.log10(3 * budget / REACH):
         templates, each = (
             _trained(profile(options.shares))[0],
@@ -125,7 +132,6 @@ def disclosure(options: CaptureOptions, budget: int) -> Disclosure:
             )[0]
             curve = success_curve(templates.scores, live, truth, EXPERIMENTS, 1)
         attacked = next((row.traces for row in curve if row.success_rate[0] >= 0.5), None)
-    run = survey(Elf(build(options).elf.read_bytes()), options)
     return Disclosure(
         options.shares,
         run.cycles(run.regions["all"]),
