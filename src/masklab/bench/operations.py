@@ -39,6 +39,8 @@ class Cost:
     code_bytes: int
     #: Modelled cycles, by region.
     regions: dict[str, int]
+    #: Masked ANDs of whole words, counted by their markers.
+    ands: int
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -102,4 +104,5 @@ def cost(options: CyclesRequest) -> Cost:
         ram_bytes=elf.section_size(".cipher_data") + stack_bytes,
         code_bytes=elf.section_size(".cipher_code"),
         regions={name: run.cycles(span) for name, span in run.regions.items()},
+        ands=sum("and#" in elf.markers[marker.address] for marker in run.markers),
     )

@@ -27,6 +27,7 @@ def cost(result: Cost) -> str:
     totals = [
         (f"cycles ({result.origin})", f"{result.cycles:,}"),
         ("instructions", f"{result.instructions:,}"),
+        ("ANDs", f"{result.ands:,}"),
         ("random words", f"{result.random_words:,}"),
         ("RAM bytes", f"{result.ram_bytes:,}"),
         ("code bytes", f"{result.code_bytes:,}"),
