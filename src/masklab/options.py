@@ -27,6 +27,8 @@ Hex = Annotated[bytes, BeforeValidator(hex_bytes), PlainSerializer(bytes.hex, wh
 
 def _target(value: object) -> str:
     name = str(value).strip().lower()
+    if member := ciphers.from_family(name):
+        return member.name
     built = [cipher.name for cipher in ciphers.registry().values() if cipher.has_firmware]
     if name not in built:
         raise InputError(f"No firmware has that name. {nearest(name, built)}")

@@ -1,21 +1,41 @@
-"""Models of the ciphers. Any module here that defines `CIPHERS` adds its own."""
+"""Models of the ciphers. Any module or package here that defines `CIPHERS` adds its own.
+
+One that defines `FAMILIES` makes ciphers on demand: for the target `prefix:rest`, the function
+under that prefix gets the rest.
+"""
 
 import importlib
 import pkgutil
 from functools import cache
+from types import ModuleType
 
 from masklab.ciphers.base import Attackable, Cipher
 from masklab.errors import InputError, nearest
 
 
 @cache
-def registry() -> dict[str, Cipher]:
+def _modules() -> list[ModuleType]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
-    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
-    return {cipher.name: cipher for module in modules for cipher in getattr(module, "CIPHERS", ())}
+    return [importlib.import_module(f"{__name__}.{name}") for name in names]
+
+
+@cache
+def registry() -> dict[str, Cipher]:
+    return {each.name: each for module in _modules() for each in getattr(module, "CIPHERS", ())}
+
+
+@cache
+def from_family(name: str) -> Cipher | None:
+    prefix, colon, rest = name.partition(":")
+    for module in _modules():
+        if colon and (make := getattr(module, "FAMILIES", {}).get(prefix)):
+            return make(rest)
+    return None
 
 
 def find(name: str) -> Cipher:
+    if member := from_family(name.strip().lower()):
+        return member
     try:
         return registry()[name.strip().lower()]
     except KeyError:

@@ -57,6 +57,16 @@ class Cipher(ABC):
     block_bytes: int
     #: False for a model that serves only to attack other tools' traces.
     has_firmware: bool = True
+    max_shares: int = 128
+
+    @property
+    def label(self) -> str:
+        """The name in files and for make: short, and of letters, digits and hyphens."""
+        return self.name
+
+    def sources(self) -> dict[str, bytes]:
+        """Files that a build adds to the firmware's own, by their path there."""
+        return {}
 
     @property
     def calls(self) -> int:

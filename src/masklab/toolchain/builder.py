@@ -11,8 +11,9 @@ from pathlib import Path
 
 import platformdirs
 
+from masklab import ciphers
 from masklab.compute import threads
-from masklab.errors import BenchError
+from masklab.errors import BenchError, InputError
 from masklab.files import packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
 
@@ -88,8 +89,11 @@ def sources_of(elf: bytes) -> dict[str, bytes]:
 
 def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Firmware:
     compiler = _version(find_tool(COMPILER))
-    sources = sources or read_sources(packaged("firmware"))
-    name = f"{options.target}-{options.shares}-{options.gadget}-{options.rng}"
+    cipher = ciphers.find(options.target)
+    if options.shares > cipher.max_shares:
+        raise InputError(f"{cipher.label} takes {cipher.max_shares} shares at most. Ask for fewer.")
+    sources = (sources or read_sources(packaged("firmware"))) | cipher.sources()
+    name = f"{cipher.label}-{options.shares}-{options.gadget}-{options.rng}"
     name += "-REVEALS-MASKS" * bool(options.profiling)
     digest = _digest((compiler, name, options.clock))
     identity = f"{name}-{_digest(sorted(sources.items()))}-{digest[:8]}"
@@ -102,7 +106,7 @@ def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Fir
 
 def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) -> None:
     variables = {
-        "TARGET": options.target,
+        "TARGET": ciphers.find(options.target).label,
         "SHARES": options.shares,
         "GADGET": options.gadget,
         "RNG": options.rng,

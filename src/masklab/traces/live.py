@@ -24,7 +24,7 @@ class LiveCapture(TraceSet):
     def __init__(self, options: CaptureOptions, bench: Bench | None = None) -> None:
         """Without a bench, it builds the firmware for the one that the options name."""
         self.options = options = plan.resolve(options)
-        self.name, compiler = f"{options.target}-{options.shares}-{options.gadget}", None
+        self.name, compiler = f"{options.cipher.label}-{options.shares}-{options.gadget}", None
         if bench is None:
             firmware = build(options)
             bench, compiler = make_bench(firmware, options), firmware.compiler
