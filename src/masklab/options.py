@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from masklab import _native, ciphers
-from masklab.ciphers.base import Aead, Bitsliced, Cipher
+from masklab.ciphers.aead import Aead
+from masklab.ciphers.base import Bitsliced, Cipher
 from masklab.errors import InputError, nearest
 from masklab.files import packaged
 from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes

@@ -13,7 +13,7 @@ from masklab.bench.hardware.board import Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.survey import survey
-from masklab.ciphers.base import Aead
+from masklab.ciphers.aead import Aead
 from masklab.errors import InputError
 from masklab.options import BenchOptions, require_aead_size
 from masklab.toolchain.builder import Firmware, build

@@ -3,7 +3,8 @@
 import struct
 from typing import NamedTuple, Protocol
 
-from masklab.ciphers.base import WRONG_TAG, Aead, Cipher
+from masklab.ciphers.aead import WRONG_TAG, Aead
+from masklab.ciphers.base import Cipher
 from masklab.errors import BenchError
 
 ENCRYPT, SET_KEY, DECRYPT = 1, 2, 4

@@ -1,21 +1,17 @@
 """What a cipher's model offers. Blocks and keys are rows of bytes; one key may serve all rows."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from masklab.errors import BenchError
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint32]
 #: Rows, each with a word for each block.
 State = list[Words]
-WRONG_TAG = "The tag is wrong, so no plaintext is released. Check key, nonce and associated data."
 
 
 @dataclass(frozen=True)
@@ -81,7 +77,7 @@ class Cipher(ABC):
 
     def transcript(self, keys: Bytes, inputs: Bytes, decrypt: bool) -> Transcript:
         # With one key throughout, the model runs one key schedule.
-        outputs = (self.decrypt if decrypt else self.encrypt)(_distinct(keys), inputs)
+        outputs = (self.decrypt if decrypt else self.encrypt)(distinct_rows(keys), inputs)
         return Transcript(
             keys, inputs, outputs, *((outputs, inputs) if decrypt else (inputs, outputs))
         )
@@ -93,7 +89,7 @@ class Cipher(ABC):
         return self.transcript(key, block, decrypt)
 
 
-def _distinct(keys: Bytes) -> Bytes:
+def distinct_rows(keys: Bytes) -> Bytes:
     return keys[:1] if (keys == keys[:1]).all() else keys
 
 
@@ -138,63 +134,3 @@ class Bitsliced(Attackable):
     @abstractmethod
     def sbox_table(self) -> Bytes:
         """With row 0 as the most significant bit."""
-
-
-class Aead(Cipher):
-    """Bound to a nonce, associated data and a message length. A block is a bare message."""
-
-    nonce: bytes
-    ad = b""
-    #: Of the tag, and of the units in which the firmware takes a message.
-    unit_bytes: int
-    #: The units of a message that one run of the firmware takes, and so one trace.
-    part_units = 4
-
-    @property
-    def calls(self) -> int:
-        return 6 + (len(self.ad) + self.block_bytes) // self.unit_bytes
-
-    @abstractmethod
-    def process(self, keys: Bytes, messages: Bytes, decrypt: bool) -> tuple[Bytes, Bytes]:
-        """The messages encrypted or decrypted, and their right tags."""
-
-    def bound(self, nonce: bytes | None, ad: bytes, message_bytes: int | None) -> Self:
-        bound = copy.copy(self)
-        bound.nonce, bound.ad = self.nonce if nonce is None else nonce, ad
-        bound.block_bytes = self.unit_bytes if message_bytes is None else message_bytes
-        return bound
-
-    def encrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
-        return np.hstack(self.process(keys, blocks, decrypt=False))
-
-    def decrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
-        plaintexts, tags = self.process(keys, blocks[:, : -self.unit_bytes], decrypt=True)
-        if (tags != blocks[:, -self.unit_bytes :]).any():
-            raise BenchError(WRONG_TAG)
-        return plaintexts
-
-    def padded(self, messages: Bytes, last_unit: Bytes) -> Bytes:
-        """As the firmware takes and returns them."""
-        return np.hstack(
-            [np.pad(messages, ((0, 0), (0, -messages.shape[1] % self.unit_bytes))), last_unit]
-        )
-
-    def transcript(self, keys: Bytes, inputs: Bytes, decrypt: bool) -> Transcript:
-        outputs, tags = self.process(_distinct(keys), inputs, decrypt)
-        blank = np.zeros_like(tags)
-        if not decrypt:
-            return Transcript(
-                keys,
-                self.padded(inputs, blank),
-                self.padded(outputs, tags),
-                inputs,
-                np.hstack([outputs, tags]),
-            )
-        blank[:, :4] = 0xFF  # the verdict on a right tag
-        return Transcript(
-            keys,
-            self.padded(inputs, tags),
-            self.padded(outputs, blank),
-            outputs,
-            np.hstack([inputs, tags]),
-        )

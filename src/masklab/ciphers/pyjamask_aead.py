@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from masklab.ciphers.base import Aead, Bytes
+from masklab.ciphers.aead import Aead
+from masklab.ciphers.base import Bytes
 from masklab.ciphers.pyjamask import Pyjamask
 
 

@@ -5,7 +5,8 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.ciphers.base import Aead, Bytes
+from masklab.ciphers.aead import Aead
+from masklab.ciphers.base import Bytes
 from masklab.options import CaptureOptions
 
 _DEFAULTS, _PER_TRACE, _NONCE = 0, 1, 2
