@@ -1,0 +1,1 @@
+"""From S-box tables to circuits with few ANDs."""

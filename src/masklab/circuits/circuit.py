@@ -1,0 +1,53 @@
+"""A Boolean circuit of AND, XOR and NOT gates."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from masklab.circuits.tables import input_functions, table_of
+
+Gate = tuple[Literal["and", "xor"], int, int] | tuple[Literal["not"], int]
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """Wires 0 to n - 1 are the input bits, least significant first; gate k defines wire n + k.
+
+    `outputs` lists wires, least significant first. A wire may be an input, or be listed twice.
+    The constant 0 is a wire XORed with itself. `groups` holds the wire of every AND once, in
+    running order: an AND depends on those of earlier groups alone.
+    """
+
+    inputs: int
+    gates: tuple[Gate, ...]
+    outputs: tuple[int, ...]
+    groups: tuple[tuple[int, ...], ...]
+
+    @property
+    def ands(self) -> int:
+        return sum(gate[0] == "and" for gate in self.gates)
+
+    @property
+    def xors(self) -> int:
+        return sum(gate[0] == "xor" for gate in self.gates)
+
+    def table(self) -> tuple[int, ...]:
+        """The output for each input."""
+        one, *wires = input_functions(self.inputs)
+        for gate in self.gates:
+            if gate[0] == "not":
+                wires.append(wires[gate[1]] ^ one)
+            elif gate[0] == "xor":
+                wires.append(wires[gate[1]] ^ wires[gate[2]])
+            else:
+                wires.append(wires[gate[1]] & wires[gate[2]])
+        return table_of([wires[wire] for wire in self.outputs], self.inputs)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "inputs": self.inputs,
+            "ands": self.ands,
+            "xors": self.xors,
+            "gates": [list(gate) for gate in self.gates],
+            "outputs": list(self.outputs),
+            "groups": [list(group) for group in self.groups],
+        }
