@@ -1,4 +1,4 @@
-# make run | test | acceptance | benchmarks | setup. Each installs what it needs first.
+# make run | notebooks | test | acceptance | benchmarks | setup. Each installs what it needs first.
 
 ifeq ($(notdir $(CONDA_PREFIX)),masklab)
 ENV := $(CONDA_PREFIX)
@@ -13,10 +13,13 @@ RUST      := Cargo.toml Cargo.lock $(shell find crates -name '*.rs' -o -name Car
 # The built module lies in the checkout, so a new checkout must build it again.
 INSTALLED := target/installed-in-$(notdir $(ENV))
 
-.PHONY: run setup test lint acceptance benchmarks test-tools
+.PHONY: run notebooks setup test lint acceptance benchmarks test-tools
 
 run: setup
 	"$(BIN)/masklab" run configs/quickstart.toml
+
+notebooks: setup
+	"$(BIN)/jupyter" lab notebooks
 
 setup: $(INSTALLED)
 	@scripts/install-tools arm-none-eabi-gcc

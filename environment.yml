@@ -17,3 +17,4 @@ dependencies:
       - -c constraints.txt
       - chipwhisperer
       - lascar
+      - jupyterlab

@@ -21,6 +21,7 @@ from masklab.api import (
     tvla,
 )
 from masklab.errors import BenchError, InputError
+from masklab.reporting.table import Table
 from masklab.stats.bivariate import BivariateTTest
 from masklab.stats.chi2 import Chi2Test
 from masklab.stats.multivariate import MultivariateTTest
@@ -36,6 +37,7 @@ __all__ = [
     "InputError",
     "MultivariateTTest",
     "TTest",
+    "Table",
     "__version__",
     "build",
     "capture",
