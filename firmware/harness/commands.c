@@ -20,7 +20,6 @@ struct request request;
 struct reply reply;
 
 static bool has_key;
-static uint32_t last_cycles;
 static void *fault_return[5];
 
 static void reply_byte(uint8_t byte)
@@ -54,7 +53,7 @@ static enum status run_cipher(void)
     }
     if (direction) {
         take_shared(cipher_block, words, data);
-        last_cycles = operation_run(direction == DO_DECRYPT, false);
+        operation_run(direction == DO_DECRYPT, false);
         for (unsigned i = 0; i < words; i++)
             reply_word(join(cipher_block[i]));
     }
@@ -101,7 +100,7 @@ static enum status choose_region(void)
 
 static enum status tell_cycles(void)
 {
-    reply_word(last_cycles);
+    reply_word(operation_cycles());
     return STATUS_OK;
 }
 

@@ -49,7 +49,7 @@ static void traced_decrypt(void)
     traced(cipher_decrypt);
 }
 
-uint32_t operation_run(bool decrypt, bool stop_early)
+void operation_run(bool decrypt, bool stop_early)
 {
     region.position = -first_marker - 1;
     region.length = last_marker - first_marker;
@@ -60,5 +60,9 @@ uint32_t operation_run(bool decrypt, bool stop_early)
     call_scrubbed(decrypt ? traced_decrypt : traced_encrypt);
     /* The fast RNG mode reads blindly, so this is where it learns of a fault. */
     rng_check();
+}
+
+uint32_t operation_cycles(void)
+{
     return cycles;
 }

@@ -11,5 +11,8 @@ void operation_choose_region(uint32_t first, uint32_t last);
 unsigned operation_prepare(void);
 
 /* Runs the cipher on cipher_key and cipher_block. With `stop_early` it may end once the region
- * is over. Returns the cycles of the region `all`, by the DWT counter. */
-uint32_t operation_run(bool decrypt, bool stop_early);
+ * is over. */
+void operation_run(bool decrypt, bool stop_early);
+
+/* The cycles of the last run's region `all`, by the DWT counter. */
+uint32_t operation_cycles(void);

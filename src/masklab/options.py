@@ -103,6 +103,12 @@ class BenchOptions(BuildOptions):
         None, description="An AEAD's nonce; in a capture, one for all traces."
     )
     ad: Hex | None = Field(None, description="An AEAD's associated data.")
+    smn: Hex | None = Field(
+        None, description="A secret message number to encrypt; in a capture, one for all traces."
+    )
+    with_smn: bool = Field(
+        False, description="There is an SMN: the data to decrypt starts with it, encrypted."
+    )
 
     @model_validator(mode="after")
     def _check_aead(self) -> Self:
@@ -114,6 +120,11 @@ class BenchOptions(BuildOptions):
                 )
         elif self.nonce is not None:
             sized_bytes(self.nonce, len(cipher.nonce), f"nonce for {self.target}")
+        if self.smn or self.with_smn:
+            if not (isinstance(cipher, Aead) and cipher.smn_bytes):
+                raise InputError(f"{self.target} takes no SMN. Drop smn and with_smn.")
+            if self.smn:
+                sized_bytes(self.smn, cipher.smn_bytes, f"SMN for {self.target}")
         require_aead_size(self.ad or b"", "associated data")
         return self
 
@@ -125,11 +136,10 @@ class BenchOptions(BuildOptions):
     @property
     def cipher(self) -> Cipher:
         cipher = ciphers.find(self.target)
-        return (
-            cipher.bound(self.nonce, self.ad or b"", self.message_bytes)
-            if isinstance(cipher, Aead)
-            else cipher
-        )
+        if not isinstance(cipher, Aead):
+            return cipher
+        smn = self.smn or bytes(cipher.smn_bytes * self.with_smn)
+        return cipher.bound(self.nonce, self.ad or b"", self.message_bytes, smn)
 
 
 class CaptureOptions(BenchOptions):
@@ -178,7 +188,7 @@ class CaptureOptions(BenchOptions):
     def _check_inputs(self) -> Self:
         cipher, block = self.cipher, self.cipher.block_bytes
         if isinstance(cipher, Aead) and not 0 < block <= (
-            most := cipher.part_units * cipher.unit_bytes
+            most := cipher.part_units * cipher.unit_bytes - len(cipher.smn)
         ):
             raise InputError(
                 f"A traced message has 1 to {most} bytes, without its tag; this has {block}."

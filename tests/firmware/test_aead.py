@@ -1,14 +1,14 @@
 import hashlib
 import json
 
-import numpy as np
 import pytest
 
 import masklab
 from masklab import ciphers
-from masklab.bench import protocol
+from masklab.bench import messages, protocol
 from masklab.bench.board import EmulatedBoard
 from masklab.bench.protocol import Request
+from masklab.ciphers.aead import as_row
 from masklab.options import GADGETS, BenchOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
@@ -29,14 +29,10 @@ def vectors(target):
     ]
 
 
-def row(data):
-    return np.frombuffer(data, np.uint8)[None]
-
-
 def model(target):
     def run(key, nonce, ad, data, decrypt):
         cipher = ciphers.find(target).bound(nonce, ad, None)
-        return (cipher.decrypt if decrypt else cipher.encrypt)(row(key), row(data)).tobytes()
+        return (cipher.decrypt if decrypt else cipher.encrypt)(as_row(key), as_row(data)).tobytes()
 
     return run
 
@@ -47,15 +43,13 @@ def boot(target, **options):
 
 
 def firmware(target, **options):
-    board, unit = boot(target, **options), ciphers.find(target).unit_bytes
+    board = boot(target, **options)
 
     def run(key, nonce, ad, data, decrypt):
-        size = len(data) - unit * decrypt
-        protocol.prepare(board, ciphers.find(target).bound(nonce, ad, size))
-        padded = data[:size] + bytes(-size % unit) + data[size:].ljust(unit, b"\0")
-        output = protocol.run_message(board, key, padded, decrypt, 10**9)
+        given = BenchOptions.parse({"target": target, "nonce": nonce, "ad": ad})
+        output = messages.Message.parse(given, data, decrypt).run(board, key, 10**9)
         board.native.take_port_writes()
-        return output[:size] + output[-unit:] * (not decrypt)
+        return output
 
     return run
 
@@ -116,8 +110,8 @@ def test_other_gadgets_and_share_counts(gadget, shares):
 def test_any_wrong_tag_takes_the_same_time_and_releases_nothing(target):
     (key, nonce, ad, *_), plaintext = vectors(target)[0], b"one block and a bit"
     board, cipher = boot(target), ciphers.find(target).bound(nonce, ad, len(plaintext))
-    protocol.prepare(board, cipher)
-    sealed = cipher.transcript(row(key), row(plaintext), False).returned.tobytes()
+    messages.prepare(board, cipher)
+    sealed = cipher.transcript(as_row(key), as_row(plaintext), False).returned.tobytes()
     timings = set()
     for flipped in [None, *range(8 * cipher.unit_bytes)]:
         forged = (int.from_bytes(sealed) ^ (0 if flipped is None else 1 << flipped)).to_bytes(
@@ -133,9 +127,10 @@ def test_a_long_forgery_leaves_no_plaintext_to_fetch():
     target = TARGETS[1]
     key, nonce, ad, plaintext, sealed = next(v for v in vectors(target) if len(v[3]) == 256)
     board = boot(target)
-    protocol.prepare(board, ciphers.find(target).bound(nonce, ad, 256))
+    given = BenchOptions.parse({"target": target, "nonce": nonce, "ad": ad})
+    forged = messages.Message.parse(given, sealed[:-1] + bytes([sealed[-1] ^ 1]), True)
     with pytest.raises(masklab.BenchError, match="tag is wrong"):
-        protocol.run_message(board, key, sealed[:-1] + bytes([sealed[-1] ^ 1]), True, 10**9)
+        forged.run(board, key, 10**9)
     with pytest.raises(masklab.BenchError, match="tag is wrong"):
         board.exchange(Request(ord("d"), data=bytes(4)))
     assert plaintext[:8] not in board.native.read_ram(0x20000000, 112 << 10)

@@ -233,10 +233,10 @@ static void run_part(bool decrypt)
     if (aead_part.is_first)
         begin_message();
     unsigned words = 0;
-    for (; 4 * words + UNIT_BYTES <= aead_part.message_bytes; words += ROWS)
+    for (; 4 * words + UNIT_BYTES <= aead_part.text_bytes; words += ROWS)
         whole_block(cipher_block + words, decrypt);
-    if (4 * words < aead_part.message_bytes) {
-        partial_block(cipher_block + words, aead_part.message_bytes - 4 * words, decrypt);
+    if (4 * words < aead_part.text_bytes) {
+        partial_block(cipher_block + words, aead_part.text_bytes - 4 * words, decrypt);
         words += ROWS;
     }
     if (!aead_part.is_last)

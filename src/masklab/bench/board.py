@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from masklab import _native
-from masklab.bench import protocol
+from masklab.bench import messages, protocol
 from masklab.ciphers.base import Cipher
 from masklab.errors import BenchError
 from masklab.options import BenchOptions, CaptureOptions
@@ -42,7 +42,7 @@ class EmulatedBoard:
             elf.flash, weights=weights, noise=noise, seed=seed, rng_period=rng_period
         )
         self.run()
-        protocol.prepare(self, options.cipher)
+        messages.prepare(self, options.cipher)
 
     def run(self, until: int | None = None) -> None:
         with located_faults(self.elf):

@@ -7,15 +7,14 @@ from typing import Any
 
 from pydantic import Field
 
-from masklab.bench import protocol
+from masklab.bench import messages, protocol
 from masklab.bench.board import EmulatedBoard, most_cycles
 from masklab.bench.hardware.board import Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.survey import survey
 from masklab.ciphers.aead import Aead
-from masklab.errors import InputError
-from masklab.options import BenchOptions, require_aead_size
+from masklab.options import BenchOptions
 from masklab.toolchain.builder import Firmware, build
 from masklab.toolchain.elf import Elf
 from masklab.validation import sized_bytes
@@ -61,30 +60,12 @@ def run_once(options: BenchOptions, key: object, data: object, decrypt: bool) ->
     cipher = options.cipher
     key = sized_bytes(key, cipher.key_bytes, "key")
     if isinstance(cipher, Aead):
-        return _run_message(options, cipher, key, sized_bytes(data, None, "data"), decrypt)
+        message = messages.Message.parse(options, sized_bytes(data, None, "data"), decrypt)
+        with _device(build(options), options) as device:
+            return message.run(device, key, most_cycles(message.cipher, options))
     block = sized_bytes(data, cipher.block_bytes, f"block for {cipher.name}")
     with _device(build(options), options) as device:
         return device.exchange(protocol.run_cipher(key, block, decrypt))
-
-
-def _run_message(
-    options: BenchOptions, cipher: Aead, key: bytes, data: bytes, decrypt: bool
-) -> bytes:
-    unit = cipher.unit_bytes
-    if options.nonce is None:
-        raise InputError(f"{cipher.name} needs a nonce of {len(cipher.nonce)} bytes. Give --nonce.")
-    if decrypt and len(data) < unit:
-        raise InputError(
-            f"The data has {len(data)} bytes. Give the ciphertext and then its tag of {unit}."
-        )
-    message, tag = (data[:-unit], data[-unit:]) if decrypt else (data, bytes(unit))
-    require_aead_size(message, "message")
-    cipher = cipher.bound(cipher.nonce, cipher.ad, len(message))
-    padded = message + bytes(-len(message) % unit) + tag
-    with _device(build(options), options) as device:
-        protocol.prepare(device, cipher)
-        output = protocol.run_message(device, key, padded, decrypt, most_cycles(cipher, options))
-    return output[: len(message)] + (b"" if decrypt else output[-unit:])
 
 
 def cost(options: CyclesRequest) -> Cost:
@@ -93,7 +74,7 @@ def cost(options: CyclesRequest) -> Cost:
     run = survey(elf, options, options.decrypt)
     first, last = run.markers[0], run.markers[-1]
     with _device(firmware, options) as device:
-        device.exchange(protocol.run_example(cipher, options.decrypt))
+        messages.example_output(device, cipher, options.decrypt)
         cycles = int.from_bytes(device.exchange(protocol.LAST_CYCLES))
     stack_bytes = first.stack - min(marker.lowest_stack for marker in run.markers[1:])
     return Cost(

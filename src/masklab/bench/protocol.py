@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple, Protocol
 
-from masklab.ciphers.aead import WRONG_TAG, Aead
+from masklab.ciphers.aead import WRONG_TAG
 from masklab.ciphers.base import Cipher
 from masklab.errors import BenchError
 
@@ -58,31 +58,7 @@ def run_example(cipher: Cipher, decrypt: bool) -> Request:
     return run_cipher(example.keys.tobytes(), example.sent.tobytes(), decrypt)
 
 
-def _upload(device: Device, data: bytes, is_text: bool) -> None:
-    for at in range(0, len(data), step := MAX_DATA_BYTES - 4):
-        device.exchange(Request(ord("u"), is_text, at.to_bytes(4) + data[at : at + step]))
-
-
-def prepare(device: Device, cipher: Cipher) -> None:
-    """Tell a firmware that has just started what all its runs have in common."""
-    if isinstance(cipher, Aead):
-        device.exchange(
-            Request(
-                ord("s"), data=struct.pack(">II", len(cipher.ad), cipher.block_bytes) + cipher.nonce
-            )
-        )
-        _upload(device, cipher.ad, is_text=False)
-
-
-def run_message(device: Device, key: bytes, padded: bytes, decrypt: bool, cycles: int) -> bytes:
-    """A prepared AEAD's message of any length, as `Aead.padded` lays it out."""
-    device.exchange(set_key(key))
-    _upload(device, padded, is_text=True)
-    device.exchange(Request(ord("a"), decrypt), cycles)
-    return _download(device, Request(ord("d")), len(padded))
-
-
-def _download(device: Device, command: Request, size: int) -> bytes:
+def download(device: Device, command: Request, size: int) -> bytes:
     data = b""
     while len(data) < size:
         data += device.exchange(command._replace(data=len(data).to_bytes(4)))
@@ -94,7 +70,7 @@ def run_for_profile(key: bytes, block: bytes) -> Request:
 
 
 def reveal_shares(device: Device, size: int) -> bytes:
-    return _download(device, Request(ord("m"), 1), size)
+    return download(device, Request(ord("m"), 1), size)
 
 
 def choose_region(first_marker: int, last_marker: int) -> Request:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from masklab.ciphers.aead import Aead
+from masklab.ciphers.aead import Aead, as_row
 from masklab.ciphers.base import Bytes
 from masklab.ciphers.pyjamask import Pyjamask
 
@@ -14,19 +14,15 @@ def shifted_left(rows: Bytes, bits: int) -> Bytes:
     return ((padded[:, :-1] << 8 | padded[:, 1:]) >> 8 - bits % 8).astype(np.uint8)
 
 
-def _row(data: bytes) -> Bytes:
-    return np.frombuffer(data, np.uint8)[None]
-
-
 class Ocb(Aead):
     key_bytes = 16
 
     def __init__(self, rows: int, reduction: int, nonce_prefix: int, stretch_shift: int) -> None:
         self._cipher = Pyjamask(rows)
         self.name = f"{self._cipher.name}-aead"
-        self.block_bytes = self.unit_bytes = self._cipher.block_bytes
+        self.block_bytes = self.unit_bytes = self.tag_bytes = self._cipher.block_bytes
         self.nonce = bytes(self.unit_bytes - 4)
-        self._reduction = _row(reduction.to_bytes(self.unit_bytes))
+        self._reduction = as_row(reduction.to_bytes(self.unit_bytes))
         self._nonce_prefix, self._stretch_shift = nonce_prefix.to_bytes(4), stretch_shift
 
     def _double(self, blocks: Bytes) -> Bytes:
@@ -40,7 +36,7 @@ class Ocb(Aead):
     def _first_offset(self, keys: Bytes) -> Bytes:
         bottom = self.nonce[-1] & 63
         top = self._cipher.encrypt(
-            keys, _row(self._nonce_prefix + self.nonce[:-1] + bytes([self.nonce[-1] - bottom]))
+            keys, as_row(self._nonce_prefix + self.nonce[:-1] + bytes([self.nonce[-1] - bottom]))
         )
         stretch = np.hstack([top, (top ^ shifted_left(top, self._stretch_shift))[:, :8]])
         return shifted_left(stretch, bottom)[:, : self.unit_bytes]
@@ -56,16 +52,16 @@ class Ocb(Aead):
             offset = offset ^ step
             yield block, offset
 
-    def process(self, keys: Bytes, messages: Bytes, decrypt: bool) -> tuple[Bytes, Bytes]:
-        cipher, zero = self._cipher, _row(bytes(self.unit_bytes))
+    def process(self, keys: Bytes, texts: Bytes, decrypt: bool) -> tuple[Bytes, Bytes]:
+        cipher, zero = self._cipher, as_row(bytes(self.unit_bytes))
         l_star, ad_sum = cipher.encrypt(keys, zero), zero
-        for block, offset in self._with_offsets(_row(self.ad), zero, l_star):
+        for block, offset in self._with_offsets(as_row(self.ad), zero, l_star):
             whole = block if block.shape[1] == self.unit_bytes else self._pad(block)
             ad_sum = ad_sum ^ cipher.encrypt(keys, whole ^ offset)
 
         offset = first = self._first_offset(keys)
-        outputs, checksum = [messages[:, :0]], np.zeros((len(messages), self.unit_bytes), np.uint8)
-        for block, offset in self._with_offsets(messages, first, l_star):
+        outputs, checksum = [texts[:, :0]], np.zeros((len(texts), self.unit_bytes), np.uint8)
+        for block, offset in self._with_offsets(texts, first, l_star):
             if block.shape[1] == self.unit_bytes:
                 outputs.append(
                     offset ^ (cipher.decrypt if decrypt else cipher.encrypt)(keys, block ^ offset)

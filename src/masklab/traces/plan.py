@@ -9,7 +9,7 @@ from masklab.ciphers.aead import Aead
 from masklab.ciphers.base import Bytes
 from masklab.options import CaptureOptions
 
-_DEFAULTS, _PER_TRACE, _NONCE = 0, 1, 2
+_DEFAULTS, _PER_TRACE, _NONCE, _SMN = 0, 1, 2, 3
 _PHILOX_BLOCK_BYTES = 32
 
 
@@ -25,14 +25,16 @@ def _random_rows(seed: int, stream: int, start: int, count: int, size: int) -> B
 
 
 def resolve(options: CaptureOptions) -> CaptureOptions:
-    """Fill in the seed, and draw from it the key and the fixed input that were not given."""
+    """Fill in the seed, and draw from it the key and the inputs that were not given."""
     seed = fresh_seed() if options.seed is None else options.seed
     key_bytes, block_bytes = options.cipher.key_bytes, options.cipher.block_bytes
     drawn = _random_rows(seed, _DEFAULTS, 0, 1, key_bytes + block_bytes).tobytes()
     key, fixed = options.key or drawn[:key_bytes], options.fixed or drawn[key_bytes:]
     values = {"seed": seed, "key": key, "fixed": fixed}
-    if isinstance(options.cipher, Aead) and options.nonce is None:
-        values["nonce"] = _random_rows(seed, _NONCE, 0, 1, len(options.cipher.nonce)).tobytes()
+    if isinstance(cipher := options.cipher, Aead):
+        for name, stream in ("nonce", _NONCE), ("smn", _SMN):
+            if (size := len(getattr(cipher, name))) and not getattr(options, name):
+                values[name] = _random_rows(seed, stream, 0, 1, size).tobytes()
     return options.model_copy(update=values)
 
 

@@ -5,7 +5,7 @@ import time
 from contextlib import redirect_stdout, suppress
 
 from masklab import progress
-from masklab.bench import protocol
+from masklab.bench import messages, protocol
 from masklab.bench.hardware import package
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch, Request
@@ -103,11 +103,7 @@ class Board:
 
     def check_known_answer(self) -> None:
         cipher = self._options.cipher
-        protocol.prepare(self, cipher)
-        if (
-            self.exchange(protocol.run_example(cipher, False))
-            != cipher.example(False).returned.tobytes()
-        ):
+        if messages.example_output(self, cipher, False) != cipher.example(False).returned.tobytes():
             raise Glitch(
                 WRONG_OUTPUT, "The board fails a known answer. Check its supply, or lower --clock."
             )

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench import protocol
+from masklab.bench import messages, protocol
 from masklab.bench.hardware.board import WRONG_OUTPUT, Board
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
@@ -63,7 +63,7 @@ class Runner:
     def _choose(self, span: Span) -> None:
         if self._span != span:
             self.board.require_scope_clock()
-            protocol.prepare(self.board, self._options.cipher)
+            messages.prepare(self.board, self._options.cipher)
             self.board.exchange(protocol.choose_region(*span))
             self._span = span
 
