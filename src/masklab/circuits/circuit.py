@@ -14,13 +14,15 @@ class Circuit:
 
     `outputs` lists wires, least significant first. A wire may be an input, or be listed twice.
     The constant 0 is a wire XORed with itself. `groups` holds the wire of every AND once, in
-    running order: an AND depends on those of earlier groups alone.
+    running order: an AND depends on those of earlier groups alone. `minimal` is true if it is
+    proven that no circuit has fewer groups, or as many with fewer ANDs.
     """
 
     inputs: int
     gates: tuple[Gate, ...]
     outputs: tuple[int, ...]
     groups: tuple[tuple[int, ...], ...]
+    minimal: bool = False
 
     @property
     def ands(self) -> int:
@@ -47,6 +49,7 @@ class Circuit:
             "inputs": self.inputs,
             "ands": self.ands,
             "xors": self.xors,
+            "minimal": self.minimal,
             "gates": [list(gate) for gate in self.gates],
             "outputs": list(self.outputs),
             "groups": [list(group) for group in self.groups],

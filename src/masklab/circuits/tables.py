@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from masklab.errors import InputError
 
@@ -67,6 +68,7 @@ def table_of(functions: Sequence[int], inputs: int) -> tuple[int, ...]:
     )
 
 
-def input_functions(inputs: int) -> list[int]:
+@cache
+def input_functions(inputs: int) -> tuple[int, ...]:
     """The constant 1, then each input bit: all that can be had without an AND."""
-    return [(1 << (1 << inputs)) - 1, *functions_of(range(1 << inputs), inputs)]
+    return (1 << (1 << inputs)) - 1, *functions_of(range(1 << inputs), inputs)

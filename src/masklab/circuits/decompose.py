@@ -1,0 +1,67 @@
+"""Choose a search for an S-box, keep its best circuit, and check that on every input."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from random import Random
+from typing import Literal
+
+from masklab.circuits import exact, heuristic
+from masklab.circuits.assemble import Problem, assemble, cost, polished
+from masklab.circuits.circuit import Circuit
+from masklab.circuits.linear import independent
+from masklab.circuits.tables import functions_of, input_bits
+
+Method = Literal["best", "generic", "basis-update", "rank-drop"]
+
+# By input bits: whole attempts, and the trials for each output and number of products.
+# Work is counted rather than timed, so that a table gives the same circuit on any machine.
+_EFFORT = {
+    3: (8, 1 << 8),
+    4: (16, 1 << 9),
+    5: (16, 1 << 13),
+    6: (6, 1 << 17),
+    7: (2, 1 << 16),
+    8: (1, 1 << 15),
+    9: (1, 1 << 13),
+    10: (1, 1 << 11),
+}
+_POLISHED_ANDS = 12
+_POLISHED_ATTEMPTS = 4
+
+
+def decompose(table: Sequence[int], parallel: int = 1, method: Method = "best") -> Circuit:
+    """A circuit for a table from `parse_table`, with few groups of up to `parallel` ANDs."""
+    return _decompose(tuple(table), parallel, method)
+
+
+@lru_cache(maxsize=32)
+def _decompose(table: tuple[int, ...], parallel: int, method: Method) -> Circuit:
+    outputs = functions_of(table, max(1, max(table).bit_length()))
+    problem = Problem(input_bits(table), tuple(outputs), parallel)
+    circuit = _search(problem, method)
+    if circuit.table() != table:
+        raise AssertionError("The circuit differs from its table. This is a defect of masklab.")
+    return circuit
+
+
+def _search(problem: Problem, method: Method) -> Circuit:
+    rng = Random(0)
+    attempts, trials = _EFFORT[problem.inputs]
+    if method == "generic":
+        found = [heuristic.generic(problem, rng)]
+    else:
+        trials = 1 if method == "basis-update" else trials
+        found = [heuristic.updating(problem, rng, k % 3, trials) for k in range(attempts)]
+    ranked = sorted(((assemble(problem, p), p) for p in found), key=lambda pair: cost(pair[0]))
+    best = ranked[0][0]
+    finalists = [products for _, products in ranked[:_POLISHED_ATTEMPTS]]
+
+    least = len(independent(problem.outputs, problem.affine))
+    is_minimal = cost(best)[:2] == (-(-least // problem.parallel), least)
+    if method == "best" and problem.inputs <= exact.MAX_INPUTS:
+        better, is_minimal = exact.improve(problem, len(best.groups), best.ands)
+        finalists = [better] if better else finalists
+    if best.ands <= _POLISHED_ANDS:
+        best = min((polished(problem, products) for products in finalists), key=cost)
+    return replace(best, minimal=is_minimal)
