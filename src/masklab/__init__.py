@@ -28,6 +28,7 @@ from masklab.stats.multivariate import MultivariateTTest
 from masklab.stats.snr import SNR
 from masklab.stats.ttest import TTest
 from masklab.version import __version__
+from masklab.views import figures, tables
 
 __all__ = [
     "SNR",
@@ -47,6 +48,7 @@ __all__ = [
     "decrypt",
     "doctor",
     "encrypt",
+    "figures",
     "info",
     "lascar_container",
     "lascar_selection",
@@ -55,6 +57,7 @@ __all__ = [
     "run",
     "snr",
     "stream",
+    "tables",
     "templates",
     "tvla",
 ]

@@ -24,6 +24,10 @@ MAX_RUNS = 1000
 class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     """One combination of a campaign's options."""
 
+    traces: Annotated[int, NUMBER] = Field(
+        0, ge=1, le=MAX_TRACES, description="How many traces to capture for each TVLA."
+    )
+    cost: bool = Field(False, description="Also count ANDs, random words, cycles, RAM and code.")
     cpa_traces: Annotated[int, NUMBER] = Field(
         0, ge=0, le=MAX_TRACES, description="Also attack this many traces of random inputs."
     )
@@ -61,6 +65,8 @@ class Config:
     runs: list[RunOptions]
     #: The options that differ between runs.
     swept: list[str]
+    #: On the share counts that a cipher does not take.
+    notes: list[str]
 
 
 def find(name: PathLike) -> Path:
@@ -124,8 +130,30 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
             raise InputError("A campaign's plan needs two groups. For CPA, give cpa_traces.")
         if run.cpa_traces and run.vary != "plaintext":
             raise InputError("CPA needs one key. Drop cpa_traces, or let vary be plaintext.")
+        if not run.traces and (not run.cost or run.cpa_traces or run.disclosure_traces):
+            raise InputError(
+                "The option 'traces' is missing. Say how many to capture for TVLA. "
+                "Only a campaign that counts alone, with cost = true, needs none."
+            )
         runs += [] if run in runs else [run]
+    runs, notes = _within_share_limits(runs)
     swept = [
         name for name in lists if any(getattr(run, name) != getattr(runs[0], name) for run in runs)
     ]
-    return Config(title, stem, runs, swept)
+    return Config(title, stem, runs, swept, notes)
+
+
+def _within_share_limits(runs: list[RunOptions]) -> tuple[list[RunOptions], list[str]]:
+    """One list of share counts serves all targets. A target left with none is refused later."""
+    able = {run.target for run in runs if run.shares <= run.cipher.max_shares}
+    kept, limited = [], {}
+    for run in runs:
+        if run.shares > run.cipher.max_shares and run.target in able:
+            limited[run.target] = run.cipher.max_shares
+        else:
+            kept.append(run)
+    return kept, [
+        f"Left out: more than {limit} shares, which is the limit of "
+        f"{', '.join(target for target in limited if limited[target] == limit)}."
+        for limit in sorted(set(limited.values()))
+    ]

@@ -12,7 +12,7 @@ from masklab.assess.sources import TvlaRequest, tvla_of
 from masklab.attack.disclosure import disclosure
 from masklab.attack.results import CpaResult, Disclosure
 from masklab.attack.sources import CpaRequest, cpa_of
-from masklab.campaign import folder, steps
+from masklab.campaign import costs, folder, steps
 from masklab.campaign.capture import capture
 from masklab.campaign.config import Config
 from masklab.campaign.steps import Step
@@ -34,7 +34,7 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
             "the emulator without keep_traces, exclude and engine."
         )
     # What is captured, and not how it is analysed: kept traces can be looked at anew.
-    contents = {
+    contents: dict[str, object] = {
         "captures": [
             step.request.model_dump(mode="json", exclude_defaults=True, exclude={"seed"})
             for step in rehearsal
@@ -42,6 +42,8 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
         "seeds": [run.seed for run in config.runs],
         "firmware": [steps.rehearse(step) for step in rehearsal],
     }
+    if counted := costs.rehearse(config):
+        contents["costs"] = counted
     out = folder.choose(out, config.stem, contents)
     with cluster.connected(scheduler), exclusive(out / folder.MANIFEST):
         seed = folder.claim(out, contents, fresh_seed)
@@ -61,7 +63,8 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
                 controls.append(Control(step.role, step.run, must_leak, _test(step, path)))
                 if not controls[-1].passed:
                     progress.console.print(f"Warning: {controls[-1].failure}.")
-        report = Report(config.title, out, _judged(list(runs.values()), controls), controls)
+        judged = _judged(list(runs.values()), controls)
+        report = Report(config.title, out, judged, controls, costs.count(config), config.notes)
         write(report, replace=True)
     return report
 

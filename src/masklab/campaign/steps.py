@@ -82,6 +82,8 @@ def plan(config: Config, seed: int) -> list[Step]:
         requests = [step.request.model_dump() for step in steps]
         return [step for index, step in enumerate(steps) if requests[index] not in requests[:index]]
 
+    if not config.runs[0].traces:
+        return []
     longest = max(config.runs, key=lambda run: run.traces)
     steps = [*masks_off(BEFORE), control(SAME_INPUT, longest, plan="fixed-vs-fixed", fixed2=None)]
     for run in config.runs:

@@ -3,9 +3,9 @@
 import json
 
 from masklab.files import write_atomically
-from masklab.reporting.model import PRODUCTS, Control, Report, Run
+from masklab.reporting.model import PRODUCTS, Control, Costed, Report, Run
 
-__all__ = ["PRODUCTS", "Control", "Report", "Run", "write"]
+__all__ = ["PRODUCTS", "Control", "Costed", "Report", "Run", "write"]
 
 
 def write(report: Report, *, replace: bool) -> None:

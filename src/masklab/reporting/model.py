@@ -1,15 +1,25 @@
 """What a report holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from masklab.assess.results import LEAK, NONE_DETECTED, TvlaResult, plain, worst
 from masklab.attack.results import CpaResult, Disclosure
+from masklab.bench.operations import Cost, CyclesRequest
 from masklab.traces.base import Info
 from masklab.version import __version__
 
 PRODUCTS = HTML, JSON = "report.html", "results.json"
+#: What ciphers are compared by.
+MEASURES = {
+    "cycles": "cycles",
+    "cycles_per_byte": "cycles for a byte of the block",
+    "ands": "masked ANDs of words",
+    "random_words": "random words",
+    "ram_bytes": "RAM, bytes",
+    "code_bytes": "code, bytes",
+}
 
 
 def _with_setup(result: TvlaResult | CpaResult | None) -> dict[str, Any] | None:
@@ -61,11 +71,40 @@ class Control:
 
 
 @dataclass(frozen=True)
+class Costed:
+    #: Names the firmware that differs in its share count alone.
+    series: str
+    setup: CyclesRequest
+    compiler: str
+    cost: Cost
+
+    @property
+    def measures(self) -> dict[str, float]:
+        per_byte = self.cost.cycles / self.setup.cipher.block_bytes
+        values = vars(self.cost) | {"cycles_per_byte": per_byte}
+        return {name: values[name] for name in MEASURES}
+
+    def as_dict(self) -> dict[str, Any]:
+        setup = self.setup.model_dump(mode="json", exclude_none=True, exclude={"serial_number"})
+        return {
+            "series": self.series,
+            **setup,
+            "compiler": self.compiler,
+            "origin": self.cost.origin,
+            "instructions": self.cost.instructions,
+            **self.measures,
+        }
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     folder: Path
     runs: list[Run]
     controls: list[Control]
+    costs: list[Costed] = field(default_factory=list)
+    #: What the config asked for and could not have.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def html(self) -> Path:
@@ -87,6 +126,21 @@ class Report:
         tests.sort(key=lambda test: (test.kind != "univariate", test.kind, test.order))
         return list(dict.fromkeys(test.label for test in tests))
 
+    @property
+    def _cost_series(self) -> dict[str, list[Costed]]:
+        series: dict[str, list[Costed]] = {point.series: [] for point in self.costs}
+        for point in sorted(self.costs, key=lambda point: point.setup.shares):
+            series[point.series].append(point)
+        return series
+
+    @property
+    def _cost_origin(self) -> str:
+        return " or ".join(sorted({point.cost.origin for point in self.costs}))
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.notes + [f"{run.name}: {note}" for run in self.runs for note in run.warnings]
+
     def as_dict(self) -> dict[str, Any]:
         return {
             "masklab": __version__,
@@ -107,5 +161,6 @@ class Report:
                 {"kind": c.kind, "run": c.run, "passed": c.passed, "tvla": _with_setup(c.tvla)}
                 for c in self.controls
             ],
-            "warnings": [f"{run.name}: {note}" for run in self.runs for note in run.warnings],
+            "costs": [point.as_dict() for point in self.costs],
+            "warnings": self.warnings,
         }

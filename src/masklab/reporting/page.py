@@ -3,21 +3,20 @@
 import base64
 import hashlib
 import io
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
 from masklab.assess.results import TvlaResult
-from masklab.attack.results import CpaResult, Disclosure
-from masklab.reporting import plots
-from masklab.reporting.model import Report, Run
+from masklab.attack.results import CpaResult
+from masklab.reporting import tables
+from masklab.reporting.canvas import STYLE, WIDE
+from masklab.reporting.figures import DESCRIPTIONS, figures
+from masklab.reporting.model import Report
 from masklab.version import __version__
-
-STYLE: Any = {"svg.fonttype": "none", "font.size": 9, "font.family": "sans-serif"}
 
 
 class Image(NamedTuple):
@@ -26,40 +25,15 @@ class Image(NamedTuple):
     is_wide: bool
 
 
-def _image(description: str, figure: Figure) -> Image:
+def _image(name: str, figure: Figure) -> Image:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-    return Image(description, address, figure.get_figwidth() == plots.WIDE)
+    return Image(DESCRIPTIONS[name], address, figure.get_figwidth() == WIDE)
 
 
-def _images(run: Run) -> Iterator[Image]:
-    if tvla := run.tvla:
-        yield _image("t at each sample, with regions and threshold", plots.t_curves(tvla))
-        if len(tvla.history):
-            yield _image("Largest t against trace count", plots.t_against_traces(tvla))
-        if tvla.bivariate_t is not None:
-            yield _image("t of each pair of samples", plots.t_of_pairs(tvla))
-    if run.cpa and run.cpa.ranks:
-        yield _image("CPA key rank against trace count", plots.key_ranks(run.cpa))
-    if run.cpa and run.cpa.success:
-        yield _image(
-            "Success rate, guessing entropy and rank against trace count", plots.success(run.cpa)
-        )
-    if run.tvla and len(run.tvla.drift) > 1:
-        yield _image("Drift in mean and variance", plots.drift(run.tvla))
-
-
-def _security(report: Report) -> Image | None:
-    series: dict[str, list[Disclosure]] = {}
-    for run in report.runs:
-        if run.disclosure:
-            series.setdefault(run.series, []).append(run.disclosure)
-    return (
-        _image("Traces to disclosure against cycles", plots.security(series, report.runs[0].info))
-        if series
-        else None
-    )
+def _images(result: object) -> dict[str, Image]:
+    return {name: _image(name, figure) for name, figure in figures(result).items()}
 
 
 def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
@@ -79,6 +53,12 @@ def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
     return {name: value for name, value in facts.items() if value not in (None, {})}
 
 
+def _cost_setup(report: Report) -> dict[str, str]:
+    points = [point.as_dict() for point in report.costs]
+    names = ("bench", "gadget", "rng", "rng_period", "decrypt", "compiler")
+    return {name: ", ".join(dict.fromkeys(str(point[name]) for point in points)) for name in names}
+
+
 def render(report: Report) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -93,7 +73,9 @@ def render(report: Report) -> str:
             report=report,
             origins={run.info.origin for run in report.runs},
             images=_images,
-            security=_security(report),
+            overview=_images(report),
+            cost_tables=tables.costs(report),
+            cost_setup=_cost_setup(report),
             setup=_setup,
             version=__version__,
             date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),

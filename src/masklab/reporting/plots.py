@@ -1,6 +1,4 @@
-"""The report's figures. Each says where its traces came from."""
-
-import math
+"""Figures of traces, tests and attacks. Each says where its traces came from."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,29 +6,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from masklab.assess.results import TvlaResult
-from masklab.attack.results import AttackResult, Disclosure
+from masklab.attack.results import AttackResult
+from masklab.attack.snr import SnrResult
+from masklab.reporting.canvas import BAND, CURVE, HALF, LIMIT, MODEL, WIDE, origin, panels
 from masklab.stats.inputs import Floats
-from masklab.traces.base import Info
+from masklab.traces.base import Info, TraceSet
 
-WIDE, HALF = 9.6, 4.7
-CURVE, MODEL, LIMIT, BAND = "#1f5fa8", "#e69f00", "#c0392b", "#eef1f5"
 #: A longer curve is drawn as the lowest and highest value of this many stretches.
 CURVE_POINTS = 900
 PAIR_PIXELS = 400
 MOST_REGIONS = 24
-BRUTE_FORCE = 128 * math.log10(2)
-
-
-def _figure(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    axes = list(figure.subplots(rows, sharex=True, squeeze=False)[:, 0])
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-    return figure, axes
-
-
-def _origin(info: Info) -> str:
-    return f"{info.origin} traces" if info.origin != "unknown" else "traces of unknown origin"
+AVERAGED_TRACES = 100
 
 
 def _drawable(t: Floats, limit: float) -> Floats:
@@ -89,6 +75,32 @@ def _mark_regions(axes: list[Axes], info: Info, samples: int) -> None:
             panel.axvline(boundary, color="0.3", lw=0.8, ls=":")
 
 
+def first_traces(traces: TraceSet) -> Figure:
+    first = traces.read(0, min(AVERAGED_TRACES, traces._batch_traces)).traces
+    figure, axes = panels(WIDE, 3.9, rows=2)
+    _mark_regions(axes, traces.info, traces.samples)
+    curves = {"first trace": first[0], f"mean of {len(first)}": first.mean(axis=0)}
+    for panel, (name, curve) in zip(axes, curves.items(), strict=True):
+        panel.plot(*_envelope(curve * traces.info.scale), color=CURVE, lw=0.7)
+        panel.set(ylabel=name, xlim=(0, max(traces.samples - 1, 1)))
+    axes[-1].set_xlabel(f"sample ({origin(traces.info)})")
+    return figure
+
+
+def snr(result: SnrResult) -> Figure:
+    figure, (panel,) = panels(WIDE, 2.6)
+    best = _drawable(result.snr, result.floor).max(axis=0)
+    _mark_regions([panel], result.info, len(best))
+    panel.plot(*_envelope(best), color=CURVE, lw=0.7)
+    panel.axhline(result.floor, color=LIMIT, lw=0.9, ls="--")
+    panel.set(
+        xlabel=f"sample ({origin(result.info)}; dashed: noise alone, on average)",
+        ylabel="largest SNR of a column",
+        xlim=(0, max(len(best) - 1, 1)),
+    )
+    return figure
+
+
 def t_curves(result: TvlaResult) -> Figure:
     samples = result.t.shape[1]
     shown = [
@@ -96,7 +108,7 @@ def t_curves(result: TvlaResult) -> Figure:
         for curve, test in zip(result.curves, result.tests, strict=True)
         if test.kind in ("univariate", "chi2")
     ]
-    figure, axes = _figure(WIDE, 0.9 + 1.5 * len(shown), len(shown))
+    figure, axes = panels(WIDE, 0.9 + 1.5 * len(shown), len(shown))
     _mark_regions(axes, result.info, samples)
     for panel, (curve, test) in zip(axes, shown, strict=True):
         panel.plot(*_envelope(_drawable(curve, test.threshold)), color=CURVE, lw=0.7)
@@ -116,7 +128,7 @@ def t_curves(result: TvlaResult) -> Figure:
             ncols=2,
             frameon=False,
         )
-    axes[-1].set_xlabel(f"sample ({_origin(result.info)}; dashed: threshold ±{threshold:.2f})")
+    axes[-1].set_xlabel(f"sample ({origin(result.info)}; dashed: threshold ±{threshold:.2f})")
     return figure
 
 
@@ -126,7 +138,7 @@ def t_of_pairs(result: TvlaResult) -> Figure:
     strength = np.abs(_drawable(result.bivariate_t, limit))
     starts = np.arange(0, samples, -(-samples // PAIR_PIXELS))
     pooled = np.maximum.reduceat(np.maximum.reduceat(strength, starts, 0), starts, 1)
-    figure, (panel,) = _figure(HALF, 3.8)
+    figure, (panel,) = panels(HALF, 3.8)
     image = panel.imshow(
         pooled,
         cmap="Blues",
@@ -137,23 +149,23 @@ def t_of_pairs(result: TvlaResult) -> Figure:
     )
     image.set_cmap(image.get_cmap().with_extremes(over=LIMIT))
     figure.colorbar(image, extend="max", label="bivariate |t|; red: over the threshold")
-    panel.set(xlabel=f"second sample ({_origin(result.info)})", ylabel="first sample")
+    panel.set(xlabel=f"second sample ({origin(result.info)})", ylabel="first sample")
     return figure
 
 
 def t_against_traces(result: TvlaResult) -> Figure:
-    figure, (panel,) = _figure(HALF, 3)
+    figure, (panel,) = panels(HALF, 3)
     counts, limits, *peaks = result.history.T
     for test, peak in zip(result.tests, peaks, strict=True):
         panel.plot(counts, _drawable(peak, test.threshold), marker=".", label=test.label)
     panel.plot(counts, limits, color=LIMIT, lw=0.9, ls="--", marker="_", label="threshold")
-    panel.set(xscale="log", xlabel=_origin(result.info), ylabel="largest |t|", ylim=(0, None))
+    panel.set(xscale="log", xlabel=origin(result.info), ylabel="largest |t|", ylim=(0, None))
     panel.legend(frameon=False, fontsize=8)
     return figure
 
 
 def drift(result: TvlaResult) -> Figure:
-    figure, axes = _figure(HALF, 3, rows=2)
+    figure, axes = panels(HALF, 3, rows=2)
     counts, times, means, variances = result.drift.T
     for panel, values, name in zip(
         axes, (means, variances), ("mean code", "variance"), strict=True
@@ -163,17 +175,17 @@ def drift(result: TvlaResult) -> Figure:
         panel.ticklabel_format(axis="y", useOffset=False)
     seconds = times[-1] - times[0]
     lasted = f"{seconds / 3600:.1f} h" if seconds > 3600 else f"{seconds:.0f} s"
-    axes[-1].set_xlabel(_origin(result.info) + (f", over {lasted}" if seconds >= 1 else ""))
+    axes[-1].set_xlabel(origin(result.info) + (f", over {lasted}" if seconds >= 1 else ""))
     return figure
 
 
 def key_ranks(result: AttackResult) -> Figure:
-    figure, (panel,) = _figure(HALF, 3)
+    figure, (panel,) = panels(HALF, 3)
     for name, ranks in result.ranks.items():
         panel.plot(*np.transpose(ranks), marker=".", label=f"key of {name}")
     panel.set(
         xscale="log",
-        xlabel=_origin(result.info),
+        xlabel=origin(result.info),
         ylabel="log₂ of the key's rank",
         ylim=(-4, 132),
     )
@@ -182,7 +194,7 @@ def key_ranks(result: AttackResult) -> Figure:
 
 
 def success(result: AttackResult) -> Figure:
-    figure, axes = _figure(HALF, 4.2, rows=3)
+    figure, axes = panels(HALF, 4.2, rows=3)
     counts = [row.traces for row in result.success]
     labels = {
         "success_rate": "success rate",
@@ -194,84 +206,5 @@ def success(result: AttackResult) -> Figure:
         panel.fill_between(counts, low, high, color=CURVE, alpha=0.2, lw=0)
         panel.plot(counts, estimate, color=CURVE, marker=".")
         panel.set(xscale="log", ylabel=label)
-    axes[-1].set_xlabel(f"{_origin(result.info)}; bands: 95% confidence")
-    return figure
-
-
-def security(series: dict[str, list[Disclosure]], info: Info) -> Figure:
-    figure, (panel,) = _figure(WIDE, 5)
-    for name, points in series.items():
-        known = sorted(
-            (point.cycles, point.shares, point.log10_predicted)
-            for point in points
-            if point.log10_predicted is not None
-        )
-        cycles, heights = (
-            [point[0] for point in known],
-            [min(point[2], BRUTE_FORCE) for point in known],
-        )
-        (line,) = panel.plot(
-            cycles, heights, ls="--", lw=1, marker="o", mfc="white", ms=5, label=name
-        )
-        attacked = [(point.cycles, np.log10(point.attacked)) for point in points if point.attacked]
-        panel.plot(
-            *np.reshape(attacked, (-1, 2)).T,
-            ls="",
-            marker="x",
-            ms=7,
-            mew=1.6,
-            color=line.get_color(),
-        )
-        for index, (x, y) in enumerate(zip(cycles, heights, strict=True)):
-            if index == 0 or min(heights[index - 1], y) < BRUTE_FORCE:
-                panel.annotate(
-                    str(known[index][1]),
-                    (x, y),
-                    (-4, 5),
-                    textcoords="offset points",
-                    ha="right",
-                    fontsize=8,
-                    color=line.get_color(),
-                )
-    panel.axhline(BRUTE_FORCE, color="0.5", lw=0.8)
-    panel.text(
-        0.005,
-        BRUTE_FORCE,
-        "2¹²⁸: guessing the key",
-        transform=panel.get_yaxis_transform(),
-        va="bottom",
-        fontsize=8,
-        color="0.35",
-    )
-    # The first few decades are where a choice is made; the scale gives them room.
-    panel.set_yscale("symlog", linthresh=10, linscale=1.5)
-    powers = [0, 2, 4, 6, 8, 10, 15, 20, 30]
-    panel.set_yticks(powers, [f"$10^{{{power}}}$" for power in powers])
-    panel.set(
-        xscale="log",
-        ylim=(-0.4, 50),
-        ylabel=f"{_origin(info)} to disclosure",
-        xlabel="cycles for a block (modelled); labels: shares",
-    )
-    kinds = [
-        Line2D([], [], color="0.3", ls="", marker="x", label="by the profiled attack"),
-        Line2D(
-            [],
-            [],
-            color="0.3",
-            ls="--",
-            lw=1,
-            marker="o",
-            mfc="white",
-            label="extrapolated: an upper bound",
-        ),
-    ]
-    figure.legend(
-        handles=[*panel.get_legend_handles_labels()[0], *kinds],
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        fontsize=8,
-    )
-    panel.grid(axis="y", color=BAND)
+    axes[-1].set_xlabel(f"{origin(result.info)}; bands: 95% confidence")
     return figure

@@ -17,7 +17,9 @@ FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 #: Each sign, followed by its spelling.
-LATEX_MATH = r"<< >> || −- ₂_2 α\alpha χ\chi σ\sigma π\pi ×\times ≈\approx ≤\le ≥\ge ⊕\oplus"
+LATEX_MATH = (
+    r"<< >> || −- ₀_0 ₁_1 ₂_2 α\alpha χ\chi σ\sigma π\pi ×\times ≈\approx ≤\le ≥\ge ⊕\oplus"
+)
 LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {entry[0]: f"${entry[1:]}$" for entry in LATEX_MATH.split()}
