@@ -29,6 +29,11 @@ class Problem:
     def affine(self) -> list[int]:
         return list(input_functions(self.inputs))
 
+    @property
+    def points(self) -> list[int]:
+        """For each input, the function that is 1 there alone."""
+        return [1 << x for x in range(1 << self.inputs)]
+
 
 def cost(circuit: Circuit) -> tuple[int, int, int, int]:
     """What masking pays for, dearest first."""

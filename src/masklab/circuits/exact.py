@@ -1,6 +1,7 @@
 """The fewest ANDs for a small S-box, by asking a SAT solver about ever larger circuits."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import count
 
 from pysat.solvers import Cadical153
@@ -76,6 +77,8 @@ class _Formula:
             for x in self._values:
                 value = self._sum(chosen, x)
                 self.clauses.append([value if (target >> x ^ target) & 1 else -value])
+        if sum(layout) == len(targets):
+            self._confine([*self._inputs, *targets])
 
     def products(self, model: set[int]) -> list[Product]:
         functions, products = list(self._inputs), []
@@ -97,13 +100,19 @@ class _Formula:
         for k in range(len(left)):
             self.clauses += [[-right[k], *left[k + 1 :]], [-right[k], -left[k], *right[k + 1 :]]]
 
+    def _confine(self, functions: Sequence[int]) -> None:
+        """With no AND to spare, each product is an XOR of inputs and targets: saying so helps."""
+        for index in range(len(self._operands)):
+            chosen = self._fresh(len(functions))
+            for x, values in self._values.items():
+                terms = [c for c, f in zip(chosen, functions, strict=True) if (f >> x ^ f) & 1]
+                self.clauses.append([-reduce(self._xor, terms, values[index])])
+
     def _sum(self, chosen: Sequence[int], x: int) -> int:
         """The value at input x of the XOR of the chosen input bits and products."""
         products = zip(chosen[len(self._inputs) :], self._values[x], strict=False)
-        total, *terms = [chosen[bit] for bit in set_bits(x)] + [self._and(*p) for p in products]
-        for term in terms:
-            total = self._xor(total, term)
-        return total
+        terms = [chosen[bit] for bit in set_bits(x)] + [self._and(*pair) for pair in products]
+        return reduce(self._xor, terms)
 
     def _fresh(self, size: int) -> list[int]:
         return [next(self._variables) for _ in range(size)]

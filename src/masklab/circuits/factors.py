@@ -10,9 +10,9 @@ from masklab.circuits.linear import combine, set_bits
 from masklab.circuits.tables import input_functions
 
 LANES = 64
-# A word's lanes try two basis functions with every choice from six more: few XORs, all told.
+# A word's lanes try a few basis functions with every choice from six more: few XORs, all told.
 _ALL, *_CHOICES = input_functions(6)
-_PATTERNS = [*_CHOICES, _ALL, _ALL]
+_PATTERNS = [*_CHOICES, *[_ALL] * 6]
 
 
 def find_factor(
@@ -34,8 +34,9 @@ def find_factor(
     systems[:, len(basis) :] = _lanes(_matrix(targets, size) @ parities)
 
     solved = _has_dependent(np.ascontiguousarray(systems.transpose(1, 2, 0)), len(basis))
+    # A lane's number is its choice; the picks above those six are in every lane.
     masks = [
-        combine([1 << int(pick) for pick in picks[:, word]], lane | 0b11 << len(_CHOICES))
+        combine([1 << int(pick) for pick in picks[:, word]], lane | -LANES)
         for word in np.flatnonzero(solved)
         for lane in set_bits(int(solved[word]))
     ]

@@ -4,7 +4,7 @@ Once the g are drawn, the h follow from a linear system. Unlike the paper, the b
 random products rather than monomials, the g are sparse, and any XOR of outputs may be the next f.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from math import isqrt
 from random import Random
@@ -16,7 +16,8 @@ from masklab.circuits.linear import Span, combine, independent, orthogonal
 # A batch of trials shares all factors but the last.
 _BATCH_WORDS = 32
 _FACTOR_TERMS = 3
-_FACTOR_DRAWS = 6
+_GROWTH_TERMS = 6
+_DRAWS = 8
 
 
 class _Basis:
@@ -41,19 +42,31 @@ class _Basis:
         finished = position - position % self.problem.parallel
         return self.functions[: 1 + self.problem.inputs + finished]
 
-    def draw(self, functions: Sequence[int]) -> int:
+    def draw(self, functions: Sequence[int], terms: int) -> int:
         """A sparse XOR, with one of the latest functions in it, so that the degree rises."""
         mask = 1 << self.rng.randrange(len(functions) * 2 // 3, len(functions))
-        for _ in range(_FACTOR_TERMS - 1):
-            mask |= 1 << self.rng.randrange(1, len(functions))
+        for _ in range(terms - 1):
+            mask |= 1 << self.rng.randrange(len(functions))
         return combine(functions, mask)
 
     def grow(self, size: int) -> None:
+        """Add random products, preferring those whose own products reach furthest."""
+        checks = orthogonal(self.problem.points, self.squared())
         while len(self.functions) < size:
             usable = self.usable()
             if all(a & b in self.span for a, b in combinations(usable, 2)):
                 usable = self.functions
-            self.add(self.draw(usable), self.draw(usable))
+            drawn = [
+                (self.draw(usable, _GROWTH_TERMS), self.draw(usable, _GROWTH_TERMS))
+                for _ in range(_DRAWS)
+            ]
+            if new := {a & b: (a, b) for a, b in drawn if a & b not in self.span}:
+                product, checks = _widest(new, self.functions, checks, len(self.functions))
+                self.add(*new[product])
+
+    def squared(self) -> list[int]:
+        """Functions that span all products of two members."""
+        return self.functions + [a & b for a, b in combinations(self.functions[1:], 2)]
 
     def missing(self) -> list[int]:
         return independent(self.problem.outputs, self.functions)
@@ -74,7 +87,7 @@ def generic(problem: Problem, rng: Random) -> list[Product]:
             basis = _Basis(problem, rng)
             basis.grow(size)
             spaces = [basis.functions] * terms
-            checks = orthogonal([1 << point for point in range(points)], basis.functions)
+            checks = orthogonal(problem.points, basis.functions)
             factors, checks = _draw_factors(basis, spaces, checks)
             if not checks:
                 return basis.products + [
@@ -105,10 +118,10 @@ def updating(problem: Problem, rng: Random, extra: int, trials: int) -> list[Pro
 def _next_output(basis: _Basis, targets: list[int], trials: int) -> list[Product] | None:
     """Few products that give an XOR of the targets, or None if no number of them would."""
     functions = basis.functions
-    reach = Span(functions)
-    for left, right in combinations(reversed(functions), 2):
+    reach = Span()
+    for product in reversed(basis.squared()):
         if len(reach) < 1 << basis.problem.inputs:
-            reach.add(left & right)
+            reach.add(product)
     rank = len(reach)
     reachable = sum(not reach.add(target) for target in targets)
     if not reachable:
@@ -120,7 +133,7 @@ def _next_output(basis: _Basis, targets: list[int], trials: int) -> list[Product
         # One trial in 2 ** drop is expected to succeed.
         drop = rank - reachable - _rank_bound(len(functions), [len(space) for space in spaces])
         if drop < trials.bit_length():
-            budget = min(trials, 16 << max(drop, 4))
+            budget = min(trials, 64 << max(drop, 2))
         elif terms == 1 and trials > LANES and len(functions) <= 32:
             # A box that was designed as a small circuit beats those odds.
             budget = _BATCH_WORDS * LANES
@@ -146,16 +159,22 @@ def _draw_factors(
     """A g of high rank from each space, and the checks that all their products pass."""
     factors: list[int] = []
     for space in spaces:
-        fewest = max(len(checks) - (len(space) - 2 - len(factors)), 0)
-        drawn = []
-        for _ in range(_FACTOR_DRAWS):
-            factor = basis.draw(space)
-            drawn.append((factor, orthogonal(checks, (factor & other for other in space))))
-            if len(drawn[-1][1]) <= fewest:
-                break
-        factor, checks = min(drawn, key=lambda pair: len(pair[1]))
+        drawn = (basis.draw(space, _FACTOR_TERMS) for _ in range(_DRAWS))
+        factor, checks = _widest(drawn, space, checks, len(space) - 2 - len(factors))
         factors.append(factor)
     return factors, checks
+
+
+def _widest(
+    factors: Iterable[int], space: Sequence[int], checks: list[int], enough: int
+) -> tuple[int, list[int]]:
+    """The factor whose products with the space add most rank, and the checks that they pass."""
+    tried = []
+    for factor in factors:
+        tried.append((factor, orthogonal(checks, (factor & other for other in space))))
+        if len(tried[-1][1]) <= max(len(checks) - enough, 0):
+            break
+    return min(tried, key=lambda pair: len(pair[1]))
 
 
 def _solve(
