@@ -47,10 +47,10 @@ def _all_tables(result: object) -> dict[str, Table]:
             return {"capture": Table([row | retried], title)} | _all_tables(result.tvla)
         case TvlaResult():
             found = {"tests": table_of.tests(result), "findings": table_of.findings(result)}
-            return found | {"notes": table_of.notes(result)}
+            return found | {"notes": table_of.notes(*result.warnings, result.caveat)}
         case AttackResult():
             found = {"attack": table_of.attack(result), "success": table_of.success(result)}
-            return found | {"attack_notes": table_of.notes(result)}
+            return found | {"attack_notes": table_of.notes(*result.warnings)}
         case SnrResult():
             return {"snr": table_of.snr(result)}
         case Cost():
@@ -63,7 +63,7 @@ def _all_tables(result: object) -> dict[str, Table]:
                 "controls": table_of.controls(result),
                 "security": table_of.security(result),
                 **table_of.costs(result),
-                "notes": table_of.notes(result),
+                "notes": table_of.notes(*table_of.caveats(result), *result.warnings),
             }
     return {}
 

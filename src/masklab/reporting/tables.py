@@ -192,12 +192,12 @@ def costs(report: Report) -> dict[str, Table]:
     }
 
 
-def notes(result: TvlaResult | AttackResult | Report) -> Table:
-    """What must be read beside the verdicts."""
-    said: list[str | None] = [*result.warnings]
-    if isinstance(result, TvlaResult):
-        said.append(result.caveat)
-    elif isinstance(result, Report):
-        said += [f"Inconclusive: {c.failure}." for c in result.controls if not c.passed]
-        said += [run.tvla.caveat for run in result.runs if run.tvla]
-    return Table({"note": note} for note in dict.fromkeys(said) if note)
+def caveats(report: Report) -> list[str]:
+    failures = [f"Inconclusive: {c.failure}." for c in report.controls if not c.passed]
+    said = (run.tvla.caveat for run in report.runs if run.tvla and run.tvla.caveat)
+    return [*failures, *dict.fromkeys(said)]
+
+
+def notes(*said: str | None) -> Table:
+    """What must be read beside a result."""
+    return Table({"note": note} for note in said if note)
