@@ -65,7 +65,7 @@ def degree_bounds(sbox: Sbox, block_bits: int, rounds: int) -> list[int]:
     """Upper bounds on the algebraic degree after 1, 2, ... rounds of a full S-box layer.
 
     They hold for any linear layer. Each is the lesser of the product of degrees and the bound of
-    Boura, Canteaut and De Canniere (FSE 2011).
+    Boura, Canteaut and De Cannière (2011).
     """
     products = _product_degrees(permutation(sbox))
     bits = len(products)
