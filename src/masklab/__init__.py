@@ -1,5 +1,6 @@
 """Side-channel evaluation of masked firmware. The names in `__all__` are the public ones."""
 
+from masklab import design
 from masklab.api import (
     build,
     capture,
@@ -46,6 +47,7 @@ __all__ = [
     "cpa",
     "cycles",
     "decrypt",
+    "design",
     "doctor",
     "encrypt",
     "figures",
