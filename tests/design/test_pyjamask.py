@@ -45,6 +45,11 @@ def test_table_12():
         assert images == [{offset, offset ^ direction} for direction, offset in row]
 
 
+def test_the_paper_misses_two_patterns_that_keep_their_direction():
+    kept = np.repeat(range(8), design.ddt(SMALL.sbox).diagonal())
+    assert kept[kept > 0].tolist() == sorted([*PAPER["pyjamask96"]["kept_directions"], 6, 6])
+
+
 def test_every_branch_number_is_12_but_not_every_weight_11():
     assert {design.branch_number(side) for each in MATRICES for side in (each, each.T)} == {12}
     assert [each[0].sum() for each in MATRICES] == [11, 11, 13, 11, 15]

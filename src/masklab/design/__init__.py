@@ -1,6 +1,6 @@
 """A cipher's figures on paper: differences, masks, degree, diffusion and gate counts."""
 
-from masklab.design.matrices import branch_number, inverse
+from masklab.design.matrices import branch_number, inverse, xor_count
 from masklab.design.parts import pyjamask
 from masklab.design.sboxes import ddt, degree_bounds, lat
 from masklab.design.trails import check_trail
@@ -13,4 +13,5 @@ __all__ = [
     "inverse",
     "lat",
     "pyjamask",
+    "xor_count",
 ]

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from masklab.attack.products import weights_of
+from masklab.circuits.linear import Span
+from masklab.circuits.paar import paar
 from masklab.errors import InputError
 
 Bits = NDArray[np.uint8]
@@ -28,26 +30,26 @@ def _size(matrix: Bits) -> str:
     return "{} × {}".format(*matrix.shape)
 
 
+def _masks(matrix: Bits) -> list[int]:
+    return [sum(bit << index for index, bit in enumerate(row)) for row in matrix.tolist()]
+
+
 def inverse(matrix: ArrayLike) -> Bits:
     """The inverse over GF(2)."""
     bits = binary_matrix(matrix)
     size = len(bits)
     if bits.shape != (size, size):
         raise InputError(f"A {_size(bits)} matrix has no inverse. Give a square one.")
-    rows = np.hstack([bits, np.eye(size, dtype=np.uint8)])
-    for column in range(size):
-        pivot = column + int(rows[column:, column].argmax())
-        if not rows[pivot, column]:
-            raise InputError("The matrix is singular over GF(2). Give an invertible one.")
-        rows[[column, pivot]] = rows[[pivot, column]]
-        others = (rows[:, column] == 1) & (np.arange(size) != column)
-        rows[others] ^= rows[column]
-    return rows[:, size:]
+    rows = Span(_masks(bits))
+    if len(rows) < size:
+        raise InputError("The matrix is singular over GF(2). Give an invertible one.")
+    masks = [rows.express(1 << index) for index in range(size)]
+    return np.array([[mask >> index & 1 for index in range(size)] for mask in masks], np.uint8)
 
 
 def _lightest_images(matrix: Bits) -> Iterator[int]:
     """The least weight of an output, for inputs of weight 1, 2, ..."""
-    columns = (matrix.T @ (1 << np.arange(len(matrix)))).astype(np.uint32)
+    columns = np.array(_masks(matrix.T), np.uint32)
     # Images are ordered by their input's last set bit; `ends[j]` of them come before bit j.
     images, ends = np.zeros(1, np.uint32), [1] * len(columns)
     for _ in columns:
@@ -74,3 +76,10 @@ def branch_number(matrix: ArrayLike) -> int:
         if best <= 2 * (weight + 1):  # every pair not yet seen is heavier on both sides
             break
     return best
+
+
+def xor_count(matrix: ArrayLike) -> int:
+    """The two-input XORs that Paar's algorithm needs. Ties go to the first pair of columns."""
+    bits = binary_matrix(matrix)
+    xors, _ = paar(_masks(bits), bits.shape[1])
+    return len(xors)
