@@ -14,6 +14,10 @@ uint32_t join(const shared_word shares);
 /* Makes the shares uniform again, with SHARES - 1 random words. */
 void masked_refresh(shared_word x);
 
+/* Makes x independent of its old sharing, as an AND with a related operand needs. It takes
+ * SHARES * (SHARES - 1) / 2 random words. */
+void masked_refresh_sni(shared_word x);
+
 /* c ^= a & b. The three must be distinct, and a and b independently shared. */
 void masked_and_xor(shared_word c, const shared_word a, const shared_word b);
 
