@@ -60,7 +60,6 @@ def round_keys(keys: Bytes) -> list[Bytes]:
 class Aes128(Attackable):
     name = "aes128"
     key_bytes = block_bytes = 16
-    has_firmware = False
 
     def encrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
         first, *middle, last = round_keys(keys)

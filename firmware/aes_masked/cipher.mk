@@ -1,0 +1,3 @@
+ifeq ($(TARGET),aes128)
+CIPHER_DIRS := aes_masked
+endif
