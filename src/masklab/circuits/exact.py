@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import count
+from itertools import combinations, count
 
 from pysat.solvers import Cadical153
 
@@ -58,60 +58,67 @@ def _layouts(problem: Problem, least: int) -> Iterator[tuple[int, ...]]:
 class _Formula:
     """Holds if ANDs in groups of these sizes give the targets, with any XORs between them.
 
-    Constants only add linear terms to a product. So every wire is taken to be 0 at input 0.
+    A step computes a & b ^ c from the inputs and earlier steps. Some steps equal an XOR of targets,
+    and those together span all targets; the rest are spare. Any circuit can be put so, and the
+    solver then works on known functions. Constants only add linear terms, so all is 0 at input 0.
     """
 
     def __init__(self, problem: Problem, targets: Sequence[int], layout: Sequence[int]) -> None:
         self._inputs = problem.affine[1:]
         self._variables = count(1)
         self.clauses: list[list[int]] = []
-        self._operands: list[tuple[list[int], list[int]]] = []
-        # For each input but 0, the value of each product so far.
+        self._steps: list[tuple[list[int], list[int], list[int]]] = []
+        # For each input but 0, the value of each step so far.
         self._values: dict[int, list[int]] = {x: [] for x in range(1, 1 << problem.inputs)}
+        spares, mixes = self._fresh(sum(layout)), []
         for size in layout:
-            usable = problem.inputs + len(self._operands)
+            usable = problem.inputs + len(self._steps)
             for _ in range(size):
-                self._add_product(self._fresh(usable), self._fresh(usable))
-        for target in targets:
-            chosen = self._fresh(problem.inputs + len(self._operands))
-            for x in self._values:
-                value = self._sum(chosen, x)
-                self.clauses.append([value if (target >> x ^ target) & 1 else -value])
-        if sum(layout) == len(targets):
-            self._confine([*self._inputs, *targets])
+                mixes.append(self._add_step(usable, targets, spares[len(self._steps)]))
+        too_many = combinations(spares, len(spares) - len(targets) + 1)
+        self.clauses += [[-spare for spare in chosen] for chosen in too_many]
+        self.clauses.append([-spares[-1]])
+        self._require_full_rank(mixes)
 
     def products(self, model: set[int]) -> list[Product]:
         functions, products = list(self._inputs), []
-        for operands in self._operands:
-            left, right = (
+        for step in self._steps:
+            a, b, c = (
                 combine(functions, sum((chosen in model) << k for k, chosen in enumerate(operand)))
-                for operand in operands
+                for operand in step
             )
-            products.append((left, right))
-            functions.append(left & right)
+            products.append((a, b))
+            functions.append(a & b ^ c)
         return products
 
-    def _add_product(self, left: list[int], right: list[int]) -> None:
-        self._operands.append((left, right))
+    def _add_step(self, usable: int, targets: Sequence[int], spare: int) -> list[int]:
+        """Add a step, and return the variables that say which XOR of targets it equals."""
+        a, b = self._fresh(usable), self._fresh(usable)
+        c, mix = self._fresh(len(self._inputs) + len(self._steps)), self._fresh(len(targets))
+        self._steps.append((a, b, c))
+        self.clauses += [[-spare, -chosen] for chosen in c + mix]
         for x, values in self._values.items():
-            values.append(self._and(self._sum(left, x), self._sum(right, x)))
+            value = self._xor(self._and(self._sum(a, x), self._sum(b, x)), self._sum(c, x))
+            values.append(value)
+            terms = [chosen for chosen, f in zip(mix, targets, strict=True) if (f >> x ^ f) & 1]
+            self.clauses.append([spare, -reduce(self._xor, terms, value)])
         # Any two of a, b and a ^ b are as good as a and b. Admit the one pair in echelon form.
-        self.clauses.append(right)
-        for k in range(len(left)):
-            self.clauses += [[-right[k], *left[k + 1 :]], [-right[k], -left[k], *right[k + 1 :]]]
+        self.clauses.append(b)
+        for k in range(usable):
+            self.clauses += [[-b[k], *a[k + 1 :]], [-b[k], -a[k], *b[k + 1 :]]]
+        return mix
 
-    def _confine(self, functions: Sequence[int]) -> None:
-        """With no AND to spare, each product is an XOR of inputs and targets: saying so helps."""
-        for index in range(len(self._operands)):
-            chosen = self._fresh(len(functions))
-            for x, values in self._values.items():
-                terms = [c for c, f in zip(chosen, functions, strict=True) if (f >> x ^ f) & 1]
-                self.clauses.append([-reduce(self._xor, terms, values[index])])
+    def _require_full_rank(self, rows: Sequence[Sequence[int]]) -> None:
+        """No XOR of columns may vanish."""
+        sums: list[Sequence[int]] = []
+        for column in zip(*rows, strict=True):
+            sums += [column, *(list(map(self._xor, column, earlier)) for earlier in sums)]
+        self.clauses += map(list, sums)
 
     def _sum(self, chosen: Sequence[int], x: int) -> int:
-        """The value at input x of the XOR of the chosen input bits and products."""
-        products = zip(chosen[len(self._inputs) :], self._values[x], strict=False)
-        terms = [chosen[bit] for bit in set_bits(x)] + [self._and(*pair) for pair in products]
+        """The value at input x of the XOR of the chosen input bits and steps."""
+        steps = zip(chosen[len(self._inputs) :], self._values[x], strict=False)
+        terms = [chosen[bit] for bit in set_bits(x)] + [self._and(*pair) for pair in steps]
         return reduce(self._xor, terms)
 
     def _fresh(self, size: int) -> list[int]:
