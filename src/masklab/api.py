@@ -1,6 +1,6 @@
 """What the command does, as functions. Their options are its flags, spelt with underscores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from masklab.campaign import compare, config
 from masklab.campaign.capture import CaptureRequest, CaptureResult
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.run import run as run_campaign
+from masklab.campaign.sbox import SboxResult, sbox_of
 from masklab.files import PathLike
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
@@ -132,6 +133,14 @@ def run(
 def report(files: Sources, out: PathLike, **options: Any) -> Report:
     """Report on existing files, side by side: TVLA where they have groups, or else CPA."""
     return compare.compare(files, Path(out), ReportRequest.parse(options))
+
+
+def sbox(table: str | Iterable[int], **options: Any) -> SboxResult:
+    """Turn an S-box table, as hex or numbers, into a circuit with few ANDs.
+
+    With `evaluate`, also build it as masked firmware, count its cycles and test it for leaks.
+    """
+    return sbox_of(table, options)
 
 
 def doctor(**options: Any) -> list[Check]:

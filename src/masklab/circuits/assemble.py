@@ -9,7 +9,7 @@ from functools import cache
 from itertools import combinations
 
 from masklab.circuits.circuit import Circuit, Gate
-from masklab.circuits.linear import Span, set_bits
+from masklab.circuits.linear import Span, independent, set_bits
 from masklab.circuits.paar import paar
 from masklab.circuits.tables import input_functions
 
@@ -28,6 +28,11 @@ class Problem:
     @property
     def affine(self) -> list[int]:
         return list(input_functions(self.inputs))
+
+    @property
+    def nonlinear_outputs(self) -> list[int]:
+        """Outputs from which XOR and NOT give the others. Each takes an AND of its own."""
+        return independent(self.outputs, self.affine)
 
     @property
     def points(self) -> list[int]:

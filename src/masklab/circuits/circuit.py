@@ -6,9 +6,10 @@ from typing import Any, Literal
 from masklab.circuits.tables import input_functions, table_of
 
 Gate = tuple[Literal["and", "xor"], int, int] | tuple[Literal["not"], int]
+_SPELLINGS = {"and": "{} & {}", "xor": "{} ^ {}", "not": "~{}"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Circuit:
     """Wires 0 to n - 1 are the input bits, least significant first; gate k defines wire n + k.
 
@@ -43,6 +44,24 @@ class Circuit:
             else:
                 wires.append(wires[gate[1]] & wires[gate[2]])
         return table_of([wires[wire] for wire in self.outputs], self.inputs)
+
+    def listing(self) -> str:
+        """One line for each gate and output: x are the inputs, w the other wires, y the outputs."""
+
+        def name(wire: int) -> str:
+            return f"{'x' if wire < self.inputs else 'w'}{wire}"
+
+        lines = [
+            f"{name(wire)} = " + _SPELLINGS[kind].format(*map(name, operands))
+            for wire, (kind, *operands) in enumerate(self.gates, self.inputs)
+        ]
+        return "\n".join(lines + [f"y{bit} = {name(w)}" for bit, w in enumerate(self.outputs)])
+
+    def __repr__(self) -> str:
+        return (
+            f"<circuit from {self.inputs} to {len(self.outputs)} bits: {self.ands} ANDs in "
+            f"{len(self.groups)} groups{' (minimal)' * self.minimal}, {self.xors} XORs>"
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -7,9 +7,9 @@ from random import Random
 from typing import Literal
 
 from masklab.circuits import exact, heuristic
-from masklab.circuits.assemble import Problem, assemble, cost, polished
+from masklab.circuits.assemble import Problem, Product, assemble, cost, polished
 from masklab.circuits.circuit import Circuit
-from masklab.circuits.linear import independent
+from masklab.circuits.cofactors import by_cofactors
 from masklab.circuits.tables import functions_of, input_bits
 
 Method = Literal["best", "generic", "basis-update", "rank-drop"]
@@ -26,6 +26,7 @@ _EFFORT = {
     9: (1, 1 << 15),
     10: (1, 1 << 12),
 }
+_QUICK_TRIALS = 1 << 8
 _POLISHED_ANDS = 12
 _POLISHED_ATTEMPTS = 4
 
@@ -46,22 +47,34 @@ def _decompose(table: tuple[int, ...], parallel: int, method: Method) -> Circuit
 
 
 def _search(problem: Problem, method: Method) -> Circuit:
-    rng = Random(0)
-    attempts, trials = _EFFORT[problem.inputs]
-    if method == "generic":
-        found = [heuristic.generic(problem, rng)]
-    else:
-        trials = 1 if method == "basis-update" else trials
-        found = [heuristic.updating(problem, rng, k % 3, trials) for k in range(attempts)]
-    ranked = sorted(((assemble(problem, p), p) for p in found), key=lambda pair: cost(pair[0]))
+    found = _candidates(problem, method)
+    # Assembling takes long for many products, so skip those that are far behind.
+    limit = 2 * min(map(len, found))
+    assembled = [(assemble(problem, each), each) for each in found if len(each) <= limit]
+    ranked = sorted(assembled, key=lambda pair: cost(pair[0]))
     best = ranked[0][0]
     finalists = [products for _, products in ranked[:_POLISHED_ATTEMPTS]]
 
-    least = len(independent(problem.outputs, problem.affine))
+    least = len(problem.nonlinear_outputs)
     is_minimal = cost(best)[:2] == (-(-least // problem.parallel), least)
-    if method == "best" and problem.inputs <= exact.MAX_INPUTS:
+    if method == "best" and problem.inputs <= exact.MAX_INPUTS and not is_minimal:
         better, is_minimal = exact.improve(problem, len(best.groups), best.ands)
         finalists = [better] if better else finalists
     if best.ands <= _POLISHED_ANDS:
         best = min((polished(problem, products) for products in finalists), key=cost)
     return replace(best, minimal=is_minimal)
+
+
+def _candidates(problem: Problem, method: Method) -> list[list[Product]]:
+    rng = Random(0)
+    if method == "generic":
+        return [heuristic.generic(problem, rng)]
+    attempts, trials = _EFFORT[problem.inputs]
+    trials = 1 if method == "basis-update" else trials
+    found = [heuristic.updating(problem, rng, k % 3, trials) for k in range(attempts)]
+    if method == "best":
+        found.append(by_cofactors(problem))
+        if problem.parallel > 1:
+            # A box that is a short chain of ANDs shows that only to a search in single steps.
+            found.append(heuristic.updating(replace(problem, parallel=1), rng, 0, _QUICK_TRIALS))
+    return found

@@ -7,7 +7,7 @@ from itertools import combinations, count
 from pysat.solvers import Cadical153
 
 from masklab.circuits.assemble import Problem, Product
-from masklab.circuits.linear import combine, independent, set_bits
+from masklab.circuits.linear import combine, set_bits
 
 MAX_INPUTS = 4
 # Counted in conflicts rather than seconds, so that a busy machine finds the same circuit.
@@ -20,7 +20,7 @@ def improve(problem: Problem, groups: int, ands: int) -> tuple[list[Product] | N
 
     Returns the best products found, if any, and whether all that is better still was ruled out.
     """
-    targets = independent(problem.outputs, problem.affine)
+    targets = problem.nonlinear_outputs
     is_proven, conflicts = True, _CONFLICTS_IN_ALL
     for layout in _layouts(problem, len(targets)):
         if (len(layout), sum(layout)) >= (groups, ands):
@@ -40,7 +40,7 @@ def improve(problem: Problem, groups: int, ands: int) -> tuple[list[Product] | N
 
 
 def _layouts(problem: Problem, least: int) -> Iterator[tuple[int, ...]]:
-    """Sizes of successive groups, cheapest first. Each independent output takes an AND."""
+    """Sizes of successive groups, cheapest first."""
     most = (1 << problem.inputs) - problem.inputs - 1
 
     def splits(ands: int, groups: int) -> Iterator[tuple[int, ...]]:

@@ -75,7 +75,9 @@ class _Basis:
 def generic(problem: Problem, rng: Random) -> list[Product]:
     """One basis and one set of g, of full rank: they would serve for any table of this size."""
     points = 1 << problem.inputs
-    outputs = independent(problem.outputs, problem.affine)
+    outputs = problem.nonlinear_outputs
+    if not outputs:
+        return []
     shapes = sorted(
         (size + terms * len(outputs), size, terms)
         for size in range(problem.inputs + 1, min(points, 256) + 1)

@@ -1,13 +1,14 @@
 """S-box tables, and their bits as functions: integers whose bit x is the value at input x."""
 
 import operator
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 
 from masklab.errors import InputError
+from masklab.validation import sized_bytes
 
 INPUT_BITS = range(3, 11)
+_SIZES = [1 << bits for bits in INPUT_BITS]
 
 
 def input_bits(table: Sequence[int]) -> int:
@@ -17,7 +18,7 @@ def input_bits(table: Sequence[int]) -> int:
 def parse_table(value: str | Iterable[int], output_bits: int | None = None) -> tuple[int, ...]:
     """Check a table, given as numbers or hex. Entries fit `output_bits`, or else the input's."""
     table = _from_hex(value) if isinstance(value, str) else _from_numbers(value)
-    if len(table) not in [1 << bits for bits in INPUT_BITS]:
+    if len(table) not in _SIZES:
         raise InputError(
             f"The table has {len(table)} entries. Give one for each input of 3 to 10 bits: "
             "8, 16, 32, ... or 1024."
@@ -33,20 +34,27 @@ def parse_table(value: str | Iterable[int], output_bits: int | None = None) -> t
 
 
 def table_hex(table: Sequence[int]) -> str:
-    return "".join(f"{entry:0{2 if len(table) <= 256 else 4}x}" for entry in table)
+    width = _entry_bytes(len(table))
+    if max(table) >> 8 * width:
+        raise InputError(
+            "Firmware for up to 8 input bits has at most 8 output bits. Split the table in two."
+        )
+    return b"".join(entry.to_bytes(width) for entry in table).hex()
+
+
+def _entry_bytes(entries: int) -> int:
+    return 1 if entries <= 256 else 2
 
 
 def _from_hex(text: str) -> tuple[int, ...]:
-    digits = "".join(text.split())
-    if wrong := re.search("[^0-9a-fA-F]", digits):
-        raise InputError(f"The table must be hex digits, with no 0x, but holds {wrong[0]!r}.")
-    width = 2 if len(digits) <= 512 else 4
-    if len(digits) not in [(2 if bits <= 8 else 4) << bits for bits in INPUT_BITS]:
+    data = sized_bytes(text, None, "table")
+    if len(data) not in [size * _entry_bytes(size) for size in _SIZES]:
         raise InputError(
-            f"The table's length is {len(digits)} hex digits. Give two digits an entry for 3 to 8 "
-            "input bits (16, 32, ... or 512 digits), and four for 9 or 10 (2048 or 4096)."
+            f"The table's length is {2 * len(data)} hex digits. Give two digits an entry for 3 to "
+            "8 input bits (16, 32, ... or 512 digits), and four for 9 or 10 (2048 or 4096)."
         )
-    return tuple(int(digits[at : at + width], 16) for at in range(0, len(digits), width))
+    width = _entry_bytes(len(data))
+    return tuple(int.from_bytes(data[at : at + width]) for at in range(0, len(data), width))
 
 
 def _from_numbers(entries: Iterable[int]) -> tuple[int, ...]:

@@ -16,9 +16,11 @@ from masklab.bench.operations import CyclesRequest
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.config import RunOptions
-from masklab.cli import text
+from masklab.campaign.sbox import CAPTURE_OPTIONS, TEST_OPTIONS, SboxOptions
+from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
-from masklab.options import BenchOptions
+from masklab.errors import InputError
+from masklab.options import BenchOptions, CaptureOptions
 from masklab.traces.stored import Locations
 from masklab.version import __version__
 
@@ -192,6 +194,27 @@ def report(
     """Report on existing files, side by side."""
     result = api.report(files, out, **options)
     _show(as_json, result.as_dict(), text.report(result))
+
+
+@app.command()
+@flags_of(TvlaRequest, only=TEST_OPTIONS)
+@flags_of(CaptureOptions, only=CAPTURE_OPTIONS)
+@flags_of(SboxOptions)
+def sbox(
+    table: Annotated[
+        str,
+        typer.Argument(metavar="HEX", help="Two digits an entry; four above 8 input bits."),
+    ],
+    fail_on_leak: FailOnLeak = False,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Turn an S-box table into a circuit with few ANDs."""
+    if fail_on_leak and not options["evaluate"]:
+        raise InputError("Only an evaluation gives a verdict for --fail-on-leak. Add --evaluate.")
+    result = api.sbox(table, **options)
+    _show(as_json, result.as_dict(), sbox_text.sbox(result))
+    _exit_by(result.tvla.verdict if result.tvla else None, fail_on_leak)
 
 
 @app.command()
