@@ -6,13 +6,11 @@ import pytest
 import masklab
 from masklab import ciphers
 from masklab.bench import messages, protocol
-from masklab.bench.board import EmulatedBoard
 from masklab.bench.protocol import Request
 from masklab.ciphers.aead import as_row
-from masklab.options import GADGETS, BenchOptions
-from masklab.toolchain.builder import build
-from masklab.toolchain.elf import Elf
+from masklab.options import GADGETS
 from support import DATA, command
+from support.aead import boot, run_message
 
 ANSWERS = json.loads((DATA / "aead_vectors.json").read_text())
 TARGETS = ["pyjamask96-aead", "pyjamask128-aead"]
@@ -37,19 +35,11 @@ def model(target):
     return run
 
 
-def boot(target, **options):
-    options = BenchOptions.parse({"target": target} | options)
-    return EmulatedBoard(Elf(build(options).elf.read_bytes()), options)
-
-
 def firmware(target, **options):
     board = boot(target, **options)
 
     def run(key, nonce, ad, data, decrypt):
-        given = BenchOptions.parse({"target": target, "nonce": nonce, "ad": ad})
-        output = messages.Message.parse(given, data, decrypt).run(board, key, 10**9)
-        board.native.take_port_writes()
-        return output
+        return run_message(board, target, key, data, decrypt, nonce=nonce, ad=ad)
 
     return run
 
@@ -127,10 +117,9 @@ def test_a_long_forgery_leaves_no_plaintext_to_fetch():
     target = TARGETS[1]
     key, nonce, ad, plaintext, sealed = next(v for v in vectors(target) if len(v[3]) == 256)
     board = boot(target)
-    given = BenchOptions.parse({"target": target, "nonce": nonce, "ad": ad})
-    forged = messages.Message.parse(given, sealed[:-1] + bytes([sealed[-1] ^ 1]), True)
+    forged = sealed[:-1] + bytes([sealed[-1] ^ 1])
     with pytest.raises(masklab.BenchError, match="tag is wrong"):
-        forged.run(board, key, 10**9)
+        run_message(board, target, key, forged, True, nonce=nonce, ad=ad)
     with pytest.raises(masklab.BenchError, match="tag is wrong"):
         board.exchange(Request(ord("d"), data=bytes(4)))
     assert plaintext[:8] not in board.native.read_ram(0x20000000, 112 << 10)

@@ -3,6 +3,7 @@
  * Key, offsets, checksum and tag stay shared. This file handles only pointers and public values:
  * lengths, the nonce and the associated data. */
 #include "harness/aead/aead.h"
+#include "harness/aead/verify.h"
 #include "harness/cipher.h"
 #include "harness/region.h"
 #include "harness/words.h"
@@ -193,40 +194,6 @@ static void partial_block(state block, unsigned bytes, bool decrypt)
     add_padding(checksum, bytes);
 }
 
-/* x = x & (y rotated right). The two must be independently shared. */
-static void and_into(shared_word x, shared_word y, unsigned rotation)
-{
-    clear(scratch, 3);
-    masked_add_bits(scratch[0], x, 0, UINT32_MAX);
-    masked_add_bits(scratch[1], y, rotation, UINT32_MAX);
-    MASKED_AND_XOR_ROWS(scratch, 2, 0, 1);
-    masked_clear(x);
-    masked_add_bits(x, scratch[2], 0, UINT32_MAX);
-}
-
-/* `work` holds the right tag. Only the verdict, all ones or all zeros, is ever joined; and it
- * gates the plaintext while that is still shared. */
-static void verify(state tag, unsigned message_words)
-{
-    REGION("/verify");
-    add(work, tag);
-    for (unsigned row = 0; row < ROWS; row++)
-        masked_add_public(work[row], UINT32_MAX);
-    for (unsigned row = 1; row < ROWS; row++)
-        and_into(work[0], work[row], 0);
-    for (unsigned rotation = 16; rotation; rotation /= 2) {
-        /* An AND with public ones is an SNI refresh, which a word needs before it meets itself. */
-        masked_clear(work[1]);
-        masked_add_public(work[1], UINT32_MAX);
-        and_into(work[1], work[0], 0);
-        and_into(work[0], work[1], rotation);
-    }
-    for (unsigned i = 0; i < message_words; i++)
-        and_into(cipher_block[i], work[0], 0);
-    clear(tag, ROWS);
-    masked_add_bits(tag[0], work[0], 0, UINT32_MAX);
-}
-
 static void run_part(bool decrypt)
 {
     pyjamask_key_schedule();
@@ -248,10 +215,12 @@ static void run_part(bool decrypt)
     add(work, l_dollar);
     run_block(pyjamask_encrypt);
     add(work, ad_sum);
-    if (decrypt)
-        verify(cipher_block + words, words);
-    else
+    if (decrypt) {
+        add(cipher_block + words, work);
+        verify_tag(words);
+    } else {
         copy(cipher_block + words, work);
+    }
 }
 
 void cipher_encrypt(void)
