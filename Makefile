@@ -1,4 +1,5 @@
-# make run | notebooks | test | acceptance | benchmarks | setup. Each installs what it needs first.
+# make run | notebooks | results | test | acceptance | benchmarks | setup.
+# Each installs what it needs first.
 
 ifeq ($(notdir $(CONDA_PREFIX)),masklab)
 ENV := $(CONDA_PREFIX)
@@ -13,13 +14,24 @@ RUST      := Cargo.toml Cargo.lock $(shell find crates -name '*.rs' -o -name Car
 # The built module lies in the checkout, so a new checkout must build it again.
 INSTALLED := target/installed-in-$(notdir $(ENV))
 
-.PHONY: run notebooks setup test lint acceptance benchmarks test-tools
+BENCH   := emulator
+STUDY   := out/study/$(BENCH)
+RESULTS := results$(if $(filter-out emulator,$(BENCH)),-measured)
+
+.PHONY: run notebooks results setup test lint acceptance benchmarks test-tools
 
 run: setup
 	"$(BIN)/masklab" run configs/quickstart.toml
 
 notebooks: setup
 	"$(BIN)/jupyter" lab notebooks
+
+# Each capture resumes, so this does too.
+results: setup
+	"$(BIN)/python" capture/ands.py $(STUDY) --bench $(BENCH)
+	"$(BIN)/python" capture/campaigns.py $(STUDY) configs/*.toml --bench $(BENCH)
+	for script in tvla cpa security cycles comparison cross_check; do \
+	    "$(BIN)/python" analysis/$$script.py $(STUDY) $(RESULTS) || exit; done
 
 setup: $(INSTALLED)
 	@scripts/install-tools arm-none-eabi-gcc

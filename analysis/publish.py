@@ -1,0 +1,102 @@
+"""What the pipelines share: each writes its files, and its own section of the results' page."""
+
+import argparse
+import json
+import textwrap
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+import masklab
+
+INTRODUCTION = """# Results
+
+`make results` writes this page and its files, by [the study's scripts](../docs/study.md).
+*Simulated* traces and *modelled* cycles come from [the emulator](../docs/emulator.md), whose model
+is not calibrated against silicon. Only what says *measured* comes from a board.
+"""
+#: So that the same results give the same files.
+STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "masklab", "font.size": 9}
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+matplotlib.rcParams.update(STYLE)
+
+
+class Section:
+    """Its heading starts with a number, which is its place on the page."""
+
+    def __init__(self, heading: str, description: str | None) -> None:
+        parser = argparse.ArgumentParser(description=description)
+        parser.add_argument("data", type=Path, help="what the capture scripts wrote")
+        parser.add_argument("results", type=Path, help="where the page and its files go")
+        arguments = parser.parse_args()
+        self.data: Path = arguments.data
+        self.results: Path = arguments.results
+        self.results.mkdir(parents=True, exist_ok=True)
+        self.heading, self.parts = heading, list[str]()
+        self.source: dict[str, str] = {}
+
+    def _read(self, campaign: str, name: str) -> Any:
+        path = self.data / campaign / name
+        if not path.is_file():
+            raise SystemExit(f"{path} is missing. Run capture/campaigns.py on {campaign}.toml.")
+        return json.loads(path.read_text())
+
+    def campaign(self, name: str) -> dict[str, Any]:
+        """A finished campaign's results."""
+        return self._read(name, "results.json")
+
+    def report(self, name: str) -> Any:
+        """The same with its curves, by running it again, which finds all its captures done."""
+        return masklab.run(self._read(name, "config.json"), self.data / name)
+
+    def made_by(self, config: str, setups: Iterable[Mapping[str, Any]]) -> None:
+        """Say where the tables and figures that follow come from."""
+        listed = list(setups)
+        self.source = {"config": config} | {
+            name: ", ".join(sorted({str(setup.get(name, "none needed")) for setup in listed}))
+            for name in ("origin", "seed", "compiler")
+        }
+
+    @property
+    def _credit(self) -> str:
+        return "{origin}; {config}; seed {seed}; {compiler}".format(**self.source)
+
+    def text(self, paragraph: str) -> None:
+        words = " ".join(paragraph.split())
+        self.parts.append(textwrap.fill(words, 100, break_on_hyphens=False, break_long_words=False))
+
+    def table(self, name: str, table: masklab.Table, shown: masklab.Table | None = None) -> None:
+        """The page and LaTeX get `shown`, if the whole table is too long to read."""
+        rounded = (
+            {key: float(f"{v:.5g}") if isinstance(v, float) else v for key, v in row.items()}
+            for row in table.rows
+        )
+        shown = shown or table
+        texts = {
+            "csv": masklab.Table(self.source | row for row in rounded).to_csv(),
+            "tex": masklab.Table(shown.rows, f"{shown.title} ({self._credit})").to_latex(),
+        }
+        for suffix, text in texts.items():
+            (self.results / f"{name}.{suffix}").write_text(text, encoding="utf-8")
+        self.parts += [shown.to_markdown().strip(), f"[CSV]({name}.csv) · [LaTeX]({name}.tex)"]
+
+    def figure(self, name: str, figure: Figure, description: str) -> None:
+        figure.text(0.005, -0.01, self._credit, va="top", fontsize=7, color="0.4")
+        for suffix, metadata in UNDATED.items():
+            figure.savefig(
+                self.results / f"{name}.{suffix}", metadata=metadata, bbox_inches="tight"
+            )
+        self.parts.append(f"[![{description}]({name}.svg)]({name}.pdf)")
+
+    def write(self) -> None:
+        page = self.results / "README.md"
+        earlier = page.read_text(encoding="utf-8").split("\n## ")[1:] if page.exists() else []
+        sections = {section.split(".")[0]: section for section in earlier}
+        own = "\n\n".join([self.heading, *self.parts, f"<sub>{self._credit}</sub>\n"])
+        sections[self.heading.split(".")[0]] = own
+        ordered = (sections[number] for number in sorted(sections))
+        page.write_text("\n## ".join([INTRODUCTION, *ordered]), encoding="utf-8")
+        print(f"{page}: {self.heading}")
