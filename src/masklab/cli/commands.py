@@ -21,6 +21,7 @@ from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
 from masklab.errors import InputError
 from masklab.options import BenchOptions, CaptureOptions
+from masklab.reporting import tables
 from masklab.traces.stored import Locations
 from masklab.version import __version__
 
@@ -179,8 +180,8 @@ def templates(
 @flags_of(SnrRequest)
 def snr(files: Files, as_json: Json = False, **options: Any) -> None:
     """Find the signal-to-noise ratio of each first S-box's input."""
-    values = api.snr(files, **options).as_dict()
-    _show(as_json, values, text.snr(values))
+    result = api.snr(files, **options)
+    _show(as_json, result.as_dict(), str(tables.snr(result)))
 
 
 @app.command()

@@ -1,26 +1,15 @@
 """Results as plain text, for people."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from typing import Any
 
-from masklab.assess.results import NONE_DETECTED, Finding, OrderTest, TvlaResult
+from masklab.assess.results import TvlaResult
 from masklab.attack.results import AttackResult, TemplateResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
-from masklab.reporting import Report
-
-SHOWN_FINDINGS = 8
-
-
-def table(rows: Iterable[Sequence[object]]) -> str:
-    # A file's own text must not steer the terminal.
-    cells = [[re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+from masklab.reporting import Report, tables
+from masklab.reporting.table import aligned as table
 
 
 def cost(result: Cost) -> str:
@@ -32,12 +21,7 @@ def cost(result: Cost) -> str:
         ("RAM bytes", f"{result.ram_bytes:,}"),
         ("code bytes", f"{result.code_bytes:,}"),
     ]
-    kinds: Counter[str] = Counter()
-    for name, cycles in result.regions.items():
-        kinds[re.sub(r"\d+", "*", name)] += cycles
-    whole = kinds.pop("all")
-    parts = [(name, f"{cycles:,}", f"{cycles / whole:.1%}") for name, cycles in kinds.items()]
-    return f"{table(totals)}\n\n{table([('region', 'cycles (modelled)', 'share'), *parts])}"
+    return f"{table(totals)}\n\n{tables.regions(result)}"
 
 
 def capture(result: CaptureResult) -> str:
@@ -51,53 +35,9 @@ def capture(result: CaptureResult) -> str:
     return "\n".join(lines + ([tvla(result.tvla)] if result.tvla else []))
 
 
-def _verdict(test: OrderTest) -> str:
-    if test.verdict == NONE_DETECTED:
-        return f"{test.verdict} (would catch an effect of {test.detectable_effect:.2g})"
-    return test.verdict + (f" ({test.reason})" if test.reason else "")
-
-
 def tvla(result: TvlaResult) -> str:
-    fixed, random = result.counts
-    tests = [
-        (
-            test.label,
-            f"{test.max_t:.2f}",
-            test.sample,
-            f"{test.threshold:.2f}",
-            test.two_halves,
-            _verdict(test),
-        )
-        for test in result.tests
-    ]
-    parts = [
-        f"{fixed:,} and {random:,} traces of {result.t.shape[1]:,} samples, "
-        f"origin {result.info.origin}, alpha {result.alpha:g}",
-        table([("test", "max |t|", "sample", "threshold", "two halves at 4.5", "verdict"), *tests]),
-    ]
-    if result.findings:
-        parts.append(_findings(result.findings))
-    return "\n\n".join(parts + ([result.caveat] if result.caveat else []))
-
-
-def _findings(findings: list[Finding]) -> str:
-    rows = [("|t|", "order", "sample", "region", "line", "instruction", "component", "meets")]
-    rows += [
-        (
-            f"{f.t:.1f}",
-            str(f.order),
-            str(f.sample),
-            f.region or "",
-            f.where,
-            f.instruction or "",
-            f.cause,
-            f"{f.earlier.instruction} ({f.earlier})" if f.earlier else "",
-        )
-        for f in findings[:SHOWN_FINDINGS]
-    ]
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    more = len(findings) - SHOWN_FINDINGS
-    return table(zip(*columns, strict=True)) + f"\nand {more} more; --json lists all." * (more > 0)
+    parts = [tables.tests(result), result.findings and tables.findings(result), result.caveat]
+    return "\n\n".join(str(part) for part in parts if part)
 
 
 def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
@@ -112,18 +52,7 @@ def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
             ("verified", "yes" if result.verified else "no"),
         ]
     rows += [(f"rank, {name}", f"2^{ranks[-1][1]:.0f}") for name, ranks in result.ranks.items()]
-    curve = [
-        (
-            f"{row.traces:,}",
-            *(
-                "{:.2f} ({:.2f} to {:.2f})".format(*value)
-                for value in (row.success_rate, row.guessing_entropy, row.log2_rank)
-            ),
-        )
-        for row in result.success
-    ]
-    heading = ("traces", "success rate", "guessing entropy", "log2 of rank")
-    return table(rows) + (f"\n\n{table([heading, *curve])}" if curve else "")
+    return table(rows) + (f"\n\n{tables.success(result)}" if result.success else "")
 
 
 def templates(result: TemplateResult) -> str:
@@ -136,33 +65,10 @@ def templates(result: TemplateResult) -> str:
     return cpa(result, (f"first state, round {result.round}", result.state), *known)
 
 
-def snr(values: dict[str, Any]) -> str:
-    rows = [
-        (index, f"{peak['max_snr']:.3g}", peak["sample"])
-        for index, peak in enumerate(values["columns"])
-    ]
-    heading = "{traces:,} traces, origin {origin}; noise alone gives {floor:.2g}".format(**values)
-    return f"{heading}\n\n{table([('column', 'largest SNR', 'sample'), *rows])}"
-
-
 def report(result: Report) -> str:
-    rows = [["run", "origin", *result.test_labels, "CPA"]]
-    for run in result.runs:
-        verdicts = {test.label: test.verdict for test in (run.tvla.tests if run.tvla else ())}
-        attack = "-" if run.cpa is None else "key found" if run.cpa.verified else "key not found"
-        rows.append(
-            [
-                run.name,
-                run.info.origin,
-                *(verdicts.get(label, "-") for label in result.test_labels),
-                attack,
-            ]
-        )
-    failures = [
-        f"Inconclusive: {control.failure}." for control in result.controls if not control.passed
-    ]
-    caveats = dict.fromkeys(run.tvla.caveat for run in result.runs if run.tvla and run.tvla.caveat)
-    return "\n".join([table(rows), *failures, *caveats, "", f"Report: {result.html}"])
+    shown = [tables.verdicts(result), tables.costs(result)["cycles"]]
+    parts = [str(part) for part in shown if part.rows]
+    return "\n\n".join([*parts, *tables.caveats(result), f"Report: {result.html}"])
 
 
 def checks(results: list[Check]) -> str:

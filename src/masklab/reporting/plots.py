@@ -4,6 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from scipy.ndimage import uniform_filter1d
+from scipy.special import chdtri
 
 from masklab.assess.results import TvlaResult
 from masklab.attack.results import AttackResult
@@ -16,7 +18,8 @@ from masklab.traces.base import Info, TraceSet
 CURVE_POINTS = 900
 PAIR_PIXELS = 400
 MOST_REGIONS = 24
-AVERAGED_TRACES = 100
+AVERAGED_TRACES, SMOOTHED_POINTS = 100, 200
+SNR_ALPHA = 1e-5
 
 
 def _drawable(t: Floats, limit: float) -> Floats:
@@ -79,7 +82,10 @@ def first_traces(traces: TraceSet) -> Figure:
     first = traces.read(0, min(AVERAGED_TRACES, traces._batch_traces)).traces
     figure, axes = panels(WIDE, 3.9, rows=2)
     _mark_regions(axes, traces.info, traces.samples)
-    curves = {"first trace": first[0], f"mean of {len(first)}": first.mean(axis=0)}
+    # A long trace shows its shape only once its detail is gone.
+    width = traces.samples // SMOOTHED_POINTS if traces.samples > 2 * CURVE_POINTS else 1
+    mean = uniform_filter1d(first.mean(axis=0), width)
+    curves = {"first trace": first[0], f"mean of {len(first)}" + ", smoothed" * (width > 1): mean}
     for panel, (name, curve) in zip(axes, curves.items(), strict=True):
         panel.plot(*_envelope(curve * traces.info.scale), color=CURVE, lw=0.7)
         panel.set(ylabel=name, xlim=(0, max(traces.samples - 1, 1)))
@@ -89,14 +95,17 @@ def first_traces(traces: TraceSet) -> Figure:
 
 def snr(result: SnrResult) -> Figure:
     figure, (panel,) = panels(WIDE, 2.6)
-    best = _drawable(result.snr, result.floor).max(axis=0)
+    # Under noise alone, the trace count times an SNR follows χ².
+    limit = chdtri(result.floor * result.traces, SNR_ALPHA / result.snr.size) / result.traces
+    best = _drawable(result.snr, limit).max(axis=0)
     _mark_regions([panel], result.info, len(best))
     panel.plot(*_envelope(best), color=CURVE, lw=0.7)
-    panel.axhline(result.floor, color=LIMIT, lw=0.9, ls="--")
+    panel.axhline(limit, color=LIMIT, lw=0.9, ls="--")
     panel.set(
-        xlabel=f"sample ({origin(result.info)}; dashed: noise alone, on average)",
+        xlabel=f"sample ({origin(result.info)}; dashed: what noise alone stays below)",
         ylabel="largest SNR of a column",
         xlim=(0, max(len(best) - 1, 1)),
+        ylim=(0, None),
     )
     return figure
 
@@ -158,7 +167,7 @@ def t_against_traces(result: TvlaResult) -> Figure:
     counts, limits, *peaks = result.history.T
     for test, peak in zip(result.tests, peaks, strict=True):
         panel.plot(counts, _drawable(peak, test.threshold), marker=".", label=test.label)
-    panel.plot(counts, limits, color=LIMIT, lw=0.9, ls="--", marker="_", label="threshold")
+    panel.plot(counts, limits, color="0.15", lw=0.9, ls="--", marker="_", label="threshold")
     panel.set(xscale="log", xlabel=origin(result.info), ylabel="largest |t|", ylim=(0, None))
     panel.legend(frameon=False, fontsize=8)
     return figure
