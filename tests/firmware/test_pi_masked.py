@@ -115,10 +115,12 @@ def test_an_smn_takes_one_block_of_a_trace():
         masklab.stream("pi64-cipher128", traces=1, with_smn=True, fixed=bytes(65))
 
 
-def test_cycles_count_each_and():
-    words, addition = 2, 4 * 2 + 2
-    permutation = 32 * addition + 56 * (2 * words + addition)
-    assert masklab.cycles(SMALLEST).ands == 4 * permutation + (4 + 2) * addition
+def test_the_ands_and_refreshes_are_those_of_the_manual():
+    """At two shares each takes one random word, as does the renewal of a word of key or state."""
+    cost, n, additions = masklab.cycles(SMALLEST), 2, 4 + 2  # for the counter and the tag
+    assert cost.ands == 4 * (464 * n + 176) + additions * (4 * n + 2)
+    refreshes = 4 * (200 * n + 264) + additions * (n + 3)
+    assert cost.random_words == cost.ands + refreshes + 3 + 4 * n
 
 
 @pytest.mark.parametrize(("decrypt", "with_smn"), list(itertools.product([False, True], repeat=2)))
