@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from masklab.circuits.circuit import Circuit
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint32]
@@ -32,6 +34,13 @@ class Layer:
         """Guesses x gates x known inputs."""
         values = np.arange(len(self.gates))
         return self.gates[values[:, None] ^ values].transpose(0, 2, 1)
+
+
+def gate_table(circuit: Circuit) -> NDArray[np.float64]:
+    """Inputs x gates: each AND's output, in running order, and then each of the circuit's."""
+    wires = (*(wire for group in circuit.groups for wire in group), *circuit.outputs)
+    tables = [replace(circuit, outputs=(wire,)).table() for wire in wires]
+    return np.array(tables, float).T
 
 
 class Transcript(NamedTuple):
@@ -94,12 +103,16 @@ def distinct_rows(keys: Bytes) -> Bytes:
 
 
 class Attackable(Cipher):
-    """A block cipher whose first S-boxes take the input XORed with a round key."""
+    """A block cipher whose first keyed S-boxes take a known value XORed with a round key."""
 
-    #: The S-box layers that an attack must pass to learn the whole key.
+    #: The S-box layers that an attack passes.
     attack_layers: int = 1
-    #: The shortest region that holds those layers.
+    #: The shortest region that holds those layers, in either direction.
     attack_region: str = "round1.sbox"
+
+    def attacked_rounds(self, decrypt: bool) -> list[str]:
+        """The region of each layer's round."""
+        return [f"round{index + 1}" for index in range(self.attack_layers)]
 
     @abstractmethod
     def layer(self, earlier_subkeys: Sequence[Bytes], decrypt: bool) -> Layer:
@@ -111,7 +124,10 @@ class Attackable(Cipher):
 
     @abstractmethod
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
-        """The keys that fit the earlier subkeys and any row of `last`, candidates x columns."""
+        """The keys that fit the earlier subkeys and any row of `last`, candidates x columns.
+
+        Where the layers do not determine a key, the rows are shorter: the round keys themselves.
+        """
 
 
 class Round(NamedTuple):

@@ -1,0 +1,3 @@
+ifeq ($(TARGET),mysterion128)
+CIPHER_DIRS := mysterion_masked
+endif
