@@ -25,36 +25,79 @@ limit   .req lr
 
 #define ROW (4 * SHARES)
 
+/* A file whose passes take only two words defines this first. */
+#ifdef TWO_ROWS
+#define IF_FOUR_ROWS(...)
+#else
+#define IF_FOUR_ROWS(...) __VA_ARGS__
+#endif
+
 .macro LOAD_ROWS letter, base
-    ldr     \letter\()3, [\base, #3 * ROW]
-    ldr     \letter\()2, [\base, #2 * ROW]
+    IF_FOUR_ROWS(ldr \letter\()3, [\base, #3 * ROW])
+    IF_FOUR_ROWS(ldr \letter\()2, [\base, #2 * ROW])
     ldr     \letter\()1, [\base, #ROW]
     ldr     \letter\()0, [\base], #4
 .endm
 
-.macro PASS name, steps:vararg
+/* For steps that need only some of t0 to t3: the others are neither saved nor cleared. */
+.macro PASS_WITH temporaries, name, steps:vararg
 FUNCTION \name
-    push    {r3-r11, lr}
+    push    {IF_HARDENED(r3,) r4-r7, \temporaries, lr}
+#if SHARES > 1 || defined(HARDENED)
     add     limit, to, #ROW
+#endif
 1:  LOAD_ROWS x, from
     .irp step, \steps
     \step
     .endr
-    str     x3, [to, #3 * ROW]
-    str     x2, [to, #2 * ROW]
+    IF_FOUR_ROWS(str x3, [to, #3 * ROW])
+    IF_FOUR_ROWS(str x2, [to, #2 * ROW])
     str     x1, [to, #ROW]
     str     x0, [to], #4
-    SEPARATE limit, x0, x1, x2, x3, t0, t1, t2, t3, u, v
+    SEPARATE limit, x0, x1, x2, x3, u, v, \temporaries
+#if SHARES > 1
     cmp     to, limit
     bne     1b
-    pop     {r3-r11, pc}
+#endif
+    pop     {IF_HARDENED(r3,) r4-r7, \temporaries, pc}
 END \name
 .endm
 
-/* Exchanges the bits of `low` under `mask` with those of `high` that lie `shift` places above. */
+.macro PASS name, steps:vararg
+    PASS_WITH "t0, t1, t2, t3", \name, \steps
+.endm
+
+/* Exchanges the bits of `low` under `mask` with those of `high` that lie `shift` places above.
+ * The mask is a constant or a register. */
 .macro SWAP_BITS low, high, shift, mask
     eor     u, \low, \high, lsr #\shift
-    and     u, u, #\mask
+    and     u, u, \mask
     eor     \low, \low, u
     eor     \high, \high, u, lsl #\shift
+.endm
+
+.macro SWAP_WORDS first, second
+    mov     u, \first
+    mov     \first, \second
+    mov     \second, u
+.endm
+
+/* A step of bitslicing, on one or two pairs of words: trades bit `bit` of a bit's position for the
+ * choice of the word. The first of a pair gets the positions in which that bit was 0. */
+.macro TRADE bit, first, second, third, fourth
+    mov     v, #0xffffffff / ((1 << (1 << \bit)) + 1)
+    SWAP_BITS \second, \first, (1 << \bit), v
+    .ifnb \third
+    SWAP_BITS \fourth, \third, (1 << \bit), v
+    .endif
+.endm
+
+/* Rotates the nibbles under the constant `mask` to the right. */
+.macro ROTATE_NIBBLES x, count, mask
+    .set    .Lwrapped, \mask & (0x11111111 * ((1 << \count) - 1))
+    and     u, \x, #\mask ^ .Lwrapped
+    and     v, \x, #.Lwrapped
+    bic     \x, \x, #\mask
+    orr     \x, \x, u, lsr #\count
+    orr     \x, \x, v, lsl #4 - \count
 .endm

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from masklab import _native, ciphers
 from masklab.ciphers.aead import Aead
-from masklab.ciphers.base import Bitsliced, Cipher
+from masklab.ciphers.base import Cipher
 from masklab.errors import InputError, nearest
 from masklab.files import packaged
 from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes
@@ -196,8 +196,10 @@ class CaptureOptions(BenchOptions):
         for name, size in (("key", self.cipher.key_bytes), ("fixed", block), ("fixed2", block)):
             if getattr(self, name) is not None:
                 sized_bytes(getattr(self, name), size, f"{name} value for {self.target}")
-        if self.profiling and (self.decrypt or not isinstance(cipher, Bitsliced)):
-            raise InputError("Profiling is for the encryption of a block cipher.")
+        if self.profiling:
+            ciphers.find_bitsliced(self.target, "Profiling")
+            if self.decrypt:
+                raise InputError("Profiling is for encryption. Drop --decrypt.")
         if self.fixed2 is not None and self.plan != "fixed-vs-fixed":
             raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
         return self

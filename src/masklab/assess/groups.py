@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import ciphers
-from masklab.ciphers.base import Bitsliced
 from masklab.errors import InputError
 from masklab.traces.base import Batch, Info, TraceSet
 from masklab.traces.views import Mapped
@@ -51,12 +50,10 @@ def with_groups(traces: TraceSet) -> tuple[TraceSet, list[str]]:
 
 def by_intermediate(name: str, info: Info) -> Regroup:
     """Group 1: the named bit of an AND's output is set, or else more than half of its bits are."""
-    cipher, decrypt = (
-        ciphers.registry().get(info.settings.get("target", "")),
-        bool(info.settings.get("decrypt")),
-    )
-    if not isinstance(cipher, Bitsliced):
+    if "target" not in info.settings:
         raise InputError("A specific test needs masklab's own capture of a block cipher.")
+    cipher = ciphers.find_bitsliced(info.settings["target"], "A specific test")
+    decrypt = bool(info.settings.get("decrypt"))
     example = cipher.example(decrypt)
     gates = [len(step.gates) for step in cipher.rounds(example.keys, example.sent, decrypt)]
     parts = re.fullmatch(r"round(\d+)\.and(\d+)(?:\.bit(\d+))?", name.strip().lower())

@@ -1,6 +1,7 @@
-"""Correlation power analysis, one S-box layer after another, up to a whole verified key."""
+"""Correlation power analysis, one S-box layer after another, up to a verified key."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -23,6 +24,7 @@ from masklab.stats.correlation import ClassCorrelation, require_sums_fit
 from masklab.stats.inputs import Floats
 from masklab.stats.ranking import best_keys, log2_rank
 from masklab.traces.base import Batch, TraceSet
+from masklab.traces.views import Mapped
 from masklab.validation import NUMBER
 
 FIRST_CHECKPOINT = 10
@@ -43,8 +45,10 @@ def require_fit(cipher: Attackable, samples: int) -> None:
 
 
 def find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
-    if name := name or traces.info.settings.get("target"):
-        return ciphers.find_attackable(name)
+    if own := traces.info.settings.get("target"):
+        return ciphers.find_attackable(name or own)
+    if name:
+        return ciphers.find_attackable(name).for_other_firmware()
     able = [cipher for cipher in ciphers.registry().values() if isinstance(cipher, Attackable)]
     for cipher in able:
         if (
@@ -52,7 +56,7 @@ def find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
             and first.key.shape[1] == cipher.key_bytes
             and len(fitting(cipher, first.key, first))
         ):
-            return cipher
+            return cipher.for_other_firmware()
     raise InputError(
         f"{traces.name} does not name its cipher. Give --target: "
         f"{', '.join(cipher.name for cipher in able)}."
@@ -67,6 +71,14 @@ def input_name(traces: TraceSet, first: Batch, cipher: Attackable) -> str:
             f"needs. Say where it lies with --{name}-at, or change --target."
         )
     return name
+
+
+def _within(traces: TraceSet, region: str) -> TraceSet:
+    """Other rounds would only cost time and add false peaks."""
+    start, stop = traces.info.regions.get(region, (0, traces.samples))
+    if stop - start == traces.samples:
+        return traces
+    return Mapped(traces, lambda batch: replace(batch, traces=batch.traces[:, start:stop]))
 
 
 def _sum_part(
@@ -92,6 +104,7 @@ class Attack:
         self.traces = (
             traces if options.order == 1 else centred_products(traces, self.cipher, options.order)
         )
+        self._regions = traces.info.regions
         self.truth = true_subkeys(self.cipher, self.first, self.decrypt)
         self.ranks: dict[str, list[tuple[int, float]]] = {}
         self.health = Health(len(traces), self.traces.info.code_range)
@@ -113,6 +126,7 @@ class Attack:
         self, layer: Layer, traces: TraceSet, stops: list[int]
     ) -> Iterator[ClassCorrelation | LascarCorrelation]:
         """After each piece of the traces."""
+        traces = _within(traces, layer.name)
         ours = ClassCorrelation(layer.columns, len(layer.gates), traces.samples)
         if cluster.takes(traces):
             for _, part in cluster.spread(partial(_sum_part, layer, self._input), traces, 0, stops):
@@ -154,18 +168,21 @@ class Attack:
             if sums.count in stops:
                 yield sums.count, readings(sums, layer)[0]
 
-    def warnings(self, verified: bool) -> list[str]:
-        notes = self.traces.warnings() + self.health.warnings()
-        regions = self.traces.info.regions
-        needed = [f"round{index + 1}.sbox" for index in range(self.cipher.attack_layers)]
+    def warnings(self, key: str, verified: bool) -> list[str]:
+        cipher, notes = self.cipher, self.traces.warnings() + self.health.warnings()
+        needed = [f"{name}.sbox" for name in cipher.attacked_rounds(self.decrypt)]
         if self.key_varies:
             notes.append("The stored key differs between traces. CPA needs one key throughout.")
-        if self.first.plaintext is None or self.first.ciphertext is None:
-            notes.append("The key cannot be verified: that takes a plaintext and its ciphertext.")
-        elif not verified and regions and not regions.keys() >= set(needed):
+        if not verified and self._regions and not self._regions.keys() >= set(needed):
+            notes.append(f"CPA on {cipher.label} needs --region {cipher.attack_region}.")
+        if len(key) < 2 * cipher.key_bytes:
             notes.append(
-                f"The whole key of {self.cipher.name} needs --region {self.cipher.attack_region}."
+                f"The guess is not a key of {cipher.label}, and cannot be verified. It is the "
+                f"round keys that enter {' and '.join(needed)}: "
+                f"{4 * len(key)} bits, where the key has {8 * cipher.key_bytes}."
             )
+        elif self.first.plaintext is None or self.first.ciphertext is None:
+            notes.append("The key cannot be verified: that takes a plaintext and its ciphertext.")
         return notes
 
 
@@ -187,5 +204,5 @@ def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
         verified=verified,
         ranks=attack.ranks,
         success=success,
-        warnings=attack.warnings(verified),
+        warnings=attack.warnings(key, verified),
     )

@@ -12,6 +12,8 @@ CANDIDATE_SAMPLES = 48
 #: Of a gate's strongest correlation: weaker samples mostly show other values.
 STRONG_SHARE = 0.6
 REFINEMENTS = 4
+#: Each is a reading, and costs an enumeration of keys.
+MOST_OFFSETS = 16
 #: In log-likelihood.
 FIRM_DISSENT = 8
 
@@ -61,9 +63,8 @@ def _bitsliced_readings(z: Floats, scores: Floats) -> list[Floats]:
             max(np.log(np.maximum(sign * words, 1e-9).max(axis=1)).sum() for sign in (1, -1))
         )
 
-    return [
-        scores[:, guesses ^ offset] for offset in sorted(guesses, key=all_gates_seen, reverse=True)
-    ]
+    offsets = sorted(guesses, key=all_gates_seen, reverse=True)[:MOST_OFFSETS]
+    return [scores[:, guesses ^ offset] for offset in offsets]
 
 
 def _matched(z: Floats, chosen: Floats) -> Floats:

@@ -10,7 +10,7 @@ ENUMERATED_KEYS = 1024
 
 
 def fitting(cipher: Attackable, keys: Bytes, first: Batch) -> Bytes:
-    if first.plaintext is None or first.ciphertext is None:
+    if first.plaintext is None or first.ciphertext is None or keys.shape[1] != cipher.key_bytes:
         return keys[:0]
     if {first.plaintext.shape[1], first.ciphertext.shape[1]} != {cipher.block_bytes}:
         return keys[:0]
@@ -24,7 +24,7 @@ def best_key(cipher: Attackable, candidates: Iterable[Bytes], first: Batch) -> t
         if len(found := fitting(cipher, keys, first)):
             return found[0].tobytes().hex(), True
         likeliest = likeliest or keys[0].tobytes().hex()
-        if first.ciphertext is None:
+        if first.ciphertext is None or keys.shape[1] != cipher.key_bytes:
             break
     return likeliest, False
 

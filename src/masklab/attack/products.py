@@ -1,4 +1,4 @@
-"""Higher-order CPA's view of the traces: for each AND, the centred product of its output's shares.
+"""Higher-order CPA's view of the traces: for each word of an S-box, the centred product of its shares.
 
 Where those lie is learnt on the emulator, from the file's own ELF with keys of our choosing.
 """
@@ -26,18 +26,27 @@ def weights_of(words: NDArray[np.uint32]) -> NDArray[np.float32]:
     return bits.sum(axis=-1, dtype=np.float32)
 
 
-def _share_filters(replay: Replay, gates: list[str]) -> Floats:
-    """Gates x shares x cycles: the linear filter that best gives the weight of each share."""
-    bench, options = replay.bench, replay.options
+def _written_words(replay: Replay, ands: list[str]) -> NDArray[np.uint32]:
+    """Words x traces x shares: the rows of the state that change in each of these regions.
+
+    An AND that works in place changes one. A generated layer writes all, behind its last AND.
+    """
+    bench, options, words = replay.bench, replay.options, []
     runs = options.cipher.transcript(*plan.draw(options, 0, MAP_TRACES)[:2], options.decrypt)
+    for name in ands:
+        before, after = (bench.state_at(marker, 0, runs) for marker in bench.survey.regions[name])
+        words.append(after[:, (before != after).any(axis=(0, 2))])
+    return np.hstack(words).swapaxes(0, 1)
+
+
+def _share_filters(replay: Replay, words: NDArray[np.uint32]) -> Floats:
+    """Words x shares x cycles: the linear filter that best gives the weight of each share."""
     traces = replay.live.read().traces.astype(np.float32)
     traces -= traces.mean(axis=0)
     spread = np.maximum(np.linalg.norm(traces, axis=0), 1e-6)
-    filters = np.zeros((len(gates), options.shares, bench.samples))
-    for gate, name in zip(filters, gates, strict=True):
-        before, after = (bench.state_at(marker, 0, runs) for marker in bench.survey.regions[name])
-        output = weights_of(after[:, (before != after).any(axis=(0, 2)).argmax()]) - 16
-        for share, weight in zip(gate, output.T, strict=True):
+    filters = np.zeros((len(words), words.shape[2], traces.shape[1]))
+    for word, weights in zip(filters, weights_of(words) - 16, strict=True):
+        for share, weight in zip(word, weights.T, strict=True):
             strength = np.abs(weight @ traces) / spread
             points = np.argsort(-strength)[:POINTS]
             points = points[strength[points] >= STRONG_SHARE * strength.max()]
@@ -61,17 +70,18 @@ def centred_products(traces: TraceSet, cipher: Attackable, order: int) -> TraceS
             f"{traces.name} was captured in windows, each with other masks. Capture a region "
             "that fits one."
         )
-    rounds = tuple(f"round{index + 1}.and" for index in range(cipher.attack_layers))
-    if not (gates := [name for name in info.regions if name.startswith(rounds)]):
-        raise InputError(
-            f"{traces.name} holds no AND of the first round. Capture --region "
-            f"{cipher.attack_region}."
-        )
-
+    decrypt = bool(info.settings.get("decrypt"))
+    rounds = tuple(f"{name}.and" for name in cipher.attacked_rounds(decrypt))
+    ands = [name for name in info.regions if name.startswith(rounds)]
     replay = Replay(
         info, traces.samples, MAP_TRACES, plan="random", vary="both", key=None, fixed2=None, seed=0
     )
-    filters = _share_filters(replay, gates)[:, :, replay.cycles_of(np.arange(traces.samples))]
+    if not ands or not len(words := _written_words(replay, ands)):
+        raise InputError(
+            f"{traces.name} holds no output of the first keyed S-boxes. Capture --region "
+            f"{cipher.attack_region}."
+        )
+    filters = _share_filters(replay, words)[:, :, replay.cycles_of(np.arange(traces.samples))]
     points = np.flatnonzero(filters.any(axis=(0, 1)))
     matrix = filters[:, :, points].reshape(-1, len(points)).T
 
@@ -82,8 +92,8 @@ def centred_products(traces: TraceSet, cipher: Attackable, order: int) -> TraceS
 
     def multiply(batch: Batch) -> Batch:
         shares = (batch.traces[:, points] @ matrix - mean) * scale
-        return replace(batch, traces=shares.reshape(-1, len(gates), order).prod(axis=2))
+        return replace(batch, traces=shares.reshape(-1, len(words), order).prod(axis=2))
 
     products = Mapped(traces, multiply)
-    products.info = replace(info, code_range=None)
+    products.info = replace(info, code_range=None, regions={})
     return products

@@ -8,7 +8,7 @@ from masklab.assess.battery import TvlaOptions
 from masklab.attack.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import Config, RunOptions
-from masklab.ciphers import find_attackable
+from masklab.ciphers import find_attackable, find_bitsliced
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
@@ -106,6 +106,6 @@ def rehearse(step: Step) -> str:
             require_fit(find_attackable(step.options.target), live.samples)
         elif step.role == TVLA:
             if step.options.disclosure_traces:
-                find_attackable(step.options.target)
+                find_bitsliced(step.options.target, "disclosure_traces")
             step.options.require_fit(live.samples, live.info)
         return f"{build(step.request).identity}, model {live.info.model_version}"

@@ -9,7 +9,7 @@ import pkgutil
 from functools import cache
 from types import ModuleType
 
-from masklab.ciphers.base import Attackable, Cipher
+from masklab.ciphers.base import Attackable, Bitsliced, Cipher
 from masklab.errors import InputError, nearest
 
 
@@ -42,12 +42,23 @@ def find(name: str) -> Cipher:
         raise InputError(f"There is no target '{name}'. {nearest(name, registry())}") from None
 
 
+def _names(kind: type) -> str:
+    return ", ".join(name for name, cipher in registry().items() if isinstance(cipher, kind))
+
+
 def find_attackable(name: str) -> Attackable:
     if not isinstance(cipher := find(name), Attackable):
-        able = ", ".join(
-            other.name for other in registry().values() if isinstance(other, Attackable)
-        )
         raise InputError(
-            f"{cipher.name} hides the S-box's input behind a secret offset. CPA works on {able}."
+            f"{cipher.name} hides the S-box's input behind a secret offset. CPA works on "
+            f"{_names(Attackable)}."
+        )
+    return cipher
+
+
+def find_bitsliced(name: str, purpose: str) -> Bitsliced:
+    if not isinstance(cipher := find(name), Bitsliced):
+        raise InputError(
+            f"{purpose} needs a block cipher with 32 S-boxes in a word, and {cipher.label} is "
+            f"none. Take one of {_names(Bitsliced)}."
         )
     return cipher

@@ -110,6 +110,10 @@ class Attackable(Cipher):
     #: The shortest region that holds those layers, in either direction.
     attack_region: str = "round1.sbox"
 
+    def for_other_firmware(self) -> "Attackable":
+        """The model for traces that are not of our firmware, and so may hold other values."""
+        return self
+
     def attacked_rounds(self, decrypt: bool) -> list[str]:
         """The region of each layer's round."""
         return [f"round{index + 1}" for index in range(self.attack_layers)]

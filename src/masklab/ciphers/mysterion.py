@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from masklab.ciphers.base import Bitsliced, Bytes, Layer, Round, State, gate_table
-from masklab.ciphers.pyjamask import from_columns, load, to_columns, unload
+from masklab.ciphers.rows import from_columns, load, to_columns, unload
 from masklab.circuits.equations import from_equations
 from masklab.circuits.layer import layer_source
 
@@ -82,7 +82,7 @@ def unmix(state: Bytes) -> Bytes:
 
 
 def _constants() -> Bytes:
-    """Row 0 of sub-block b takes two columns of the image of the round's number in column 2b + 1."""
+    """Row 0 of sub-block b takes two columns of the image of the round number in column 2b + 1."""
     images = LBOX_IMAGES[1::2, : ROUNDS + 1]
     bits = np.unpackbits(images[:, :, :1] << 4 | images[:, :, 1:2], axis=2)
     return bits.transpose(1, 2, 0).reshape(-1, 32) << 3

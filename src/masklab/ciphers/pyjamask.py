@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from masklab.ciphers.base import Bitsliced, Bytes, Layer, Round, State, Words
+from masklab.ciphers.rows import from_columns, load, to_columns, unload
 
 ROUNDS = 14
 # First columns of the circulant matrices; the paper prints their first rows.
@@ -44,28 +45,6 @@ def inverse(column: int) -> int:
     for _ in range(30):
         power = multiply(column, power)
     return int(power[0])
-
-
-def load(blocks: Bytes) -> State:
-    words = np.ascontiguousarray(np.atleast_2d(blocks)).view(">u4")
-    return list(words.T.astype(np.uint32, order="C"))
-
-
-def unload(state: State) -> Bytes:
-    return np.stack(np.broadcast_arrays(*state), axis=1).astype(">u4").view(np.uint8)
-
-
-def to_columns(state: State) -> Bytes:
-    bits = np.unpackbits(unload(state), axis=1).reshape(-1, len(state), 32)
-    columns = bits[:, 0]
-    for row in range(1, len(state)):
-        columns = columns << np.uint8(1) | bits[:, row]
-    return columns
-
-
-def from_columns(columns: Bytes, rows: int) -> State:
-    bits = [np.atleast_2d(columns) >> shift & 1 for shift in reversed(range(rows))]
-    return load(np.packbits(np.hstack(bits), axis=1))
 
 
 def add(state: State, key_state: State) -> State:

@@ -49,12 +49,12 @@ CONSTANTS = _constants()
 
 
 def mix(state: Bytes) -> Bytes:
-    a, b, c, d = state[SHIFT_ROWS].reshape(4, 4, -1)
+    a, b, c, d = np.split(state[SHIFT_ROWS], 4)
     return np.vstack([a ^ c ^ d, a, b ^ c, a ^ c])
 
 
 def unmix(state: Bytes) -> Bytes:
-    a, b, c, d = state.reshape(4, 4, -1)
+    a, b, c, d = np.split(state, 4)
     return np.vstack([b, b ^ c ^ d, b ^ d, a ^ d])[np.argsort(SHIFT_ROWS)]
 
 
@@ -97,7 +97,7 @@ class Skinny(Attackable):
     def _to_cells(self, rows: Bytes) -> Bytes:
         cells = np.atleast_2d(rows).T
         if self.cell_bits == 4:
-            cells = np.stack([cells >> 4, cells & 0xF], axis=1).reshape(2 * len(cells), -1)
+            cells = np.stack([half for byte in cells for half in (byte >> 4, byte & 0xF)])
         return np.ascontiguousarray(cells)
 
     def _to_bytes(self, cells: Bytes) -> Bytes:
@@ -113,7 +113,8 @@ class Skinny(Attackable):
         return cells >> 1 | ((cells ^ cells >> tap + 1) & 1) << top
 
     def round_keys(self, keys: Bytes) -> list[Bytes]:
-        arrays, round_keys = self._to_cells(keys).reshape(-1, 16, len(np.atleast_2d(keys))), []
+        arrays = np.stack(np.split(self._to_cells(keys), self.key_bytes // self.block_bytes))
+        round_keys = []
         for _ in range(self.round_count):
             round_keys.append(np.bitwise_xor.reduce(arrays[:, :KEYED]))
             arrays = arrays[:, TWEAKEY_ORDER]

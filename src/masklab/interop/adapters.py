@@ -47,12 +47,13 @@ def selection(
             raise InputError(
                 f"{cipher.name} has no {name} {index}. Give one from 0 to {count - 1}."
             )
-    # A first layer's input is linear in the block, so numba can sum it from a table for each byte.
+    # A first layer's input is an XOR of functions of single bytes, so numba can sum it from tables.
     blocks = (
         np.arange(256, dtype=np.uint8)[:, None]
         * np.eye(cipher.block_bytes, dtype=np.uint8)[:, None]
     )
     tables = np.stack([layer.known_inputs(block)[:, column] for block in blocks]).astype(np.int64)
+    tables[1:] ^= tables[0, 0]  # what a block of zeros gives is in every table, and counts once
     outputs, source = (
         layer.gates[:, gate].astype(np.int64),
         "ciphertext" if decrypt else "plaintext",
