@@ -16,6 +16,8 @@ REFINEMENTS = 4
 MOST_OFFSETS = 16
 #: In log-likelihood.
 FIRM_DISSENT = 8
+#: Of the better columns' agreement. A column above this dissents only for a false peak of its own.
+WEAK_AGREEMENT = 0.75
 
 
 def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[Floats]:
@@ -37,7 +39,9 @@ def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[F
     # A transition to a constant flips the sign in the columns where that has a 1. Those columns
     # cannot agree with the rest, so a column that dissents firmly keeps its own scores.
     dissent = scores.max(axis=1) - scores[np.arange(layer.columns), agreed[0].argmax(axis=1)]
-    if (is_firm := dissent > FIRM_DISSENT).any():
+    agreement = agreed[0].max(axis=1)
+    is_firm = (dissent > FIRM_DISSENT) & (agreement < WEAK_AGREEMENT * np.quantile(agreement, 0.75))
+    if is_firm.any():
         agreed.insert(int(is_firm.mean() > 0.5), np.where(is_firm[:, None], scores, agreed[0]))
     if dissent[~is_firm].any():
         agreed.insert(2, scores)

@@ -1,4 +1,4 @@
-"""Higher-order CPA's view of the traces: for each word of an S-box, the centred product of its shares.
+"""Higher-order CPA's view of the traces: for each S-box word, the centred product of its shares.
 
 Where those lie is learnt on the emulator, from the file's own ELF with keys of our choosing.
 """

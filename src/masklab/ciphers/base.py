@@ -2,13 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from masklab.circuits.circuit import Circuit
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint32]
@@ -36,11 +34,10 @@ class Layer:
         return self.gates[values[:, None] ^ values].transpose(0, 2, 1)
 
 
-def gate_table(circuit: Circuit) -> NDArray[np.float64]:
-    """Inputs x gates: each AND's output, in running order, and then each of the circuit's."""
-    wires = (*(wire for group in circuit.groups for wire in group), *circuit.outputs)
-    tables = [replace(circuit, outputs=(wire,)).table() for wire in wires]
-    return np.array(tables, float).T
+def output_bits(table: Bytes) -> NDArray[np.float64]:
+    """A layer's gates where each output bit of the S-box lies in a word of its own."""
+    bits = np.unpackbits(table[:, None], axis=1)
+    return bits[:, np.ptp(bits, axis=0) > 0].astype(float)
 
 
 class Transcript(NamedTuple):

@@ -6,10 +6,11 @@ by Sprenkels and Riemens; whether the designers' own code agrees is unconfirmed.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from masklab.ciphers.base import Bitsliced, Bytes, Layer, Round, State, gate_table
+from masklab.ciphers.base import Bitsliced, Bytes, Layer, Round, State, output_bits
 from masklab.ciphers.rows import from_columns, load, to_columns, unload
 from masklab.circuits.equations import from_equations
 from masklab.circuits.layer import layer_source
@@ -137,7 +138,7 @@ class Mysterion128(Bitsliced):
 
     def rounds(self, keys: Bytes, blocks: Bytes, decrypt: bool) -> Iterator[Round]:
         circuit = INVERSE_CIRCUIT if decrypt else CIRCUIT
-        ands = gate_table(circuit).T[: circuit.ands].astype(np.uint8)
+        ands = [np.array(replace(circuit, outputs=g).table(), np.uint8) for g in circuit.groups]
         for inputs, output in self._steps(to_state(keys), to_state(blocks), decrypt):
             gates = [from_columns(gate[inputs], 1)[0] for gate in ands]
             substituted = output if decrypt else SBOX[inputs]
@@ -156,7 +157,7 @@ class Mysterion128(Bitsliced):
         def known_inputs(blocks: Bytes) -> Bytes:
             return unmix(to_state(blocks) ^ CONSTANTS[-1]) if decrypt else to_state(blocks)
 
-        gates = gate_table(INVERSE_CIRCUIT if decrypt else CIRCUIT)
+        gates = output_bits(INVERSE_SBOX if decrypt else SBOX)
         return Layer("round1", known_inputs, gates, columns=32, bitsliced=True)
 
     def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from masklab.ciphers.base import Attackable, Bytes, Layer, gate_table
+from masklab.ciphers.base import Attackable, Bytes, Layer, output_bits
 from masklab.circuits.circuit import Circuit
 from masklab.circuits.equations import from_equations
 from masklab.circuits.layer import layer_source
@@ -152,7 +152,7 @@ class Skinny(Attackable):
             state = self._rounds(round_keys, blocks, decrypt)
             return (self.sbox[state[:KEYED]] if decrypt else state[REACHED_CELLS]).T
 
-        gates = gate_table(sbox_circuit(self.cell_bits, decrypt))
+        gates = output_bits(self.inverse_sbox if decrypt else self.sbox)
         name = self.attacked_rounds(decrypt)[len(earlier_subkeys)]
         return Layer(name, known_inputs, gates, columns=KEYED, bitsliced=True)
 
