@@ -85,8 +85,8 @@ def unmix(state: Bytes) -> Bytes:
 def _constants() -> Bytes:
     """Row 0 of sub-block b takes two columns of the image of the round number in column 2b + 1."""
     images = LBOX_IMAGES[1::2, : ROUNDS + 1]
-    bits = np.unpackbits(images[:, :, :1] << 4 | images[:, :, 1:2], axis=2)
-    return bits.transpose(1, 2, 0).reshape(-1, 32) << 3
+    bits = np.unpackbits(images[:, :, :1] << np.uint8(4) | images[:, :, 1:2], axis=2)
+    return bits.transpose(1, 2, 0).reshape(-1, 32) << np.uint8(3)
 
 
 #: For each of the 13 key additions. The first is zero.

@@ -109,8 +109,10 @@ class Skinny(Attackable):
         """The second array's LFSR shifts left, and the third's undoes it."""
         top, tap = self.cell_bits - 1, 2 if self.cell_bits == 4 else 5
         if array == 1:
-            return (cells << 1 | (cells >> top ^ cells >> tap) & 1) & (2 << top) - 1
-        return cells >> 1 | ((cells ^ cells >> tap + 1) & 1) << top
+            clocked = (cells << 1 | (cells >> top ^ cells >> tap) & 1) & (2 << top) - 1
+        else:
+            clocked = cells >> 1 | ((cells ^ cells >> tap + 1) & 1) << top
+        return np.asarray(clocked, np.uint8)
 
     def round_keys(self, keys: Bytes) -> list[Bytes]:
         arrays = np.stack(np.split(self._to_cells(keys), self.key_bytes // self.block_bytes))
