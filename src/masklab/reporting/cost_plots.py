@@ -9,13 +9,15 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from masklab.attack.results import Disclosure
 from masklab.reporting.canvas import BAND, WIDE, origin, panels
 from masklab.reporting.model import MEASURES, Report
 
 BRUTE_FORCE = 128 * math.log10(2)
-MARKERS = "os^vDPX*<>"
+#: One fewer than the colours, so that no pair of them soon comes again.
+MARKERS = "os^vDPX<>"
 
 
 def _styles(names: list[str]) -> dict[str, dict[str, Any]]:
@@ -54,6 +56,11 @@ def costs(report: Report) -> Figure:
         panel.set_xticks(shares, map(str, shares))
         panel.set_xticks([], minor=True)
         panel.grid(color=BAND)
+        panel.yaxis.set_major_formatter(EngFormatter(sep=""))
+        low, high = panel.get_ylim()
+        if has_values and high < 100 * low:
+            panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        panel.yaxis.set_minor_formatter(NullFormatter())
     axes[-2].set_xlabel(f"shares (cycles are {report._cost_origin})")
     figure.legend(
         *axes[0].get_legend_handles_labels(),
@@ -110,16 +117,18 @@ def security(report: Report) -> Figure:
         "2¹²⁸: guessing the key",
         transform=panel.get_yaxis_transform(),
         va="bottom",
+        clip_on=True,
         fontsize=8,
         color="0.35",
     )
     # The first few decades are where a choice is made; the scale gives them room.
     panel.set_yscale("symlog", linthresh=10, linscale=1.5)
+    highest = max(point.log10_predicted or 0 for points in series.values() for point in points)
     powers = [0, 2, 4, 6, 8, 10, 15, 20, 30]
     panel.set_yticks(powers, [f"$10^{{{power}}}$" for power in powers])
     panel.set(
         xscale="log",
-        ylim=(-0.4, 50),
+        ylim=(-0.4, 50 if highest > 10 else highest + 2),
         ylabel=f"{origin(report.runs[0].info)} to disclosure",
         xlabel="cycles for a block (modelled); labels: shares",
     )

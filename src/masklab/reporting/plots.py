@@ -121,14 +121,16 @@ def t_curves(result: TvlaResult) -> Figure:
     _mark_regions(axes, result.info, samples)
     for panel, (curve, test) in zip(axes, shown, strict=True):
         panel.plot(*_envelope(_drawable(curve, test.threshold)), color=CURVE, lw=0.7)
-        for sign in (1, -1):
+        is_signed = test.kind != "chi2"
+        for sign in (1, -1) if is_signed else (1,):
             panel.axhline(sign * test.threshold, color=LIMIT, lw=0.9, ls="--")
-        panel.set(ylabel=f"t, {test.label}", xlim=(0, max(samples - 1, 1)))
+        label = f"t, {test.label}" if is_signed else "χ², as |t|"
+        panel.set(ylabel=label, xlim=(0, max(samples - 1, 1)))
     threshold = result.tests[0].threshold
     if result.simulated_t is not None:
         for panel, curve in zip(axes, result.simulated_t, strict=False):
             (model,) = panel.plot(
-                *_envelope(_drawable(curve, threshold)), color=MODEL, lw=0.7, zorder=1.5
+                *_envelope(_drawable(curve, threshold)), color=MODEL, lw=2, alpha=0.7, zorder=1.5
             )
         figure.legend(
             [Line2D([], [], color=CURVE), model],
@@ -215,5 +217,6 @@ def success(result: AttackResult) -> Figure:
         panel.fill_between(counts, low, high, color=CURVE, alpha=0.2, lw=0)
         panel.plot(counts, estimate, color=CURVE, marker=".")
         panel.set(xscale="log", ylabel=label)
+    axes[0].set_ylim(-0.05, 1.05)
     axes[-1].set_xlabel(f"{origin(result.info)}; bands: 95% confidence")
     return figure
