@@ -6,7 +6,6 @@ by Sprenkels and Riemens; whether the designers' own code agrees is unconfirmed.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -39,6 +38,8 @@ INVERSE_CIRCUIT = from_equations(
     "dcba",
     "zyxw",
 )
+#: The row of the output that each AND is XORed into, in encryption and in decryption.
+AND_ROWS = ((0, 2, 3, 1), (1, 0, 3, 2))
 SBOX, INVERSE_SBOX = (np.array(each.table(), np.uint8) for each in (CIRCUIT, INVERSE_CIRCUIT))
 
 COLUMN, SUB_BLOCK = np.divmod(np.arange(32), 4)
@@ -137,12 +138,9 @@ class Mysterion128(Bitsliced):
         return self._run(keys, blocks, decrypt=True)
 
     def rounds(self, keys: Bytes, blocks: Bytes, decrypt: bool) -> Iterator[Round]:
-        circuit = INVERSE_CIRCUIT if decrypt else CIRCUIT
-        ands = [np.array(replace(circuit, outputs=g).table(), np.uint8) for g in circuit.groups]
         for inputs, output in self._steps(to_state(keys), to_state(blocks), decrypt):
-            gates = [from_columns(gate[inputs], 1)[0] for gate in ands]
-            substituted = output if decrypt else SBOX[inputs]
-            yield Round(gates, from_columns(substituted, 4), from_columns(output, 4))
+            rows = from_columns(output if decrypt else SBOX[inputs], 4)
+            yield Round([rows[row] for row in AND_ROWS[decrypt]], rows, from_columns(output, 4))
 
     def before_linear_layer(self, state: State) -> State:
         columns = to_columns([row.ravel() for row in state])
