@@ -22,7 +22,7 @@ from masklab.campaign import compare, config
 from masklab.campaign.capture import CaptureRequest, CaptureResult
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.run import run as run_campaign
-from masklab.campaign.sbox import SboxResult, sbox_of
+from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
 from masklab.files import PathLike
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
@@ -140,7 +140,7 @@ def sbox(table: str | Iterable[int], **options: Any) -> SboxResult:
 
     With `evaluate`, also build it as masked firmware, count its cycles and test it for leaks.
     """
-    return sbox_of(table, options)
+    return sbox_of(table, SboxOptions.parse(options))
 
 
 def doctor(**options: Any) -> list[Check]:

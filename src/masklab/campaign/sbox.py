@@ -1,10 +1,10 @@
 """From an S-box table to its circuit and, on request, to the cost and verdict of its firmware."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, get_args
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from masklab.assess.results import TvlaResult
 from masklab.assess.sources import TvlaRequest, tvla_of
@@ -18,17 +18,11 @@ from masklab.options import CaptureOptions
 from masklab.traces.live import LiveCapture
 from masklab.validation import NUMBER, Options, one_of
 
-#: The options that an evaluation hands on, to the capture and to the test.
-CAPTURE_OPTIONS = (
-    *("shares", "gadget", "rng", "rng_period", "bench", "serial_number"),
-    *("seed", "leakage", "noise"),
-)
-TEST_OPTIONS = ("order", "alpha")
 #: The firmware of an sbox: target packs its 16-bit ANDs in pairs.
 _FIRMWARE_PARALLEL = 2
 
 
-class SboxOptions(Options):
+class _OwnOptions(Options):
     parallel: Annotated[int, NUMBER] | None = Field(
         None, ge=1, le=32, description="How many ANDs may run together: 1, or 2 with --evaluate."
     )
@@ -42,6 +36,16 @@ class SboxOptions(Options):
         False, description="Also build 16 masked S-boxes, count their cycles and run TVLA."
     )
     traces: Annotated[int, NUMBER] = Field(20_000, description="How many traces to evaluate.")
+
+
+_CAPTURE_OPTIONS = "shares gadget rng rng_period bench serial_number seed leakage noise"
+#: What an evaluation hands on to its capture and its test, as they declare it.
+_HANDED_ON: dict[str, Any] = {
+    name: (model.model_fields[name].annotation, model.model_fields[name])
+    for model, names in ((CaptureOptions, _CAPTURE_OPTIONS), (TvlaRequest, "order alpha"))
+    for name in names.split()
+}
+SboxOptions = create_model("SboxOptions", __base__=_OwnOptions, **_HANDED_ON)
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,16 +73,10 @@ class SboxResult(Circuit):
         }
 
 
-def sbox_of(table: str | Iterable[int], options: Mapping[str, Any]) -> SboxResult:
-    given = {name: value for name, value in options.items() if value is not None}
-    for_capture, for_test = (
-        {name: given.pop(name) for name in names if name in given}
-        for names in (CAPTURE_OPTIONS, TEST_OPTIONS)
-    )
-    request = SboxOptions.parse(given)
+def sbox_of(table: str | Iterable[int], request: _OwnOptions) -> SboxResult:
     entries = parse_table(table, request.output_bits)
     if not request.evaluate:
-        for name in (*for_capture, *for_test, *given.keys() & {"traces"}):
+        for name in sorted(request.model_fields_set & {"traces", *_HANDED_ON}):
             raise InputError(f"The option '{name}' is for an evaluation. Add --evaluate.")
         return SboxResult(**vars(decompose(entries, request.parallel or 1, request.method)))
 
@@ -87,13 +85,10 @@ def sbox_of(table: str | Iterable[int], options: Mapping[str, Any]) -> SboxResul
             "The firmware runs the best circuit with its ANDs in pairs. "
             "Drop --parallel and --method, or --evaluate."
         )
-    capture = CaptureOptions.parse(
-        for_capture | {"target": _target(entries), "traces": request.traces}
-    )
-    test = TvlaRequest.parse(for_test)
+    capture = CaptureOptions.within(request, target=_target(entries), traces=request.traces)
     cost = operations.cost(CyclesRequest.within(capture))
     with LiveCapture(capture) as traces:
-        tvla = tvla_of(traces, test)
+        tvla = tvla_of(traces, TvlaRequest.within(request))
     return SboxResult(**vars(decompose(entries, _FIRMWARE_PARALLEL)), cost=cost, tvla=tvla)
 
 

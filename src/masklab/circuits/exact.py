@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import combinations, count
 
-from pysat.solvers import Cadical153
-
 from masklab.circuits.assemble import Problem, Product
 from masklab.circuits.linear import combine, set_bits
 
@@ -20,6 +18,8 @@ def improve(problem: Problem, groups: int, ands: int) -> tuple[list[Product] | N
 
     Returns the best products found, if any, and whether all that is better still was ruled out.
     """
+    from pysat.solvers import Cadical153  # slow to import
+
     targets = problem.nonlinear_outputs
     is_proven, conflicts = True, _CONFLICTS_IN_ALL
     for layout in _layouts(problem, len(targets)):

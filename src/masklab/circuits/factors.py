@@ -10,7 +10,7 @@ from masklab.circuits.linear import combine, set_bits
 from masklab.circuits.tables import input_functions
 
 LANES = 64
-# A word's lanes try a few basis functions with every choice from six more: few XORs, all told.
+# A word's lanes try every choice from six basis functions, XORed with six fixed ones.
 _ALL, *_CHOICES = input_functions(6)
 _PATTERNS = [*_CHOICES, *[_ALL] * 6]
 
@@ -25,9 +25,11 @@ def find_factor(
     size = max(function.bit_length() for function in (*basis, *targets, *checks))
     functions, parities = _matrix(basis, size), _matrix(checks, size).T
     products = np.stack([_lanes((functions * function) @ parities) for function in functions])
-    picks = np.random.default_rng(rng.getrandbits(64)).integers(
-        len(basis), size=(len(_PATTERNS), words)
-    )
+    draws = np.frombuffer(rng.randbytes(2 * len(_PATTERNS) * words), "<u2")
+    picks = draws.reshape(-1, words) % len(basis)
+    # In every fourth word the fixed picks cancel: designed boxes have very sparse factors.
+    fixed = picks[len(_CHOICES) :, ::4]
+    fixed[1::2] = fixed[::2]
     systems = np.zeros((words, len(basis) + len(targets), len(checks)), np.uint64)
     for pattern, picked in zip(_PATTERNS, picks, strict=True):
         systems[:, : len(basis)] ^= products[picked] & np.uint64(pattern)

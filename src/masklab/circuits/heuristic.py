@@ -138,7 +138,7 @@ def _next_output(basis: _Basis, targets: list[int], trials: int) -> list[Product
             budget = min(trials, 64 << max(drop, 2))
         elif terms == 1 and trials > LANES and len(functions) <= 32:
             # A box that was designed as a small circuit beats those odds.
-            budget = _BATCH_WORDS * LANES
+            budget = 8 * _BATCH_WORDS * LANES
         else:
             continue
         words = min(_BATCH_WORDS, -(-budget // LANES))

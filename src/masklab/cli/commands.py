@@ -16,11 +16,11 @@ from masklab.bench.operations import CyclesRequest
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.config import RunOptions
-from masklab.campaign.sbox import CAPTURE_OPTIONS, TEST_OPTIONS, SboxOptions
+from masklab.campaign.sbox import SboxOptions
 from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
 from masklab.errors import InputError
-from masklab.options import BenchOptions, CaptureOptions
+from masklab.options import BenchOptions
 from masklab.reporting import tables
 from masklab.traces.stored import Locations
 from masklab.version import __version__
@@ -198,8 +198,6 @@ def report(
 
 
 @app.command()
-@flags_of(TvlaRequest, only=TEST_OPTIONS)
-@flags_of(CaptureOptions, only=CAPTURE_OPTIONS)
 @flags_of(SboxOptions)
 def sbox(
     table: Annotated[
