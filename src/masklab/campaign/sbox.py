@@ -60,6 +60,14 @@ class SboxResult(Circuit):
         """The name of its firmware, for `build`, `cycles` and `capture`."""
         return _target(self.table())
 
+    def __repr__(self) -> str:
+        if self.cost is None or self.tvla is None:
+            return super().__repr__()
+        return (
+            f"{super().__repr__()[:-1]}; {self.cost.cycles:,} {self.cost.origin} cycles; "
+            f"{self.tvla.verdict} in {self.tvla.info.origin} traces>"
+        )
+
     def as_dict(self) -> dict[str, Any]:
         if self.cost is None or self.tvla is None:
             return super().as_dict()

@@ -59,8 +59,8 @@ class Circuit:
 
     def __repr__(self) -> str:
         return (
-            f"<circuit from {self.inputs} to {len(self.outputs)} bits: {self.ands} ANDs in "
-            f"{len(self.groups)} groups{' (minimal)' * self.minimal}, {self.xors} XORs>"
+            f"<circuit from {self.inputs} to {len(self.outputs)} bits: ANDs {self.ands}, "
+            f"groups {len(self.groups)}, XORs {self.xors}{', minimal' * self.minimal}>"
         )
 
     def as_dict(self) -> dict[str, Any]:
