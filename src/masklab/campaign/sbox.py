@@ -24,7 +24,7 @@ _FIRMWARE_PARALLEL = 2
 
 class _OwnOptions(Options):
     parallel: Annotated[int, NUMBER] | None = Field(
-        None, ge=1, le=32, description="How many ANDs may run together: 1, or 2 with --evaluate."
+        None, ge=1, le=16, description="How many ANDs may run together: 1, or 2 with --evaluate."
     )
     method: Annotated[Method, one_of(*get_args(Method))] = Field(
         "best", description="best, or one of the paper's: generic, basis-update, rank-drop."

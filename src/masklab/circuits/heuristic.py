@@ -15,6 +15,7 @@ from masklab.circuits.linear import Span, combine, independent, orthogonal
 
 # A batch of trials shares all factors but the last.
 _BATCH_WORDS = 32
+# The functions in a drawn XOR, and the draws to choose from. More terms cost XORs, fewer cost rank.
 _FACTOR_TERMS = 3
 _GROWTH_TERMS = 6
 _DRAWS = 8
@@ -31,8 +32,7 @@ class _Basis:
         self.span = Span(self.functions)
 
     def add(self, left: int, right: int) -> None:
-        if left & right not in self.span:
-            self.span.add(left & right)
+        if self.span.add(left & right):
             self.functions.append(left & right)
             self.products.append((left, right))
 
@@ -137,8 +137,10 @@ def _next_output(basis: _Basis, targets: list[int], trials: int) -> list[Product
         if drop < trials.bit_length():
             budget = min(trials, 64 << max(drop, 2))
         elif terms == 1 and trials > LANES and len(functions) <= 32:
-            # A box that was designed as a small circuit beats those odds.
-            budget = 8 * _BATCH_WORDS * LANES
+            # A box that was designed as a small circuit beats those odds, above all if each
+            # output so far took a single AND.
+            solved = len(basis.problem.nonlinear_outputs) - len(targets)
+            budget = (128 if 0 < solved == len(basis.products) else 8) * _BATCH_WORDS * LANES
         else:
             continue
         words = min(_BATCH_WORDS, -(-budget // LANES))
