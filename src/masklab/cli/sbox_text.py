@@ -2,11 +2,12 @@
 
 from masklab.campaign.sbox import SboxResult
 from masklab.cli import text
+from masklab.reporting.table import aligned
 
 
 def sbox(result: SboxResult) -> str:
     """The counts come last, where they stay in sight after a long listing."""
-    counts = text.table(
+    counts = aligned(
         [
             ("bits", f"{result.inputs} in, {len(result.outputs)} out"),
             ("ANDs", result.ands),
