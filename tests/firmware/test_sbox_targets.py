@@ -8,6 +8,7 @@ import pytest
 import masklab
 from masklab import ciphers
 from masklab.ciphers import sbox
+from masklab.circuits.equations import from_equations
 from masklab.circuits.tables import table_hex
 from support.layers import PRESENT, LayerBench, random_target, tvla_of
 
@@ -48,16 +49,32 @@ def test_present_beats_table_13_with_two_packed_ands(shares):
     ("patch", "verdict"),
     [
         (None, "none-detected"),
-        (("masking/layer.inc", "bl      masked_refresh_sni", ""), "leak"),
         (("masking/layer.inc", "SEPARATE scratch, \\registers", ""), "leak"),
         (("masking/pass.inc", "SEPARATE limit", "//"), "leak"),
-        (("masking/refresh_sni.S", "COMPUTE eor, x_\\i, x_\\i, mask_\\i, rng", "eor x_\\i, mask_\\i"), "leak"),
+        (
+            (
+                "masking/refresh_sni.S",
+                "COMPUTE eor, x_\\i, x_\\i, mask_\\i, rng",
+                "eor x_\\i, mask_\\i",
+            ),
+            "leak",
+        ),
     ],
-    ids=["sound", "no refresh", "layer not separated", "pass not separated", "refresh not cleared"],
+    ids=["sound", "layer not separated", "pass not separated", "refresh not cleared"],
 )
 def test_two_hardened_shares_leak_only_with_a_planted_fault(patch, verdict):
     options = {"traces": 20_000, "noise": 0, "key": bytes(16), "fixed": bytes(16)}
     assert tvla_of(PRESENT, patch, **options).verdict == verdict
+
+
+def test_an_and_of_one_sharing_leaks_only_without_its_refresh(monkeypatch, tmp_path):
+    monkeypatch.setenv("MASKLAB_CACHE", str(tmp_path))
+    square = from_equations("a = a & a", "abc", "abc")
+    monkeypatch.setattr(sbox, "decompose", lambda table, parallel: square)
+    target, options = f"sbox:{table_hex(square.table())}", {"traces": 2000, "leakage": "value"}
+    assert tvla_of(target, **options).verdict == "none-detected"
+    patch = ("masking/layer.inc", "bl      masked_refresh_sni", "")
+    assert tvla_of(target, patch, **options).verdict == "leak"
 
 
 def test_no_two_share_indices_meet_in_a_layer():

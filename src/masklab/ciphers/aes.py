@@ -1,10 +1,12 @@
 """AES-128 (FIPS 197), vectorised over blocks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from masklab.ciphers.base import Attackable, Bytes, Layer
+from masklab.ciphers.slices import sliced_layer
 
 ROUNDS = 10
 SHIFT_ROWS = np.arange(16) * 5 % 16
@@ -57,7 +59,9 @@ def round_keys(keys: Bytes) -> list[Bytes]:
     return schedule
 
 
-class Aes128(Attackable):
+class BytewiseAes128(Attackable):
+    """Attacked as most other firmware leaks: by the weight of an S-box's output."""
+
     name = "aes128"
     key_bytes = block_bytes = 16
 
@@ -92,6 +96,18 @@ class Aes128(Attackable):
             words[:, 1:] ^= words[:, :-1].copy()
             words[:, 0] ^= _key_core(words[:, 3], step)
         return words.reshape(-1, 16)
+
+
+class Aes128(BytewiseAes128):
+    """Attacked as our bitsliced firmware leaks: gate 0 is that weight, and 1 to 8 are its bits."""
+
+    def layer(self, earlier_subkeys: Sequence[Bytes], decrypt: bool) -> Layer:
+        bits = sliced_layer(INVERSE_SBOX if decrypt else SBOX)
+        weights = super().layer(earlier_subkeys, decrypt).gates
+        return replace(bits, gates=np.hstack([weights, bits.gates]))
+
+    def for_other_firmware(self) -> Attackable:
+        return BytewiseAes128()
 
 
 CIPHERS = (Aes128(),)
