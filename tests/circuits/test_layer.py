@@ -1,5 +1,6 @@
 """The generator's text, run by a plain interpreter that follows every value and its sharings."""
 
+import re
 from dataclasses import replace
 from random import Random
 
@@ -156,3 +157,11 @@ def test_equations_may_negate_and_reassign():
 def test_bad_equations_are_refused(text, message):
     with pytest.raises(masklab.InputError, match=message):
         from_equations(text, "ab", "c")
+
+
+def test_the_manual_s_example_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (packaged("docs") / "ciphers.md").read_text(), re.DOTALL
+    )
+    exec(example, names := {})
+    assert Interpreter(names["source"], names["circuit"], 16, range(3)).table[1] == 3
