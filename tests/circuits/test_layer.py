@@ -111,6 +111,11 @@ def test_a_layer_computes_its_circuit_and_refreshes_related_operands_alone(
         assert refreshes == bool(left & right or (left & inputs and right & inputs))
 
 
+def test_an_and_waits_for_a_result_that_cancels_out():
+    circuit = from_equations("p = a & b; s = p ^ c; s = s ^ p; q = s & a", "abc", "q")
+    assert Interpreter(layer_source("f", circuit), circuit, 32, range(3)).table == circuit.table()
+
+
 def test_operands_of_different_lanes_are_related_too():
     circuit = from_equations("p = a & b; q = c & a", "abc", "pq", parallel=2)
     assert "refresh" in layer_source("f", circuit, 16, independent_inputs=True)

@@ -4,9 +4,9 @@ After section 5 of Goudarzi and Rivain, "On the Multiplicative Complexity of Boo
 Bitsliced Higher-Order Masking".
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from operator import or_
+from operator import or_, xor
 
 from masklab.circuits.allocation import (
     SUFFIXES,
@@ -69,7 +69,7 @@ def _body(
 ) -> tuple[list[str], int]:
     """The lines, and the words of scratch that they need."""
     per_word, sums = 32 // width, _sums(circuit)
-    batches = _batches(circuit, per_word, sums)
+    batches = _batches(circuit, per_word)
     places = max(map(len, batches), default=0)
     # Packs take the places in turn, so that a result stays in its word for a while.
     word_of = {
@@ -98,13 +98,13 @@ def _operands(circuit: Circuit, wire: int) -> tuple[int, ...]:
     return circuit.gates[wire - circuit.inputs][1:]
 
 
-def _sums(circuit: Circuit) -> list[int]:
+def _sums(circuit: Circuit, add: Callable[[int, int], int] = xor) -> list[int]:
     """Each wire as an XOR of sharings. Bit 0 is the constant 1, and bit w + 1 is wire w, which is
     an input or an AND."""
     sums = [2 << wire for wire in range(circuit.inputs)]
     for wire, gate in enumerate(circuit.gates, circuit.inputs):
         other = 1 if gate[0] == "not" else sums[gate[-1]]
-        sums.append(2 << wire if gate[0] == "and" else sums[gate[1]] ^ other)
+        sums.append(2 << wire if gate[0] == "and" else add(sums[gate[1]], other))
     return sums
 
 
@@ -123,8 +123,9 @@ def _operands_are_related(
     return bool(left & right or (left & inputs and right & inputs))
 
 
-def _batches(circuit: Circuit, per_word: int, sums: Sequence[int]) -> list[list[Pack]]:
+def _batches(circuit: Circuit, per_word: int) -> list[list[Pack]]:
     """Runs of packs that need no result of each other."""
+    sums = _sums(circuit, or_)  # a result that cancels out is still read
     batches: list[list[Pack]] = []
     pending = 0
     for group in circuit.groups:
