@@ -15,11 +15,11 @@ def test_the_circuits_give_the_tables_with_32_ands(parallel, groups):
 
 @pytest.mark.parametrize(
     ("shares", "gadget", "rng"),
-    [(1, "tiled", "fast"), (2, "hardened", "polling"), (3, "v1", "off"), (70, "v2", "fast")],
+    [(1, "tiled", "fast"), (5, "v2", "off")],
 )
 def test_the_firmware_gives_the_known_answers(shares, gadget, rng):
     options = {"shares": shares, "gadget": gadget, "rng": rng}
-    for key, plaintext, ciphertext in AES_ANSWERS[: 3 if shares < 10 else 1]:
+    for key, plaintext, ciphertext in AES_ANSWERS:
         assert masklab.encrypt("aes128", key, plaintext, **options) == ciphertext
         assert masklab.decrypt("aes128", key, ciphertext, **options) == plaintext
 

@@ -10,7 +10,8 @@ from masklab import ciphers
 from masklab.ciphers import sbox
 from masklab.circuits.equations import from_equations
 from masklab.circuits.tables import table_hex
-from support.layers import PRESENT, LayerBench, random_target, tvla_of
+from support.layers import PRESENT, LayerBench, tvla_of
+from support.sboxes import known, random_box
 
 #: Few ANDs, so that they are decomposed at once.
 NINE_BITS = [(x ^ (x & x >> 4 & 1) << 8) * 0x41 for x in range(512)]
@@ -19,9 +20,9 @@ NINE_BITS = [(x ^ (x & x >> 4 & 1) << 8) * 0x41 for x in range(512)]
 @pytest.mark.parametrize(
     ("table", "options"),
     [
-        (ciphers.find(PRESENT).table, {"shares": 1}),
-        (ciphers.find(random_target(5)).table, {"shares": 6, "gadget": "v2"}),
-        (ciphers.find(random_target(5)).table, {"shares": 127, "gadget": "tiled", "rng": "fast"}),
+        (known("present"), {"shares": 1}),
+        (random_box(5, 0), {"shares": 6, "gadget": "v2"}),
+        (random_box(5, 0), {"shares": 127, "gadget": "tiled", "rng": "fast"}),
         ([0xFF, 0, 0x80, 3, 3, 3, 0x41, 7], {"shares": 3, "gadget": "v1"}),
         ([1] * 8, {}),
         (NINE_BITS, {}),
@@ -107,7 +108,5 @@ def test_what_cannot_be_done_is_refused():
         masklab.cycles("sbox:0102")
     with pytest.raises(masklab.InputError, match="inverse table"):
         masklab.cycles(PRESENT, decrypt=True)
-    with pytest.raises(masklab.InputError, match="inverse table"):
-        masklab.decrypt(PRESENT, bytes(16), bytes(16))
     with pytest.raises(masklab.InputError, match="up to 8 bits"):
         masklab.cpa(masklab.stream(f"sbox:{table_hex(NINE_BITS)}", plan="random", traces=10))

@@ -1,7 +1,5 @@
 """What the tests of generated layers share."""
 
-from random import Random
-
 import masklab
 from masklab.bench.emulator import EmulatedBench
 from masklab.circuits.tables import table_hex
@@ -12,9 +10,9 @@ from masklab.traces import plan
 from masklab.traces.live import LiveCapture
 from support import patched_sources
 from support.leakage import GadgetBench
+from support.sboxes import known, random_box
 
-#: The S-box of Bogdanov and others, "PRESENT: An Ultra-Lightweight Block Cipher".
-PRESENT = "sbox:0c05060b09000a0d030e0f0804070102"
+PRESENT = f"sbox:{table_hex(known('present'))}"
 #: Key, plaintext and ciphertext: FIPS 197, appendices C.1 and B, and NIST SP 800-38A, F.1.1.
 AES_ANSWERS = [
     [bytes.fromhex(part) for part in answer.split()]
@@ -30,7 +28,7 @@ AES_ANSWERS = [
 
 
 def random_target(bits, seed=0):
-    return f"sbox:{table_hex(Random(seed).sample(range(1 << bits), 1 << bits))}"
+    return f"sbox:{table_hex(random_box(bits, seed))}"
 
 
 def tvla_of(target, patch=None, **options):

@@ -46,7 +46,7 @@ class Sboxes(Attackable):
         """A decomposition takes seconds, and each process that builds the target needs it."""
         from masklab.toolchain.builder import cache_folder
 
-        digest = hashlib.sha256(self.name.encode())
+        digest = hashlib.sha256(f"{self.name}{BYTE_SLOTS}".encode())
         for module in [Path(__file__), *sorted(Path(circuits.__file__).parent.glob("*.py"))]:
             digest.update(module.read_bytes())
         path = cache_folder() / "layers" / f"{digest.hexdigest()[:24]}.S"
