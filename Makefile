@@ -50,7 +50,7 @@ $(INSTALLED): $(ENV)/.masklab-packages pyproject.toml $(RUST)
 	@mkdir -p target && touch "$@"
 
 test-tools: setup
-	@scripts/install-tools qemu-system-arm
+	@scripts/install-tools qemu-system-arm clang newlib
 
 lint: setup
 	"$(BIN)/ruff" check

@@ -9,6 +9,8 @@ CLOCK  ?= 7372800
 CROSS  ?= arm-none-eabi-
 # With PROFILING=reveal-masks the firmware tells its masks to anyone who asks.
 PROFILING :=
+# A folder whose masked_and_xor replaces that of GADGET.
+OWN_GADGET :=
 # Reported by the identity command, so that a host can tell which build a board runs.
 BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)$(PROFILING:%=-%)
 OUT      ?= build/$(BUILD_ID)
@@ -28,10 +30,13 @@ ifeq ($(filter $(RNG),polling fast off),)
 $(error RNG must be polling, fast or off)
 endif
 
-FOLDERS := board harness $(if $(IS_AEAD),harness/aead) masking $(GADGET_DIR) $(CIPHER_DIRS)
+FOLDERS := board harness $(if $(IS_AEAD),harness/aead) masking $(or $(OWN_GADGET),$(GADGET_DIR)) \
+           $(CIPHER_DIRS)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
 HEADERS := $(wildcard $(FOLDERS:=/*.h) $(FOLDERS:=/*.inc))
 OBJECTS := $(SOURCES:%=$(OUT)/%.o)
+# Users' code comes compiled. It may pass floats in another way, and call the C library.
+USERS   := $(wildcard $(FOLDERS:=/*.o))
 
 CPU := -mcpu=cortex-m4 -mthumb -mfloat-abi=soft
 # The prefix map keeps the build folder out of the ELF, so that builds are reproducible.
@@ -40,14 +45,25 @@ FLAGS := $(CPU) -std=c11 -O2 -g -ffreestanding -fno-tree-loop-distribute-pattern
          -Wall -Wextra -Wconversion -Wshadow -Werror -Wa,--fatal-warnings \
          -I. $(CIPHER_DIRS:%=-I%) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) -DEXTERNAL_HERTZ=$(CLOCK)u \
          '-DBUILD_ID="$(BUILD_ID)"' $(if $(filter reveal-masks,$(PROFILING)),-DPROFILING) \
-         $(if $(IS_AEAD),-DAEAD) $(GADGET_FLAGS) $(CIPHER_FLAGS)
+         $(if $(IS_AEAD),-DAEAD) $(if $(USERS),-DUSERS_CODE) $(GADGET_FLAGS) $(CIPHER_FLAGS)
+
+ifneq ($(USERS)$(wildcard cipher.flags),)
+LIBRARIES  := gcc $(foreach name,c m nosys,$(if $(wildcard \
+              $(shell $(CROSS)gcc $(CPU) -print-file-name=lib$(name).a)),$(name)))
+LINK_FLAGS += -Wl,--no-warn-mismatch,--no-fatal-warnings,--start-group $(LIBRARIES:%=-l%) \
+              -Wl,--end-group
+endif
+# A file cipher.flags adds to the flags of all but the board's and the harness's code.
+ifneq ($(wildcard cipher.flags),)
+$(filter-out $(OUT)/board/% $(OUT)/harness/%,$(OBJECTS)): FLAGS += -Wno-error @cipher.flags
+endif
 
 $(OUT)/firmware.hex: $(OUT)/firmware.elf
 	$(CROSS)objcopy -O ihex $< $@
 
 $(OUT)/firmware.elf: $(OBJECTS) board/stm32f4.ld
-	$(CROSS)gcc $(CPU) -nostdlib -T board/stm32f4.ld -Wl,--gc-sections,--fatal-warnings \
-	    $(OBJECTS) -o $@
+	$(CROSS)gcc $(CPU) -nostdlib -Wl,--gc-sections,--fatal-warnings $(OBJECTS) $(USERS) \
+	    $(LINK_FLAGS) -T board/stm32f4.ld -o $@
 
 $(OUT)/%.o: % $(HEADERS) Makefile
 	@mkdir -p $(@D)

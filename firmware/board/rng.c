@@ -1,9 +1,19 @@
 #include "board/rng.h"
 #include "board/registers.h"
 
+void rng_start(void)
+{
+    /* Users' code may read the generator itself, even with our masks off. */
+#if !defined(RNG_MODE_off) || defined(USERS_CODE)
+    enable_clock(&RCC_AHB2ENR, RCC_AHB2ENR_RNG);
+    RNG_CR = 0;
+    RNG_SR = 0;
+    RNG_CR = RNG_CR_RNGEN;
+#endif
+}
+
 #ifdef RNG_MODE_off
 
-void rng_start(void) {}
 void rng_check(void) {}
 
 uint32_t rng_word(void)
@@ -17,14 +27,6 @@ uint32_t rng_period(void)
 }
 
 #else
-
-void rng_start(void)
-{
-    enable_clock(&RCC_AHB2ENR, RCC_AHB2ENR_RNG);
-    RNG_CR = 0;
-    RNG_SR = 0;
-    RNG_CR = RNG_CR_RNGEN;
-}
 
 /* The error flags are sticky, so any status but "ready" alone means waiting or failure. */
 static inline void wait_for_word(void)

@@ -24,7 +24,7 @@ SECTIONS
 
     /* Lowest in RAM, so that an overflow faults instead of overwriting shares. */
     .stack (NOLOAD) : {
-        . += 4K;
+        . += DEFINED(stack_bytes) ? stack_bytes : 4K;
         stack_top = .;
     } > SRAM1
 
@@ -51,5 +51,5 @@ SECTIONS
     /* Marker labels: read by the host from the ELF, never flashed. */
     .regions 0 (INFO) : { KEEP(*(.regions)) }
 
-    /DISCARD/ : { *(.ARM.exidx*) }
+    /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame) }
 }

@@ -15,3 +15,7 @@ extern shared_word cipher_block[BLOCK_WORDS];
 
 void cipher_encrypt(void);
 void cipher_decrypt(void);
+
+/* Under HAS_SURROUNDINGS these run before the first marker and after the last. */
+void cipher_before(void);
+void cipher_after(void);

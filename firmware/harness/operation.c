@@ -57,7 +57,13 @@ void operation_run(bool decrypt, bool stop_early)
     region_stop_position = stop_early ? region.length : INT32_MAX;
 
     rng_check();
+#ifdef HAS_SURROUNDINGS
+    cipher_before();
+#endif
     call_scrubbed(decrypt ? traced_decrypt : traced_encrypt);
+#ifdef HAS_SURROUNDINGS
+    cipher_after();
+#endif
     /* The fast RNG mode reads blindly, so this is where it learns of a fault. */
     rng_check();
 }

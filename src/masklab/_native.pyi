@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, final
 
 import numpy as np
@@ -17,55 +18,35 @@ class Board:
 
     def __init__(
         self,
-        flash: bytes,
+        flash: bytes | None,
         *,
         weights: list[float],
         noise: float,
         seed: int,
         rng_period: int,
         external_clock: bool = True,
-    ) -> None: ...
+        code: list[tuple[int, bytes]] | None = None,
+        ram: list[tuple[int, int]] | None = None,
+    ) -> None:
+        """`code` lies beside flash, or in its place; `ram` replaces the chip's banks."""
+
     def copy(self) -> Board: ...
     def run(
         self, max_cycles: int, until: int | None = None, samples: NDArray[np.int16] | None = None
     ) -> int:
         """Run to an address, or until the firmware waits for input; return the cycles."""
 
-    def run_batch(
-        self,
-        *,
-        max_cycles: int,
-        until: int | None,
-        first_index: int,
-        input_at: int,
-        inputs: NDArray[np.uint8],
-        output_at: int,
-        outputs: NDArray[np.uint8],
-        traces: NDArray[np.int16],
-        lengths: NDArray[np.uint64],
-        compute: tuple[int, bool],
-        ends_with_trigger: bool = False,
-    ) -> tuple[int | None, int | None]:
-        """Run a copy of this board for each row of `inputs`, recording under the trigger.
-
-        Returns the first instruction whose control flow, and the first whose address operand,
-        differed between traces.
-        """
-
-    def explain(
-        self, max_cycles: int, until: int | None, wanted: list[int]
-    ) -> list[tuple[int, int | None, list[int]]]:
-        """Run a copy. For each wanted cycle, rising and counted from now: the instruction's
-        address, the register it overwrote, and who last drove each component (0: nobody)."""
-
+    def set_stack_floor(self, floor: int) -> None: ...
     def send(self, data: bytes) -> None: ...
     def receive(self) -> bytes: ...
     def take_port_writes(self) -> list[tuple[int, bool, int, int, int, int, int]]: ...
     def break_rng(self, kind: str | None, after_words: int = 0) -> None:
-        """Inject a `seed`, `clock`, `silent` or `stuck` fault; None mends it."""
+        """Inject a `seed`, `clock`, `silent`, `stuck` or `zero` fault; None mends it."""
 
     def next_random_word(self) -> int: ...
     def read_ram(self, address: int, count: int) -> bytes: ...
+    def write_ram(self, address: int, data: bytes) -> None: ...
+    def write_peripheral(self, address: int, word: int) -> None: ...
     def read_peripheral(self, address: int) -> int | None: ...
     @property
     def registers(self) -> list[int]:
@@ -76,9 +57,78 @@ class Board:
         """Reads of the RNG before it was ready."""
 
     @property
+    def random_words(self) -> int: ...
+    @property
     def cycles(self) -> int: ...
     @property
     def instructions(self) -> int: ...
+
+_Events = Sequence[tuple[str, int, int]]
+#: Cycles, instructions, random words, and the stack pointer.
+_Counts = tuple[int, int, int, int]
+
+@final
+class Batch:
+    """Runs that each start from a copy of `board`.
+
+    A row of bytes goes to, or comes from, those parts of RAM, and then the serial line. Samples
+    are recorded in the window: by default, under the trigger.
+    """
+
+    def __init__(
+        self,
+        board: Board,
+        *,
+        max_cycles: int,
+        until: int | None,
+        input_at: list[tuple[int, int]],
+        output_at: list[tuple[int, int]],
+        window: tuple[_Events, _Events] | None = None,
+    ) -> None: ...
+    def run(
+        self,
+        *,
+        first_index: int,
+        inputs: NDArray[np.uint8],
+        outputs: NDArray[np.uint8],
+        traces: NDArray[np.int16],
+        lengths: NDArray[np.uint64],
+        compute: tuple[int, bool],
+        to_end: bool = True,
+    ) -> tuple[int | None, int | None, int | None]:
+        """Returns the first instructions that differed between traces: in control flow, in an
+        address operand, and in control flow within the window."""
+
+    def explain(self, input: bytes, wanted: list[int]) -> list[tuple[int, int | None, list[int]]]:
+        """For each wanted cycle of the window, rising: the instruction's address, the register it
+        overwrote, and who last drove each component (0: nobody)."""
+
+    def tour(
+        self, input: bytes, watched: list[int], each: int
+    ) -> tuple[
+        tuple[_Counts, _Counts] | None, int, list[tuple[int, bool, _Counts, _Counts | None]]
+    ]:
+        """The window's ends, its lowest stack, and the first `each` visits to each watched address:
+        that address, whether it was called, and the counts on arrival and on return."""
+
+    def hazards(
+        self, inputs: NDArray[np.uint8], groups: bytes
+    ) -> list[tuple[str, int, int | None]]:
+        """Each one's kind, instruction, and cycle within the window."""
+
+def read_elf(
+    content: bytes,
+) -> tuple[
+    list[tuple[int, int, int, int, int, bool, bool]],
+    list[tuple[str, int, int, bool, bool]],
+    dict[str, tuple[int, int]],
+]:
+    """Segments, symbols, and each section's offset and size. A ValueError says what it is."""
+
+def read_lines(
+    line: bytes, line_str: bytes, text: bytes
+) -> tuple[list[str], list[tuple[int, int, int, int, bool]]]:
+    """Files and spans: start, end, file, line, and whether the span's sequence starts at 0."""
 
 def add_moments(
     state: NDArray[np.float64],

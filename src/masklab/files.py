@@ -4,11 +4,14 @@ import codecs
 import glob
 import os
 import secrets
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
+import platformdirs
 
 from masklab.errors import BenchError, InputError, size_text
 
@@ -20,6 +23,10 @@ def packaged(folder: str) -> Path:
     package = Path(__file__).resolve().parent
     checkout = package.parent.parent
     return (checkout if (checkout / "crates" / "binding").is_dir() else package) / folder
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MASKLAB_CACHE") or platformdirs.user_cache_dir("masklab"))
 
 
 def refuse_existing(path: Path, remedy: str = "Choose another name, or delete it.") -> None:
@@ -107,3 +114,12 @@ def read_text(path: Path, limit: int = 1 << 20) -> str:
     except UnicodeDecodeError:
         text = content.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path).replace("\xa0", " "))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Write name = value, with text and hex in "quotes".'
+        ) from None

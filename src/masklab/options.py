@@ -1,6 +1,7 @@
 """Every option of the firmware, the benches and a capture: its range, default and help."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
@@ -10,15 +11,27 @@ from masklab.ciphers.aead import Aead
 from masklab.ciphers.base import Cipher
 from masklab.errors import InputError, nearest
 from masklab.files import packaged
-from masklab.validation import NUMBER, Options, hex_bytes, normal_name, one_of, sized_bytes
+from masklab.own import target_file
+from masklab.own.layout import MAX_SHARES, Layout
+from masklab.own.model import OwnCipher
+from masklab.validation import (
+    INTERNAL,
+    NUMBER,
+    Options,
+    hex_bytes,
+    normal_name,
+    one_of,
+    sized_bytes,
+)
 
 DEFAULT_CLOCK = 7_372_800
 MAX_AEAD_BYTES = 4096
-MAX_SHARES = 128
 MAX_TRACES = 10**10
 GADGETS = sorted(
     path.name for path in (packaged("firmware") / "masking").iterdir() if path.is_dir()
 )
+
+SOURCE_SUFFIXES = (".c", ".S", ".s")
 
 EMULATOR_ONLY = ("rng_period", "leakage", "noise", "weights")
 BOARD_ONLY = ("clock", "samples_per_cycle")
@@ -27,13 +40,17 @@ Hex = Annotated[bytes, BeforeValidator(hex_bytes), PlainSerializer(bytes.hex, wh
 
 
 def _target(value: object) -> str:
-    name = str(value).strip().lower()
-    if member := ciphers.from_family(name):
-        return member.name
-    built = [cipher.name for cipher in ciphers.registry().values() if cipher.has_firmware]
-    if name not in built:
-        raise InputError(f"No firmware has that name. {nearest(name, built)}")
-    return name
+    name = str(value).strip()
+    return name if target_file.is_named_by(name) else ciphers.find(name).name
+
+
+def _gadget(value: object) -> str:
+    name = str(value).strip()
+    if name.endswith(SOURCE_SUFFIXES):
+        return name
+    if name.lower() not in GADGETS:
+        raise InputError(f"{nearest(name, GADGETS)} Or name a .c or .S file of your own.")
+    return name.lower()
 
 
 def require_aead_size(data: bytes, name: str) -> None:
@@ -72,13 +89,19 @@ SerialNumber = Annotated[str | None, Field(description="Which scope, if several 
 
 class BuildOptions(Options):
     target: Annotated[str, BeforeValidator(_target)] = Field(
-        description="The cipher, such as pyjamask128."
+        description="The cipher, such as pyjamask128, or the path of a target file."
     )
+    #: What a target file says. A trace file holds it, and so needs no target file.
+    layout: Annotated[Layout | None, INTERNAL] = None
     shares: Annotated[int, NUMBER] = Field(
         2, ge=1, le=MAX_SHARES, description="From 1 (unmasked) to 128."
     )
-    gadget: Annotated[str, one_of(*GADGETS)] = Field(
-        "hardened", description=f"The masked AND and its companions: {', '.join(GADGETS)}."
+    gadget: Annotated[str, BeforeValidator(_gadget)] = Field(
+        "hardened",
+        description=f"The masked AND and its companions: {', '.join(GADGETS)}; or a source file.",
+    )
+    cflags: str | None = Field(
+        None, description="More compiler flags: for your own code, or else for the cipher's."
     )
     rng: Annotated[str, one_of("polling", "fast", "off")] = Field(
         "polling",
@@ -89,6 +112,53 @@ class BuildOptions(Options):
         None,
         description="With reveal-masks, the firmware tells the host its masks, to train templates.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_target_file(cls, values: dict[str, Any]) -> dict[str, Any]:
+        name = str(values.get("target", "")).strip()
+        if not target_file.is_named_by(name):
+            return values | {"layout": None} if "layout" in values else values
+        if values.get("layout"):
+            return values
+        layout = target_file.read(Path(name).expanduser())
+        shares = {"shares": layout.fixed_shares} if layout.fixed_shares else {}
+        return shares | values | {"layout": layout}
+
+    @model_validator(mode="after")
+    def _check_own_code(self) -> Self:
+        if not (layout := self.layout):
+            return self
+        if layout.fixed_shares not in (None, self.shares):
+            raise InputError(
+                f"{self.target} has {layout.fixed_shares} shares. Drop --shares, or write "
+                'shares = "SHARES" in it.'
+            )
+        layout.require_fit(self.shares)
+        if self.profiling:
+            raise InputError("Profiling is for masklab's own ciphers. Drop it.")
+        if not layout.is_linked and (self.cflags or self.gadget != "hardened"):
+            raise InputError(f"{self.target} names an ELF, which is built. Drop cflags and gadget.")
+        return self
+
+    @property
+    def has_own_gadget(self) -> bool:
+        return self.gadget not in GADGETS
+
+    @property
+    def has_own_code(self) -> bool:
+        """Code that we cannot vouch for, which includes ours under other compiler flags."""
+        return bool(self.layout or self.has_own_gadget or self.cflags)
+
+    @property
+    def label(self) -> str:
+        """Short, and fit for a file's name."""
+        gadget = "own" if self.has_own_gadget else self.gadget
+        return f"{self.bare_cipher.label}-{self.shares}" + f"-{gadget}" * (not self.layout)
+
+    @property
+    def bare_cipher(self) -> Cipher:
+        return OwnCipher(self.target, self.layout) if self.layout else ciphers.find(self.target)
 
 
 class BenchOptions(BuildOptions):
@@ -112,7 +182,7 @@ class BenchOptions(BuildOptions):
 
     @model_validator(mode="after")
     def _check_aead(self) -> Self:
-        cipher = ciphers.find(self.target)
+        cipher = self.bare_cipher
         if not isinstance(cipher, Aead):
             if self.nonce is not None or self.ad is not None:
                 raise InputError(
@@ -126,6 +196,16 @@ class BenchOptions(BuildOptions):
             if self.smn:
                 sized_bytes(self.smn, cipher.smn_bytes, f"SMN for {self.target}")
         require_aead_size(self.ad or b"", "associated data")
+        if (
+            self.bench != "emulator"
+            and self.layout
+            and self.layout.call
+            and not self.layout.is_linked
+        ):
+            raise InputError(
+                f"A board cannot call into an ELF. In {self.target} name sources, or a "
+                "SimpleSerial image."
+            )
         return self
 
     @property
@@ -135,7 +215,7 @@ class BenchOptions(BuildOptions):
 
     @property
     def cipher(self) -> Cipher:
-        cipher = ciphers.find(self.target)
+        cipher = self.bare_cipher
         if not isinstance(cipher, Aead):
             return cipher
         smn = self.smn or bytes(cipher.smn_bytes * self.with_smn)
@@ -187,6 +267,10 @@ class CaptureOptions(BenchOptions):
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
         cipher, block = self.cipher, self.cipher.block_bytes
+        if "vary" not in self.model_fields_set:
+            self.__dict__["vary"] = cipher.usual_vary
+        if not {"key": cipher.key_bytes, "plaintext": block}.get(self.vary, True):
+            raise InputError(f"{self.target} has no {self.vary}, so nothing would vary. Drop vary.")
         if isinstance(cipher, Aead) and not 0 < block <= (
             most := cipher.part_units * cipher.unit_bytes - len(cipher.smn)
         ):
@@ -211,7 +295,9 @@ class CaptureOptions(BenchOptions):
     def settings(self) -> dict[str, Any]:
         """Those that shape the traces on this bench, in JSON's types."""
         idle = BOARD_ONLY if self.bench == "emulator" else EMULATOR_ONLY
-        return self.model_dump(mode="json", exclude={"seed", "scope", "serial_number", *idle})
+        unused = (name for name in ("layout", "cflags") if not getattr(self, name))
+        left_out = {"seed", "scope", "serial_number", *idle, *unused}
+        return self.model_dump(mode="json", exclude=left_out)
 
     def component_weights(self) -> list[float]:
         transitions = float(self.leakage == "transition")

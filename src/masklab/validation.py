@@ -1,11 +1,12 @@
 """Reading options as people type them, with errors that name the nearest valid spelling."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from masklab.errors import InputError, nearest
 
@@ -61,6 +62,12 @@ def _number(value: object) -> object:
 
 
 NUMBER = BeforeValidator(_number)
+#: Marks a field that is derived from others, and so is no flag.
+INTERNAL = object()
+
+
+def is_internal(field: FieldInfo) -> bool:
+    return INTERNAL in field.metadata
 
 
 class Options(BaseModel):
@@ -79,12 +86,21 @@ class Options(BaseModel):
             raise InputError("\n".join(cls._explain(error) for error in errors)) from None
 
     @classmethod
+    def _fields_at(cls, location: Sequence[str | int]) -> dict[str, FieldInfo]:
+        """Of a list of tables that the location names, or else these options' own."""
+        field = cls.model_fields.get(str(location[0])) if location else None
+        inner = get_args(field.annotation)[:1] if field else ()
+        return getattr(inner[0] if inner else cls, "model_fields", cls.model_fields)
+
+    @classmethod
     def _explain(cls, error: Mapping[str, Any]) -> str:
-        name = ".".join(map(str, error["loc"]))
+        name = ".".join(str(at + 1) if isinstance(at, int) else at for at in error["loc"])
+        fields = cls._fields_at(error["loc"][:-1])
         if error["type"] == "extra_forbidden":
-            return f"There is no option '{name}'. {nearest(name, cls.model_fields)}"
+            names = [known for known, field in fields.items() if not is_internal(field)]
+            return f"There is no option '{name}'. {nearest(str(error['loc'][-1]), names)}"
         if error["type"] == "missing":
-            return f"The option '{name}' is missing. {cls.model_fields[name].description}"
+            return f"The option '{name}' is missing. {fields[error['loc'][-1]].description}"
         cause = str(error.get("ctx", {}).get("error", error["msg"].replace("Input", "It") + "."))
         return f"Bad {name} {error['input']!r}. {cause}" if name else cause
 

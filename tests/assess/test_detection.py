@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import masklab
+from masklab.bench.states import state_at
 from support.planting import assessed, catch_rates, leaking
 
 RNG = np.random.default_rng(0)
@@ -63,7 +64,7 @@ def test_three_shares_leak_at_three_chosen_points_and_the_sums_are_stored():
     live = masklab.stream("pyjamask128", **options)
     traces = live.read(0, 200)
     runs = live.options.cipher.transcript(traces.key, traces.plaintext, False)
-    shares = live.bench.state_at(live.bench.span.last, 0, runs)[:, 0]
+    shares = state_at(live.bench, live.bench.span.last, 0, runs)[:, 0]
     weights = [[16 * int(word).bit_count() for word in share] for share in shares.T]
     points = [int((weight == traces.traces.T).all(axis=1).argmax()) for weight in weights]
 

@@ -11,7 +11,7 @@ from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
 from support import assembly, block_vectors, oracle, random_code
 from support.assembly import END, FLASH, RAM, STATE, STATE_BYTES
-from support.random_code import ALU, COMPUTE, FLOW, MEMORY
+from support.random_code import ALU, COMPUTE, FLOAT, FLOW, MEMORY
 
 EDGES = [
     0,
@@ -30,6 +30,10 @@ EDGES = [
     2**31 - 1,
     2**31,
     2**32 - 1,
+    0x3FC00000,
+    0x7F800000,
+    0x7F800001,
+    0xFF800000,
 ]
 LANES = 11
 
@@ -56,11 +60,12 @@ def unicorn_states(flash, states):
     ("templates", "conditional", "stays_in_step"),
     [
         (ALU * 3, ALU, True),
-        (ALU + COMPUTE, ALU, True),
+        (ALU + COMPUTE, ALU + COMPUTE, True),
+        (FLOAT * 2, ALU, True),
         (ALU + MEMORY, ALU, True),
         (ALU + FLOW * 3, ALU + COMPUTE, False),
     ],
-    ids=["alu", "compute", "memory", "flow"],
+    ids=["alu", "compute", "float", "memory", "flow"],
 )
 def test_random_sequences_end_in_unicorns_state(templates, conditional, stays_in_step):
     rng = random.Random(len(templates))

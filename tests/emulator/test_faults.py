@@ -35,7 +35,7 @@ def capture_with(statement):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ('__asm__ volatile(".inst.w 0xee000a10");', "unknown instruction"),
+        ('__asm__ volatile(".inst.w 0xee000f10");', "unknown instruction"),
         ("*(volatile int *)0x30000000 = 1;", "bad write to 0x30000000"),
         ("(void)*(volatile int *)0x40005400;", "bad read of 0x40005400"),
         ('__asm__ volatile("1: b 1b");', "endless loop"),

@@ -6,6 +6,7 @@ import masklab
 from masklab import _native
 from masklab.bench import protocol
 from masklab.bench.board import EmulatedBoard
+from masklab.bench.states import state_at
 
 
 def traces(count=300, start=0, **options):
@@ -91,23 +92,10 @@ def test_masks_are_uniform_and_never_repeat_between_traces():
     """Reads the shares that the firmware made of one fixed block, in many traces."""
     with masklab.stream("pyjamask128", traces=1, shares=8, seed=4) as live:
         bench = live.bench
-    count, symbols = 20_000, bench.elf.symbols
-    shares = np.empty((count, 4 * 8 * 4), np.uint8)
-    bench.board.native.run_batch(
-        max_cycles=10**6,
-        until=symbols["cipher_encrypt"],
-        first_index=0,
-        input_at=symbols["reply"],
-        inputs=np.zeros((count, 1), np.uint8),
-        output_at=symbols["cipher_block"],
-        outputs=shares,
-        traces=np.empty((count, 1), np.int16),
-        lengths=np.empty(count, np.uint64),
-        compute=(2, False),
-    )
-    masks = np.ascontiguousarray(shares.view("<u4").reshape(count, 4, 8)[:, :, 1:7]).reshape(
-        count, -1
-    )
+    count = 20_000
+    runs = bench.options.cipher.transcript(*np.zeros((2, count, 16), np.uint8), False)
+    shares = state_at(bench, 1, 0, runs)
+    masks = np.ascontiguousarray(shares[:, :, 1:7]).reshape(count, -1)
     pairs = masks[:, :-1].astype(np.uint64) << np.uint64(32) | masks[:, 1:]
     assert len(np.unique(pairs)) == pairs.size
     assert (

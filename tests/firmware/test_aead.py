@@ -158,5 +158,5 @@ def test_it_is_a_target_of_capture_and_tvla(target, decrypt):
             for name in ("key", "nonce", "ad", "plaintext", "ciphertext")
         )
     assert model(target)(key, nonce, ad, plaintext, False) == sealed
-    with pytest.raises(masklab.InputError, match="secret offset"):
+    with pytest.raises(masklab.InputError, match="no S-box takes a known value"):
         masklab.cpa("plain.h5")

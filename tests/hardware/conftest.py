@@ -12,8 +12,8 @@ def plug_in(monkeypatch):
     from support.standin_usb import StandInUsb
 
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
-    monkeypatch.setattr("masklab.bench.hardware.board.SLACK_SECONDS", 0.02)
-    monkeypatch.setattr("masklab.bench.hardware.board.SLOWDOWN", 0)
+    monkeypatch.setattr("masklab.bench.hardware.line.SLACK_SECONDS", 0.02)
+    monkeypatch.setattr("masklab.bench.hardware.line.SLOWDOWN", 0)
 
     def plug_in(model="lite", **board):
         usb = StandInUsb(model)

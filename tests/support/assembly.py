@@ -50,7 +50,7 @@ def assemble(bodies):
     with tempfile.TemporaryDirectory() as folder:
         code, image = Path(folder, "code.o"), Path(folder, "code.bin")
         done = subprocess.run(
-            ["arm-none-eabi-as", "-mcpu=cortex-m4", "-o", code],
+            ["arm-none-eabi-as", "-mcpu=cortex-m4", "-mfpu=vfpv4-d16", "-o", code],
             input=source,
             text=True,
             capture_output=True,
@@ -74,21 +74,19 @@ def run(flash, states, weights=None, portable=False, samples=400):
     """`weights` names the components that leak; by default all do."""
     weights = [float(weights is None or name in weights) for name in _native.COMPONENTS]
     board = _native.Board(flash, weights=weights, noise=0, seed=0, rng_period=8)
+    parts = [(STATE, STATE_BYTES)]
+    batch = _native.Batch(board, max_cycles=10_000, until=END, input_at=parts, output_at=parts)
     outputs = np.empty_like(states)
     traces, lengths = np.empty((len(states), samples), np.int16), np.empty(len(states), np.uint64)
-    varying = board.run_batch(
-        max_cycles=10_000,
-        until=END,
+    varying = batch.run(
         first_index=0,
-        input_at=STATE,
         inputs=states,
-        output_at=STATE,
         outputs=outputs,
         traces=traces,
         lengths=lengths,
         compute=(1, portable),
     )
-    return Outcome(outputs, traces, lengths, *varying)
+    return Outcome(outputs, traces, lengths, *varying[:2])
 
 
 def state(memory=(), **registers):

@@ -4,6 +4,7 @@ import numpy as np
 
 import masklab
 from masklab import _native
+from masklab.bench.states import entered_at
 from masklab.stats.threshold import threshold
 
 
@@ -17,7 +18,7 @@ class GadgetBench:
 
     def __init__(self, **options):
         bench = masklab.stream("pyjamask128", region="round1.and1", traces=1, **options).bench
-        self.trace, self.shares = bench.entered_at(bench.span), bench.options.shares
+        self.trace, self.shares = entered_at(bench, bench.span), bench.options.shares
 
     def excess(self, live, traces, seed):
         """The largest |t| at order 1, over its threshold, when only the `live` shares are not zero."""

@@ -1,4 +1,4 @@
-"""Random sequences of every ARMv7E-M integer instruction. `<kind>` stands for a random operand."""
+"""Random sequences of every ARMv7E-M instruction. `<kind>` stands for a random operand."""
 
 import re
 
@@ -36,6 +36,24 @@ ALU = [
     "movw<c> <r>, #<0:65535>",
     "add<c> <r>, <r>",
     "add<c> <l>, sp, #<0:63>*4",
+]
+#: Each starts from registers that it sets, and ends in a core register.
+FLOAT = [
+    f"vmov s3, s4, <r0>, <r1>; vmov s31, <r>; {operation}; vmov <r>, s31"
+    for operation in (
+        *each("vadd.f32 vsub.f32 vmul.f32 vnmul.f32 vdiv.f32 vmla.f32 vmls.f32", "s31, s3, s4"),
+        *each("vnmla.f32 vnmls.f32 vfma.f32 vfms.f32 vfnma.f32 vfnms.f32", "s31, s3, s4"),
+        *each("vmov.f32 vabs.f32 vneg.f32 vsqrt.f32 vcvt.f32.s32 vcvt.f32.u32", "s31, s3"),
+        *each("vcvt.s32.f32 vcvt.u32.f32 vcvtr.s32.f32 vcvtr.u32.f32", "s31, s3"),
+        *each("vcvt.s32.f32 vcvt.u32.f32 vcvt.f32.s32 vcvt.f32.u32", "s31, s31, #<1:32>"),
+        *each(
+            "vcmp.f32 vcmpe.f32", "s3, s4; vmrs APSR_nzcv, fpscr", "s3, #0; vmrs APSR_nzcv, fpscr"
+        ),
+        *each("vmov.f32", "s31, #-<1:31>.0", "s31, #0.375"),
+        "vmov d15, <r0>, <r1>; vmov <r2>, <r3>, d15; vmov.32 d15[1], <r>; vmov.32 <r>, d15[0]",
+        "vstr s3, [sp, #<0:31>*4]; vldr d15, [sp, #<0:31>*4]",
+        "vpop {s30-s31}; vpush {s3-s4}",
+    )
 ]
 PARALLEL = " ".join(
     f"{prefix}{kind}<c>"

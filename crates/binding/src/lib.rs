@@ -1,10 +1,16 @@
 //! `masklab._native`: conversions only. src/masklab/_native.pyi documents it.
 
+mod batch;
+mod elf;
 mod emulator;
 mod stats;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::batch::Batch;
+    #[pymodule_export]
+    use crate::elf::{read_elf, read_lines};
     #[pymodule_export]
     use crate::emulator::{Board, Fault};
     #[pymodule_export]

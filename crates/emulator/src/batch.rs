@@ -2,29 +2,47 @@
 
 use crate::board::{Board, run_single};
 use crate::fault::{Cause, Fault};
+use crate::gate::Gate;
 use crate::lanes::{Lanes, Vector};
-use crate::machine::{Limits, Machine};
+use crate::machine::{Limits, Machine, Pause, Single};
 use crate::probe::Mode;
 use crate::program::Program;
-use crate::ram::Ram;
+use crate::ram::{Contents, Ram};
 use crate::random::{Purpose, Streams};
 use crate::recorder::Rows;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 /// Traces that run in lockstep.
 pub const LANES: usize = 64;
 
-/// For each trace: go back to the snapshot, write its input to RAM, run, and read its output.
-/// Samples are recorded while the trigger is high for the first time.
-#[derive(Clone, Copy)]
+/// Where a trace's row of bytes goes to or comes from: RAM, and then the serial line for the rest.
+/// A shorter answer is padded with zeros, and a longer one cut.
+pub struct Port<'a> {
+    /// Addresses and sizes, one part after another.
+    pub parts: &'a [(u32, u32)],
+    pub bytes: usize,
+}
+
+impl Port<'_> {
+    fn addresses(&self) -> impl Iterator<Item = u32> {
+        self.parts.iter().flat_map(|&(start, size)| start..start.saturating_add(size))
+    }
+
+    fn ram_bytes(&self) -> usize {
+        self.parts.iter().map(|&(_, size)| size as usize).sum::<usize>().min(self.bytes)
+    }
+}
+
+/// For each trace: go back to the snapshot, give it its input, run, and take its output.
+/// Samples are recorded while the gate is open.
 pub struct Batch<'a> {
     pub snapshot: &'a Board,
     pub limits: Limits,
+    pub gate: Gate,
     /// Masks and noise depend on the seed and a trace's index, and on nothing else.
     pub first_index: u64,
-    /// Addresses, and bytes for each trace; neither size is zero.
-    pub input_at: (u32, usize),
-    pub output_at: (u32, usize),
+    pub input: Port<'a>,
+    pub output: Port<'a>,
     pub samples: usize,
     pub threads: usize,
     /// Use no processor-specific code.
@@ -36,6 +54,8 @@ pub struct Batch<'a> {
 pub struct Outcome {
     pub varying_flow: Option<u32>,
     pub varying_address: Option<u32>,
+    /// Like the first, but only while the gate was open.
+    pub recorded_varying_flow: Option<u32>,
 }
 
 /// Up to [`LANES`] traces.
@@ -51,19 +71,39 @@ type Engine<V, const K: usize> =
     fn(&mut Machine<V, K>, &Program, Limits, &mut Rows) -> Result<(), Fault>;
 type Results = Vec<(u64, Result<Outcome, Fault>)>;
 
+/// One thread's machines.
+struct Worker<'a, V, const K: usize> {
+    batch: &'a Batch<'a>,
+    ram: &'a Contents,
+    engine: Engine<V, K>,
+    wide: Box<Machine<V, K>>,
+    singles: Vec<Single>,
+}
+
 impl Batch<'_> {
-    /// `lengths` gets the cycles for which each trace's trigger was high. A shorter trace is
+    /// `lengths` gets the cycles for which each trace's gate was open. A shorter trace is
     /// padded with zeros, and a longer one cut.
     pub fn run(
         &self,
-        inputs: &[u8],
-        outputs: &mut [u8],
-        codes: &mut [i16],
+        mut inputs: &[u8],
+        mut outputs: &mut [u8],
+        mut codes: &mut [i16],
         lengths: &mut [u64],
     ) -> Result<Outcome, Fault> {
         let threads = self.threads.clamp(1, lengths.len().div_ceil(LANES).max(1));
-        let all = Group { first_index: self.first_index, inputs, outputs, codes, lengths };
-        let queue = Mutex::new(self.split(all, LANES));
+        let starts = (self.first_index..).step_by(LANES);
+        let queue =
+            Mutex::new(starts.zip(lengths.chunks_mut(LANES)).map(|(first_index, lengths)| {
+                const ROWS: &str = "a row for each trace";
+                let count = lengths.len();
+                Group {
+                    first_index,
+                    inputs: inputs.split_off(..count * self.input.bytes).expect(ROWS),
+                    outputs: outputs.split_off_mut(..count * self.output.bytes).expect(ROWS),
+                    codes: codes.split_off_mut(..count * self.samples).expect(ROWS),
+                    lengths,
+                }
+            }));
         let next = || queue.lock().expect("no worker panics with the lock").next();
         let ram = self.snapshot.machine.ram.flatten();
         let mut results = std::thread::scope(|scope| {
@@ -80,25 +120,12 @@ impl Batch<'_> {
             Ok(Outcome {
                 varying_flow: all.varying_flow.or(group.varying_flow),
                 varying_address: all.varying_address.or(group.varying_address),
+                recorded_varying_flow: all.recorded_varying_flow.or(group.recorded_varying_flow),
             })
         })
     }
 
-    fn split<'g>(&self, group: Group<'g>, size: usize) -> impl Iterator<Item = Group<'g>> {
-        let Group { first_index, inputs, outputs, mut codes, lengths } = group;
-        let samples = self.samples;
-        (first_index..)
-            .step_by(size)
-            .zip(inputs.chunks(size * self.input_at.1))
-            .zip(outputs.chunks_mut(size * self.output_at.1))
-            .zip(lengths.chunks_mut(size))
-            .map(move |(((first_index, inputs), outputs), lengths)| {
-                let codes = codes.split_off_mut(..lengths.len() * samples).expect("a row a trace");
-                Group { first_index, inputs, outputs, codes, lengths }
-            })
-    }
-
-    fn work<'g>(&self, ram: &Arc<[u32]>, next: &impl Fn() -> Option<Group<'g>>) -> Results {
+    fn work<'g>(&self, ram: &Contents, next: &impl Fn() -> Option<Group<'g>>) -> Results {
         #[cfg(target_arch = "x86_64")]
         if !self.portable && is_x86_feature_detected!("avx2") {
             type Wide = Machine<crate::avx2::Avx2, { LANES / 8 }>;
@@ -119,49 +146,37 @@ impl Batch<'_> {
 
     fn work_with<'g, V: Vector, const K: usize>(
         &self,
-        ram: &Arc<[u32]>,
+        ram: &Contents,
         next: &impl Fn() -> Option<Group<'g>>,
         engine: Engine<V, K>,
     ) -> Results {
-        let (mut wide, mut single) = (self.machine(ram), self.machine(ram));
+        let wide = Box::new(self.machine(ram));
+        let mut worker = Worker { batch: self, ram, engine, wide, singles: Vec::new() };
         let mut results = Results::new();
-        while let Some(mut group) = next() {
-            let first_index = group.first_index;
-            let result = match self.run_group(&mut wide, engine, &mut group) {
-                Ok(()) => Ok(None),
-                Err(Fault { address, cause: Cause::Diverged }) => self
-                    .split(group, 1)
-                    .try_for_each(|mut lane| self.run_group(&mut single, run_single, &mut lane))
-                    .map(|()| Some(address)),
-                Err(fault) => Err(fault),
-            };
-            let varying_address = wide.varying_address;
-            results.push((
-                first_index,
-                result.map(|varying_flow| Outcome { varying_flow, varying_address }),
-            ));
-            if result.is_err() {
+        while let Some(group) = next() {
+            results.push((group.first_index, worker.run(group)));
+            if results.last().is_some_and(|(_, result)| result.is_err()) {
                 break;
             }
         }
         results
     }
 
-    fn machine<V: Vector, const K: usize>(&self, ram: &Arc<[u32]>) -> Box<Machine<V, K>> {
+    pub(crate) fn machine<V: Vector, const K: usize>(&self, ram: &Contents) -> Machine<V, K> {
         let Board { machine, leakage, seed, .. } = self.snapshot;
-        Box::new(Machine::new(Ram::new(ram.clone()), machine.peripherals.clone(), leakage, *seed))
+        Machine::new(Ram::new(ram.clone()), machine.peripherals.clone(), leakage, *seed)
     }
 
-    fn run_group<V: Vector, const K: usize>(
+    /// Back to the snapshot, with the masks and noise of `count` traces.
+    fn rewind<V: Vector, const K: usize>(
         &self,
         machine: &mut Machine<V, K>,
-        engine: Engine<V, K>,
-        group: &mut Group,
-    ) -> Result<(), Fault> {
-        let Board { machine: snapshot, program, seed, .. } = self.snapshot;
+        first: u64,
+        count: usize,
+    ) {
+        let Board { machine: snapshot, seed, .. } = self.snapshot;
         // Spare lanes repeat the last trace, so that they never branch apart by themselves.
-        let last = group.lengths.len() - 1;
-        let trace = |lane: usize| group.first_index + lane.min(last) as u64;
+        let trace = |lane: usize| first + lane.min(count - 1) as u64;
         machine.cpu = snapshot.cpu.spread();
         machine.ram.restore();
         machine.peripherals.clone_from(&snapshot.peripherals);
@@ -171,30 +186,124 @@ impl Batch<'_> {
         machine.probe.recorder.rewind();
         machine.probe.recorder.reseed(Streams::new(*seed, Purpose::Noise, trace));
         (machine.previous, machine.cycles) = (snapshot.previous, snapshot.cycles);
-        (machine.follows_trigger, machine.varying_address) = (true, None);
+        (machine.gate, machine.stack_floor) = (self.gate.clone(), snapshot.stack_floor);
+        (machine.varying_address, machine.counter_skew) = (None, Lanes::zero());
+    }
 
-        let outside_ram = |cause| Fault { address: snapshot.cpu.pc, cause };
-        let (address, size) = self.input_at;
+    /// Readies `count` traces. Only a one-lane machine has a serial line of its own.
+    pub(crate) fn load<V: Vector, const K: usize>(
+        &self,
+        machine: &mut Machine<V, K>,
+        (first_index, count): (u64, usize),
+        inputs: &[u8],
+    ) -> Result<(), Fault> {
+        self.rewind(machine, first_index, count);
+        let size = self.input.bytes;
+        machine.peripherals.send(&inputs[self.input.ram_bytes()..size]);
         for lane in 0..Lanes::<V, K>::COUNT {
-            for (at, &byte) in (address..).zip(&group.inputs[lane.min(last) * size..][..size]) {
-                machine.ram.set_byte(at, lane, byte).ok_or(outside_ram(Cause::BadWrite(at)))?;
-            }
-        }
-
-        let mut rows = Rows { codes: group.codes, samples: self.samples };
-        engine(machine, program, self.limits, &mut rows)?;
-
-        let length = machine.probe.recorder.rewind();
-        group.lengths.fill(length as u64);
-        if length < self.samples {
-            group.codes.chunks_mut(self.samples).for_each(|row| row[length..].fill(0));
-        }
-        let (address, size) = self.output_at;
-        for (lane, output) in group.outputs.chunks_mut(size).enumerate() {
-            for (at, byte) in (address..).zip(output) {
-                *byte = machine.ram.byte(at, lane).ok_or(outside_ram(Cause::BadRead(at)))?;
+            for (at, &byte) in
+                self.input.addresses().zip(&inputs[lane.min(count - 1) * size..][..size])
+            {
+                machine.ram.set_byte(at, lane, byte).ok_or(self.fault(Cause::BadWrite(at)))?;
             }
         }
         Ok(())
+    }
+
+    fn unload<V: Vector, const K: usize>(
+        &self,
+        machine: &mut Machine<V, K>,
+        lane: usize,
+        output: &mut [u8],
+    ) -> Result<(), Fault> {
+        let (output, answer) = output.split_at_mut(self.output.ram_bytes());
+        let sent = machine.peripherals.from_target.iter().chain(std::iter::repeat(&0));
+        answer.iter_mut().zip(sent).for_each(|(byte, &sent)| *byte = sent);
+        for (at, byte) in self.output.addresses().zip(output) {
+            *byte = machine.ram.byte(at, lane).ok_or(self.fault(Cause::BadRead(at)))?;
+        }
+        Ok(())
+    }
+
+    fn fault(&self, cause: Cause) -> Fault {
+        Fault { address: self.snapshot.machine.cpu.place.pc, cause }
+    }
+}
+
+/// Where the lanes branched apart, if they did.
+fn divergence(result: Result<(), Fault>) -> Result<Option<u32>, Fault> {
+    match result {
+        Err(Fault { address, cause: Cause::Diverged }) => Ok(Some(address)),
+        other => other.map(|()| None),
+    }
+}
+
+impl<V: Vector, const K: usize> Worker<'_, V, K> {
+    fn run(&mut self, mut group: Group) -> Result<Outcome, Fault> {
+        let (batch, traces) = (self.batch, (group.first_index, group.lengths.len()));
+        let (mut outcome, mut is_lockstep) = (Outcome::default(), false);
+        if batch.input.ram_bytes() == batch.input.bytes {
+            batch.load(&mut self.wide, traces, group.inputs)?;
+            outcome.varying_flow = self.run_wide(&mut group, batch.limits)?;
+            outcome.varying_address = self.wide.varying_address;
+            is_lockstep = outcome.varying_flow.is_none();
+        }
+        if !is_lockstep {
+            outcome.recorded_varying_flow = self.run_apart(&mut group)?;
+            outcome.varying_address = outcome.varying_address.or(self.wide.varying_address);
+        }
+        for (lane, &length) in group.lengths.iter().enumerate() {
+            let row = &mut group.codes[lane * batch.samples..][..batch.samples];
+            row[batch.samples.min(length as usize)..].fill(0);
+            let output = &mut group.outputs[lane * batch.output.bytes..][..batch.output.bytes];
+            match is_lockstep {
+                true => batch.unload(&mut self.wide, lane, output)?,
+                false => batch.unload(&mut self.singles[lane], 0, output)?,
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn run_wide(&mut self, group: &mut Group, limits: Limits) -> Result<Option<u32>, Fault> {
+        let mut rows = Rows { codes: group.codes, samples: self.batch.samples };
+        let result = (self.engine)(&mut self.wide, &self.batch.snapshot.program, limits, &mut rows);
+        group.lengths.fill(self.wide.probe.recorder.rewind() as u64);
+        divergence(result)
+    }
+
+    /// Each trace by itself, but through the gate in lockstep if they keep to one path there.
+    /// Returns where they do not.
+    fn run_apart(&mut self, group: &mut Group) -> Result<Option<u32>, Fault> {
+        let (batch, count) = (self.batch, group.lengths.len());
+        let (program, limits) = (&batch.snapshot.program, batch.limits);
+        let until = |pause| Limits { pause, ..limits };
+        while self.singles.len() < count {
+            self.singles.push(batch.machine(self.ram));
+        }
+        for (lane, single) in self.singles[..count].iter_mut().enumerate() {
+            let index = group.first_index + lane as u64;
+            batch.load(single, (index, 1), &group.inputs[lane * batch.input.bytes..])?;
+            run_single(single, program, until(Pause::AtOpening), &mut Rows::none())?;
+        }
+
+        batch.rewind(&mut self.wide, group.first_index, count);
+        let is_joined = self.wide.join(&mut self.singles[..count]);
+        let parted_at =
+            if is_joined { self.run_wide(group, until(Pause::AtClosing))? } else { None };
+        let is_recorded = is_joined && parted_at.is_none();
+        if is_recorded {
+            self.wide.part(&mut self.singles[..count]);
+        }
+
+        for (lane, single) in self.singles[..count].iter_mut().enumerate() {
+            let codes = &mut group.codes[lane * batch.samples..][..batch.samples];
+            if !(is_recorded && limits.pause == Pause::AtClosing) {
+                run_single(single, program, limits, &mut Rows { codes, samples: batch.samples })?;
+            }
+            if !is_recorded {
+                group.lengths[lane] = single.probe.recorder.rewind() as u64;
+            }
+        }
+        Ok(parted_at)
     }
 }

@@ -1,21 +1,28 @@
 //! One board, as a host sees it: flash it, talk to it, look inside.
 
 use crate::fault::Fault;
-use crate::history::{Event, History};
 use crate::instruction::{LR, PC, Register, SP};
 use crate::lanes::Lanes;
-use crate::machine::{Limits, Machine, PortWrite};
+use crate::machine::{Limits, Machine, PortWrite, Single};
 use crate::peripherals::{Hardware, Peripherals};
 use crate::probe::{Leakage, Mode};
-use crate::program::{FLASH_BASE, Program};
-use crate::ram::Ram;
+use crate::program::Program;
+use crate::ram::{Contents, Ram};
 use crate::recorder::Rows;
 use std::sync::Arc;
+
+/// What the chip holds.
+pub struct Memory {
+    /// Addresses and bytes. The first starts with the vector table.
+    pub code: Vec<(u32, Vec<u8>)>,
+    /// Addresses and sizes.
+    pub ram: Vec<(u32, u32)>,
+}
 
 #[derive(Clone)]
 pub struct Board {
     pub(crate) program: Arc<Program>,
-    pub(crate) machine: Machine<u32, 1>,
+    pub(crate) machine: Single,
     pub(crate) leakage: Leakage,
     pub(crate) seed: u64,
 }
@@ -23,7 +30,7 @@ pub struct Board {
 /// The one copy of the one-lane engine.
 #[inline(never)]
 pub(crate) fn run_single(
-    machine: &mut Machine<u32, 1>,
+    machine: &mut Single,
     program: &Program,
     limits: Limits,
     rows: &mut Rows,
@@ -34,17 +41,19 @@ pub(crate) fn run_single(
 impl Board {
     /// A board just out of reset. Its masks and noise are those of trace 0 of a batch.
     pub fn new(
-        flash: &[u8],
+        memory: &Memory,
         hardware: Hardware,
         leakage: Leakage,
         seed: u64,
     ) -> Result<Self, String> {
-        let program = Program::new(flash)?;
-        let mut machine = Machine::new(Ram::zeroed(), Peripherals::new(hardware), &leakage, seed);
-        let vector = |index: u32| program.word(FLASH_BASE + 4 * index).unwrap_or(0);
+        let (program, ram) =
+            (Program::new(&memory.code)?, Ram::new(Contents::zeroed(&memory.ram)?));
+        let mut machine = Machine::new(ram, Peripherals::new(hardware), &leakage, seed);
+        machine.port_writes = Some(Vec::new());
+        let vector = |index: u32| program.word(memory.code[0].0 + 4 * index).unwrap_or(0);
         machine.cpu[SP] = Lanes::splat(vector(0) & !3);
         machine.cpu[LR] = Lanes::splat(u32::MAX);
-        machine.cpu.pc = vector(1) & !1;
+        machine.cpu.place.pc = vector(1) & !1;
         Ok(Self { program: Arc::new(program), machine, leakage, seed })
     }
 
@@ -62,16 +71,13 @@ impl Board {
         result.map(|()| machine.cycles - start)
     }
 
-    /// Runs a copy, and tells what happened in the `wanted` cycles: rising, counted from now.
-    pub fn explain(&self, limits: Limits, wanted: Vec<u64>) -> Result<Vec<Event>, Fault> {
-        let mut copy = self.clone();
-        copy.machine.probe.history = Some(Box::new(History::new(wanted)));
-        copy.run(limits, &mut [])?;
-        Ok(copy.machine.probe.history.map_or(Vec::new(), |history| history.events))
+    /// A stack pointer below this is an overflow.
+    pub fn set_stack_floor(&mut self, floor: u32) {
+        self.machine.stack_floor = floor;
     }
 
     pub fn send(&mut self, bytes: &[u8]) {
-        self.machine.peripherals.to_target.extend(bytes);
+        self.machine.peripherals.send(bytes);
     }
 
     pub fn receive(&mut self) -> Vec<u8> {
@@ -79,7 +85,7 @@ impl Board {
     }
 
     pub fn take_port_writes(&mut self) -> Vec<PortWrite> {
-        std::mem::take(&mut self.machine.port_writes)
+        self.machine.port_writes.replace(Vec::new()).unwrap_or_default()
     }
 
     pub fn hardware(&mut self) -> &mut Hardware {
@@ -111,12 +117,21 @@ impl Board {
     pub fn registers(&self) -> Vec<u32> {
         let cpu = &self.machine.cpu;
         let general = (0..PC).map(|register: Register| cpu[register].first());
-        general.chain([cpu.pc, cpu.status().first()]).collect()
+        general.chain([cpu.place.pc, cpu.status().first()]).collect()
     }
 
     /// None unless all of it is RAM.
     pub fn read_ram(&mut self, address: u32, count: u32) -> Option<Vec<u8>> {
         (address..address.checked_add(count)?).map(|at| self.machine.ram.byte(at, 0)).collect()
+    }
+
+    /// None unless all of it is RAM.
+    pub fn write_ram(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
+        (address..).zip(bytes).try_for_each(|(at, &byte)| self.machine.ram.set_byte(at, 0, byte))
+    }
+
+    pub fn write_peripheral(&mut self, address: u32, word: u32) -> Option<()> {
+        self.machine.peripherals.write(address, word, u32::MAX, self.machine.cycles).ok()
     }
 
     pub fn read_peripheral(&mut self, address: u32) -> Option<u32> {

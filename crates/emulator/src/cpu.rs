@@ -1,6 +1,6 @@
 //! The registers and flags.
 
-use crate::instruction::Register;
+use crate::instruction::{REGISTERS, Register};
 use crate::lanes::{Lanes, Vector};
 use std::ops::{Index, IndexMut};
 
@@ -15,16 +15,22 @@ pub struct Flags<L> {
     pub nonzero: L,
 }
 
+/// What lanes in step have in common.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Place {
+    pub pc: u32,
+    pub it_state: u8,
+    pub exclusive_address: Option<u32>,
+}
+
 #[derive(Clone)]
 pub struct Cpu<V, const K: usize> {
-    registers: [Lanes<V, K>; 16],
+    registers: [Lanes<V, K>; REGISTERS],
     pub flags: Flags<Lanes<V, K>>,
     /// Q and GE, at their places in the APSR.
     pub dsp_flags: Lanes<V, K>,
     pub interrupt_masks: [Lanes<V, K>; 3],
-    pub pc: u32,
-    pub it_state: u8,
-    pub exclusive_address: Option<u32>,
+    pub place: Place,
 }
 
 pub const Q_FLAG: u32 = 1 << 27;
@@ -35,14 +41,14 @@ impl<V, const K: usize> Index<Register> for Cpu<V, K> {
 
     #[inline(always)]
     fn index(&self, register: Register) -> &Lanes<V, K> {
-        &self.registers[usize::from(register & 15)]
+        &self.registers[usize::from(register) % REGISTERS]
     }
 }
 
 impl<V, const K: usize> IndexMut<Register> for Cpu<V, K> {
     #[inline(always)]
     fn index_mut(&mut self, register: Register) -> &mut Lanes<V, K> {
-        &mut self.registers[usize::from(register & 15)]
+        &mut self.registers[usize::from(register) % REGISTERS]
     }
 }
 
@@ -50,13 +56,11 @@ impl Cpu<u32, 1> {
     pub fn at_reset() -> Self {
         let (zero, nonzero) = (Lanes::zero(), Lanes::splat(1));
         Self {
-            registers: [zero; 16],
+            registers: [zero; REGISTERS],
             flags: Flags { negative: zero, carry: zero, overflow: zero, nonzero },
             dsp_flags: zero,
             interrupt_masks: [zero; 3],
-            pc: 0,
-            it_state: 0,
-            exclusive_address: None,
+            place: Place::default(),
         }
     }
 
@@ -72,14 +76,25 @@ impl Cpu<u32, 1> {
             },
             dsp_flags: spread(self.dsp_flags),
             interrupt_masks: self.interrupt_masks.map(spread),
-            pc: self.pc,
-            it_state: self.it_state,
-            exclusive_address: self.exclusive_address,
+            place: self.place,
         }
     }
 }
 
 impl<V: Vector, const K: usize> Cpu<V, K> {
+    pub fn values(&self) -> impl Iterator<Item = &Lanes<V, K>> {
+        let Flags { negative, carry, overflow, nonzero } = &self.flags;
+        let flags = [negative, carry, overflow, nonzero, &self.dsp_flags];
+        self.registers.iter().chain(flags).chain(&self.interrupt_masks)
+    }
+
+    /// In the same order.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Lanes<V, K>> {
+        let Flags { negative, carry, overflow, nonzero } = &mut self.flags;
+        let flags = [negative, carry, overflow, nonzero, &mut self.dsp_flags];
+        self.registers.iter_mut().chain(flags).chain(&mut self.interrupt_masks)
+    }
+
     /// All ones in the lanes where the condition holds.
     #[inline(always)]
     pub fn holds(&self, condition: u8) -> Lanes<V, K> {
@@ -121,8 +136,8 @@ impl<V: Vector, const K: usize> Cpu<V, K> {
     /// Moves to the next instruction of an IT block, and returns this one's condition.
     #[inline(always)]
     pub fn advance_it(&mut self) -> u8 {
-        let state = self.it_state;
-        self.it_state = if state & 7 == 0 { 0 } else { state & 0xe0 | state << 1 & 0x1f };
+        let state = self.place.it_state;
+        self.place.it_state = if state & 7 == 0 { 0 } else { state & 0xe0 | state << 1 & 0x1f };
         state >> 4
     }
 }

@@ -1,6 +1,6 @@
 //! Who ran in a cycle, and whose values it met: what ties a leak to its instructions.
 
-use crate::instruction::Register;
+use crate::instruction::{REGISTERS, Register};
 use crate::probe::{Activity, COMPONENTS, LATCHES};
 use std::collections::HashMap;
 
@@ -15,7 +15,7 @@ pub struct Event {
     pub earlier: [u32; COMPONENTS.len()],
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct History {
     /// Of the running instruction.
     pub address: u32,
@@ -24,18 +24,19 @@ pub struct History {
     wanted: Vec<u64>,
     cycle: u64,
     latches: [u32; LATCHES],
-    registers: [u32; 16],
+    registers: [u32; REGISTERS],
     memory: HashMap<u32, u32>,
 }
 
 impl History {
-    /// `wanted` rises, and counts cycles from now.
+    /// `wanted` rises, and counts recorded cycles.
     pub fn new(wanted: Vec<u64>) -> Self {
-        Self { wanted, ..Self::default() }
+        let (latches, registers, memory) = ([0; _], [0; _], HashMap::new());
+        Self { address: 0, events: Vec::new(), wanted, cycle: 0, latches, registers, memory }
     }
 
     #[inline(never)]
-    pub fn cycle<L>(&mut self, activity: &Activity<L>) {
+    pub fn cycle<L>(&mut self, activity: &Activity<L>, is_recorded: bool) {
         let address = self.address;
         let register = activity.overwritten.map(|(register, _)| register);
         let mut event = Event { address, register, ..Event::default() };
@@ -53,10 +54,10 @@ impl History {
                 *earlier = std::mem::replace(last, address);
             }
         }
-        if self.wanted.get(self.events.len()) == Some(&self.cycle) {
+        if is_recorded && self.wanted.get(self.events.len()) == Some(&self.cycle) {
             self.events.push(event);
         }
-        self.cycle += 1;
+        self.cycle += u64::from(is_recorded);
     }
 
     pub fn also_writes(&mut self, register: Register) {

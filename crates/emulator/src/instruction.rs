@@ -1,9 +1,13 @@
-//! ARMv7E-M integer instructions, decoded.
+//! ARMv7E-M instructions, decoded.
 
 pub type Register = u8;
 pub const SP: Register = 13;
 pub const LR: Register = 14;
 pub const PC: Register = 15;
+pub const FPSCR: Register = 16;
+/// s0, with s1 to s31 behind it.
+pub const FIRST_FLOAT: Register = 32;
+pub const REGISTERS: usize = 64;
 pub const ALWAYS: u8 = 14;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +80,18 @@ pub enum Overflow {
     Wrap,
     Saturate,
     Halve,
+}
+
+#[derive(Clone, Copy)]
+pub enum Float {
+    Add { subtract: bool },
+    Multiply { negate: bool },
+    Accumulate { fused: bool, negate_sum: bool, negate_product: bool },
+    Divide,
+    Root,
+    Compare,
+    FromFixed { signed: bool, fraction: u8 },
+    ToFixed { signed: bool, fraction: u8, nearest: bool },
 }
 
 /// Everything that computes outside the adder and the logic unit. An absent source reads as
@@ -151,6 +167,7 @@ pub enum Function {
     ReverseSignedHalf,
     ReverseBits,
     LeadingZeros,
+    Float(Float),
 }
 
 #[derive(Clone, Copy)]
@@ -188,12 +205,18 @@ pub struct Transfer {
     pub address: Address,
 }
 
-/// LDM, STM, PUSH, POP, LDRD and STRD: one word a cycle, at rising addresses.
+#[derive(Clone, Copy)]
+pub enum Listed {
+    /// Four bits each, the first lowest.
+    Packed(u64),
+    From(Register),
+}
+
+/// LDM, STM, PUSH, POP, LDRD, STRD and the FPU's transfers: one word a cycle, at rising addresses.
 #[derive(Clone, Copy)]
 pub struct Block {
     pub load: bool,
-    /// Four bits each, the first lowest.
-    pub registers: u64,
+    pub registers: Listed,
     pub count: u8,
     pub base: Register,
     pub start: i16,
@@ -207,6 +230,8 @@ pub enum Special {
         flags: bool,
         ge: bool,
     },
+    /// NZCV alone.
+    Conditions,
     Stack,
     /// PRIMASK, BASEPRI and FAULTMASK are kept, and mask nothing: there are no interrupts.
     Mask(u8),
@@ -228,6 +253,7 @@ pub enum Op {
     BranchRegister { register: Register, link: bool },
     BranchOnZero { register: Register, if_zero: bool, target: u32 },
     TableBranch { base: Register, index: Register, bytes: u8 },
+    MovePair { dest: [Register; 2], source: [Register; 2] },
     IfThen(u8),
     ReadSpecial(Register, Special),
     WriteSpecial(Register, Special),
@@ -246,6 +272,27 @@ pub struct Instruction {
 }
 
 impl Op {
+    /// Whether lanes that skip it stay in step with those that run it.
+    pub fn takes_one_cycle(&self) -> bool {
+        match *self {
+            Op::Alu(alu) => alu.dest != Some(PC),
+            Op::Compute(Compute {
+                function: Function::Divide { .. } | Function::Float(_), ..
+            }) => false,
+            Op::Compute(_) => true,
+            _ => false,
+        }
+    }
+
+    /// The registers that such an instruction writes.
+    pub fn written(&self) -> [Option<Register>; 2] {
+        match *self {
+            Op::Alu(alu) => [alu.dest, None],
+            Op::Compute(compute) => [Some(compute.dest), compute.high],
+            _ => [None, None],
+        }
+    }
+
     pub fn reads_pc(&self) -> bool {
         match *self {
             Op::Alu(alu) => alu.first == PC || matches!(alu.second, Operand::Plain(PC)),

@@ -12,7 +12,9 @@ mod cpu;
 mod decode;
 mod execute;
 mod fault;
+mod gate;
 mod history;
+mod inspect;
 mod instruction;
 mod lanes;
 mod machine;
@@ -24,14 +26,19 @@ mod ram;
 mod random;
 mod recorder;
 mod timing;
+mod weave;
 
-pub use batch::{Batch, LANES, Outcome};
-pub use board::Board;
+pub use batch::{Batch, LANES, Outcome, Port};
+pub use board::{Board, Memory};
 pub use fault::Fault;
+pub use gate::{Await, Gate};
 pub use history::Event;
-pub use machine::{Limits, PortWrite};
+pub use inspect::{Hazard, HazardKind, Tour, Visit};
+pub use machine::{Counts, Limits, Pause, PortWrite};
 pub use peripherals::{Hardware, RngFault};
 pub use probe::{COMPONENTS, Leakage};
+pub use program::FLASH_BASE;
+pub use ram::CHIP_RAM;
 pub use recorder::CODES_PER_BIT;
 
 /// Changes whenever the same seed and firmware would give other samples.

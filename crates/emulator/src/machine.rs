@@ -2,7 +2,8 @@
 
 use crate::cpu::Cpu;
 use crate::fault::{Cause, Fault, Step};
-use crate::instruction::{Instruction, Op, PC, SP};
+use crate::gate::Gate;
+use crate::instruction::{Instruction, LR, PC, SP};
 use crate::lanes::{Lanes, Vector};
 use crate::peripherals::Peripherals;
 use crate::probe::{Activity, Leakage, Mode, Probe};
@@ -19,8 +20,27 @@ pub struct Limits {
     pub until: Option<u32>,
     /// Any longer is an endless loop.
     pub cycles: u64,
-    /// Also once the trigger has fallen, in a run that follows it.
-    pub ends_with_trigger: bool,
+    pub pause: Pause,
+}
+
+/// Where a run returns before its end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pause {
+    Never,
+    /// Of the gate.
+    AtOpening,
+    AtClosing,
+    /// After one instruction. Only the one-lane machine does that.
+    AtOnce,
+}
+
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub cycles: u64,
+    pub instructions: u64,
+    pub random_words: u64,
+    pub early_words: u64,
+    pub stack: u32,
 }
 
 /// A write to the port of the trigger pin, with the counts after it.
@@ -28,13 +48,15 @@ pub struct Limits {
 pub struct PortWrite {
     pub address: u32,
     pub trigger: bool,
-    pub cycles: u64,
-    pub instructions: u64,
-    pub random_words: u64,
-    pub stack: u32,
+    pub counts: Counts,
     /// Since the previous write.
     pub lowest_stack: u32,
 }
+
+/// Later ones are dropped, so that no loop can fill the host's memory.
+const MOST_PORT_WRITES: usize = 1 << 20;
+
+pub type Single = Machine<u32, 1>;
 
 #[derive(Clone)]
 pub struct Machine<V, const K: usize> {
@@ -46,12 +68,15 @@ pub struct Machine<V, const K: usize> {
     pub previous: Previous,
     pub cycles: u64,
     pub instructions: u64,
-    /// Record only while the trigger is high for the first time.
-    pub follows_trigger: bool,
+    pub gate: Gate,
+    /// What each lane's cycle counter is ahead by, after they took different paths.
+    pub counter_skew: Lanes<V, K>,
     /// The first instruction whose address operand differed between lanes.
     pub varying_address: Option<u32>,
-    /// Kept by the one-lane machine alone.
-    pub port_writes: Vec<PortWrite>,
+    pub stack_floor: u32,
+    /// These three serve the one-lane machine alone. None if nobody wants the writes.
+    pub port_writes: Option<Vec<PortWrite>>,
+    pub accessed: Option<u32>,
     lowest_stack: u32,
     /// The register that the running instruction touched, if the loop must look at it.
     pub touched_peripheral: Option<u32>,
@@ -60,7 +85,7 @@ pub struct Machine<V, const K: usize> {
 }
 
 impl<V: Vector, const K: usize> Machine<V, K> {
-    const SINGLE: bool = Lanes::<V, K>::COUNT == 1;
+    pub const SINGLE: bool = Lanes::<V, K>::COUNT == 1;
 
     pub fn new(ram: Ram<V, K>, peripherals: Peripherals, leakage: &Leakage, seed: u64) -> Self {
         let noise = Streams::new(seed, Purpose::Noise, |_| 0);
@@ -73,13 +98,26 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             previous: Previous::default(),
             cycles: 0,
             instructions: 0,
-            follows_trigger: false,
+            gate: Gate::shut(),
+            counter_skew: Lanes::zero(),
             varying_address: None,
-            port_writes: Vec::new(),
+            port_writes: None,
+            accessed: None,
+            stack_floor: 0,
             lowest_stack: u32::MAX,
             touched_peripheral: None,
             address: 0,
         }
+    }
+
+    pub fn counts(&self) -> Counts {
+        let Peripherals { random_words, early_words, .. } = self.peripherals;
+        let (cycles, instructions, stack) = (self.cycles, self.instructions, self.cpu[SP].first());
+        Counts { cycles, instructions, random_words, early_words, stack }
+    }
+
+    pub fn has_ended(&self, limits: Limits) -> bool {
+        limits.until == Some(self.cpu.place.pc) || self.peripherals.is_waiting_for_input()
     }
 
     #[inline(always)]
@@ -104,10 +142,21 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 ended = self.run_until_full(program, limits, deadline).transpose();
             }
             match ended {
-                Some(Err(cause)) => return Err(Fault { address: self.address, cause }),
+                Some(Err(cause)) => return Err(self.fault(cause)),
                 Some(Ok(())) if self.probe.recorder.is_empty() => return Ok(()),
                 _ => self.probe.recorder.flush(rows),
             }
+        }
+    }
+
+    /// Only the one-lane machine watches its stack all the time.
+    #[cold]
+    fn fault(&self, cause: Cause) -> Fault {
+        let stack = self.cpu[SP].first();
+        let is_overflow = stack < self.stack_floor && cause != Cause::Diverged;
+        Fault {
+            address: self.address,
+            cause: if is_overflow { Cause::StackOverflow(stack) } else { cause },
         }
     }
 
@@ -120,59 +169,66 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         deadline: u64,
     ) -> Step<Option<()>> {
         while !self.probe.recorder.is_full() {
-            if limits.until == Some(self.cpu.pc) {
+            if limits.until == Some(self.cpu.place.pc) {
                 return Ok(Some(()));
             }
             if self.cycles > deadline {
                 return Err(Cause::Endless(limits.cycles));
             }
-            let instruction =
-                program.instruction(self.cpu.pc).ok_or(Cause::BadJump(self.cpu.pc))?;
-            self.step(program, instruction)?;
+            let pc = self.cpu.place.pc;
+            self.step(program, program.instruction(pc).ok_or(Cause::BadJump(pc))?)?;
             if Self::SINGLE {
-                self.lowest_stack = self.lowest_stack.min(self.cpu[SP].first());
+                let stack = self.cpu[SP].first();
+                self.lowest_stack = self.lowest_stack.min(stack);
+                if stack < self.stack_floor {
+                    return Err(Cause::StackOverflow(stack));
+                }
             }
-            if self.touched_peripheral.is_some() {
-                if self.attend_to_peripherals() {
-                    return if limits.until.is_some() { Err(Cause::Starved) } else { Ok(Some(())) };
-                }
-                if limits.ends_with_trigger && self.probe.mode == Mode::Off {
-                    return Ok(Some(()));
-                }
+            let is_eventful =
+                self.touched_peripheral.is_some() || self.cpu.place.pc == self.gate.watched;
+            if is_eventful && self.attend(limits)? || Self::SINGLE && limits.pause == Pause::AtOnce
+            {
+                return Ok(Some(()));
             }
         }
         Ok(None)
     }
 
-    /// True if the firmware now waits for serial input.
+    /// To the trigger, the gate and the serial line. True if the run ends or pauses here.
     #[cold]
-    fn attend_to_peripherals(&mut self) -> bool {
-        if self.touched_peripheral.take().is_some_and(Peripherals::is_output_port) {
-            let trigger = self.peripherals.trigger();
-            if Self::SINGLE && !self.follows_trigger {
-                self.port_writes.push(PortWrite {
-                    address: self.address,
-                    trigger,
-                    cycles: self.cycles,
-                    instructions: self.instructions,
-                    random_words: self.peripherals.random_words,
-                    stack: self.cpu[SP].first(),
-                    lowest_stack: std::mem::replace(&mut self.lowest_stack, u32::MAX),
-                });
+    fn attend(&mut self, limits: Limits) -> Step<bool> {
+        let (touched, was_open) = (self.touched_peripheral.take(), self.gate.is_open());
+        if touched.is_some_and(Peripherals::is_output_port) {
+            let (trigger, counts) = (self.peripherals.trigger(), self.counts());
+            if let Some(writes) = &mut self.port_writes
+                && writes.len() < MOST_PORT_WRITES
+            {
+                let lowest_stack = std::mem::replace(&mut self.lowest_stack, u32::MAX);
+                writes.push(PortWrite { address: self.address, trigger, counts, lowest_stack });
             }
-            if self.follows_trigger && trigger && self.probe.mode == Mode::Latching {
-                self.probe.start_recording();
-            } else if self.follows_trigger && !trigger && self.probe.is_recording() {
-                self.probe.mode = Mode::Off;
-            }
+            self.gate.see_trigger(trigger);
         }
-        self.peripherals.take_idle()
+        if self.cpu.place.pc == self.gate.watched {
+            self.gate.arrive(self.cpu[LR].first(), self.cpu[SP].first());
+        }
+        let mut pause = None;
+        if self.gate.is_open() && !was_open {
+            self.probe.start_recording();
+            pause = Some(Pause::AtOpening);
+        } else if was_open && !self.gate.is_open() {
+            self.probe.mode = Mode::Off;
+            pause = Some(Pause::AtClosing);
+        }
+        match touched.is_some() && self.peripherals.is_waiting_for_input() {
+            true if limits.until.is_some() => Err(Cause::Starved),
+            is_waiting => Ok(is_waiting || pause == Some(limits.pause)),
+        }
     }
 
     #[inline(always)]
     fn step(&mut self, program: &Program, instruction: &Instruction) -> Step {
-        self.address = self.cpu.pc;
-        self.cpu.pc = self.address + u32::from(instruction.bytes);
+        self.address = self.cpu.place.pc;
+        self.cpu.place.pc = self.address + u32::from(instruction.bytes);
         self.instructions += 1;
         if let Some(history) = self.probe.history() {
             history.address = self.address;
@@ -181,7 +237,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             self.cpu[PC] = Lanes::splat(self.address + 4);
         }
 
-        let in_it_block = self.cpu.it_state != 0;
+        let in_it_block = self.cpu.place.it_state != 0;
         let mut partial = None;
         if in_it_block {
             let condition = self.cpu.advance_it();
@@ -189,14 +245,14 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             match (passing.uniform(), &instruction.op) {
                 (Some(0), op) => {
                     // Timed as if it ran, so that lanes on both sides stay in step.
-                    let dest = if let Op::Alu(alu) = op { alu.dest } else { None };
+                    let [dest, _] = op.written();
                     self.previous = Previous::computed(dest);
                     self.quiet_cycle();
                     return Ok(());
                 }
                 (Some(_), _) => {}
-                (None, Op::Alu(alu)) if alu.dest != Some(PC) => {
-                    partial = Some(self.save_for_failing_lanes(alu.dest, &passing));
+                (None, op) if op.takes_one_cycle() => {
+                    partial = Some(self.save_for_failing_lanes(op, &passing));
                 }
                 (None, _) => return Err(Cause::Diverged),
             }

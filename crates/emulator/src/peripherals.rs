@@ -1,8 +1,9 @@
-//! The STM32F4 peripherals that the firmware uses (ST RM0090). All lanes share their state;
+//! The STM32F4 peripherals that firmware for this board uses (ST RM0090). All lanes share their state;
 //! only the RNG's words differ between them.
 
 use crate::fault::{Cause, Step};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RngFault {
@@ -12,6 +13,8 @@ pub enum RngFault {
     Silent,
     /// Ready, with the same word each time.
     Stuck,
+    /// The same with zero: no fault, but the control that turns masks off.
+    Zero,
 }
 
 /// How the board behaves, faults included.
@@ -24,12 +27,16 @@ pub struct Hardware {
     pub external_clock: bool,
 }
 
+pub const FIRST_PERIPHERAL: u32 = 0x4000_0000;
 const RCC_CR: u32 = 0x4002_3800;
 const RCC_PLLCFGR: u32 = 0x4002_3804;
 const RCC_CFGR: u32 = 0x4002_3808;
 const RCC_AHB1ENR: u32 = 0x4002_3830;
 const RCC_AHB2ENR: u32 = 0x4002_3834;
 const RCC_APB2ENR: u32 = 0x4002_3844;
+const RCC_BDCR: u32 = 0x4002_3870;
+const RCC_CSR: u32 = 0x4002_3874;
+const PWR_CSR: u32 = 0x4000_7004;
 const FLASH_ACR: u32 = 0x4002_3c00;
 const GPIOA_MODER: u32 = 0x4002_0000;
 const GPIOA_ODR: u32 = 0x4002_0014;
@@ -43,7 +50,10 @@ const RNG_SR: u32 = 0x5006_0804;
 pub const RNG_DR: u32 = 0x5006_0808;
 const DEMCR: u32 = 0xe000_edfc;
 const DWT_CTRL: u32 = 0xe000_1000;
-const DWT_CYCCNT: u32 = 0xe000_1004;
+pub const DWT_CYCCNT: u32 = 0xe000_1004;
+const SYSTICK_CTRL: u32 = 0xe000_e010;
+const SYSTICK_LOAD: u32 = 0xe000_e014;
+const SYSTICK_VAL: u32 = 0xe000_e018;
 
 /// The registers that keep what is written, with their values at reset.
 const STORED: [(u32, u32); 20] = [
@@ -69,6 +79,21 @@ const STORED: [(u32, u32); 20] = [
     (DWT_CYCCNT, 0),
 ];
 
+/// What start-up code sets up, and which matters to nothing that is emulated: it keeps what is
+/// written, and starts at zero.
+const INERT: [Range<u32>; 8] = [
+    0x4000_7000..0x4000_7008, // PWR
+    0x4001_1010..0x4001_101c, // the rest of USART1
+    0x4001_3800..0x4001_3c18, // SYSCFG, EXTI
+    0x4002_0000..0x4002_2400, // GPIOA to GPIOI
+    0x4002_3800..0x4002_3890, // RCC
+    0xe000_1000..0xe000_2000, // DWT
+    0xe000_e000..0xe000_f000, // SysTick, NVIC, SCB, MPU, FPU
+    0xe004_2000..0xe004_2010, // DBGMCU
+];
+
+/// More is dropped, so that no loop can fill the host's memory.
+const MOST_SENT_BYTES: usize = 1 << 16;
 const TRIGGER_PIN: u32 = 12;
 /// Sending reads the status once a byte, so this many reads in a row mean waiting for input.
 const IDLE_POLLS: u32 = 4;
@@ -77,6 +102,7 @@ const IDLE_POLLS: u32 = 4;
 pub struct Peripherals {
     pub hardware: Hardware,
     stored: [u32; STORED.len()],
+    inert: BTreeMap<u32, u32>,
     pub to_target: VecDeque<u8>,
     pub from_target: Vec<u8>,
     empty_polls: u32,
@@ -105,6 +131,7 @@ impl Peripherals {
         Self {
             hardware,
             stored: STORED.map(|(_, at_reset)| at_reset),
+            inert: BTreeMap::new(),
             to_target: VecDeque::new(),
             from_target: Vec::new(),
             empty_polls: 0,
@@ -133,9 +160,40 @@ impl Peripherals {
         matches!(address & !3, GPIOA_ODR | GPIOA_BSRR)
     }
 
-    /// True once for each stretch of polling an empty serial line.
-    pub fn take_idle(&mut self) -> bool {
-        self.empty_polls >= IDLE_POLLS && std::mem::take(&mut self.empty_polls) > 0
+    pub fn is_waiting_for_input(&self) -> bool {
+        self.empty_polls >= IDLE_POLLS
+    }
+
+    pub fn send(&mut self, bytes: &[u8]) {
+        self.to_target.extend(bytes);
+        self.empty_polls = 0;
+    }
+
+    /// Whether the two will behave alike from these cycles on, but for their cycle counters.
+    pub fn is_in_step_with(&self, cycle: u64, other: &Self, other_cycle: u64) -> bool {
+        let settings = |of: &Self| {
+            let mut stored = of.stored;
+            stored[slot(DWT_CYCCNT).expect("it is stored")] = 0;
+            stored
+        };
+        let wait = |of: &Self, cycle| of.rng_ready_at.saturating_sub(cycle).min(u32::MAX.into());
+        (settings(self), &self.inert, &self.to_target, wait(self, cycle))
+            == (settings(other), &other.inert, &other.to_target, wait(other, other_cycle))
+    }
+
+    /// Takes the other's state, but keeps what it has sent itself.
+    pub fn follow(&mut self, other: &Self) {
+        *self = Self { from_target: std::mem::take(&mut self.from_target), ..other.clone() };
+    }
+
+    pub fn counter(&mut self, cycle: u64) -> u32 {
+        self.count_cycles(cycle);
+        self.field(DWT_CYCCNT, 0, 32)
+    }
+
+    pub fn add_to_counter(&mut self, cycles: u32) {
+        let counter = &mut self.stored[slot(DWT_CYCCNT).expect("it is stored")];
+        *counter = counter.wrapping_add(cycles);
     }
 
     fn external_clock_ready(&self) -> bool {
@@ -177,7 +235,7 @@ impl Peripherals {
             Some(RngFault::SeedError) => 0x44,
             Some(RngFault::ClockError) => 0x22,
             Some(RngFault::Silent) => 0,
-            Some(RngFault::Stuck) | None => u32::from(cycle >= self.rng_ready_at),
+            Some(RngFault::Stuck | RngFault::Zero) | None => u32::from(cycle >= self.rng_ready_at),
         }
     }
 
@@ -186,10 +244,12 @@ impl Peripherals {
     pub fn read_random(&mut self, cycle: u64) -> Step<RandomWord> {
         if self.rng_ready_at == u64::MAX {
             self.require_clock(RNG_DR)?;
+            self.early_words += 1;
             return Ok(RandomWord::Constant(0));
         }
         let word = match (self.rng_status(cycle), self.rng_fault()) {
             (1, None) => RandomWord::Fresh,
+            (1, Some(RngFault::Zero)) => RandomWord::Constant(0),
             (1, Some(_)) => RandomWord::Constant(0x5555_aaaa),
             _ => {
                 self.early_words += 1;
@@ -203,10 +263,14 @@ impl Peripherals {
 
     fn count_cycles(&mut self, cycle: u64) {
         let elapsed = cycle - std::mem::replace(&mut self.counted_until, cycle);
-        if let (true, Some(slot)) = (self.bit(DEMCR, 24) && self.bit(DWT_CTRL, 0), slot(DWT_CYCCNT))
-        {
-            self.stored[slot] = self.stored[slot].wrapping_add(elapsed as u32);
+        if self.bit(DEMCR, 24) && self.bit(DWT_CTRL, 0) {
+            self.add_to_counter(elapsed as u32);
         }
+    }
+
+    fn inert(&self, address: u32) -> Option<u32> {
+        let is_inert = INERT.iter().any(|range| range.contains(&address));
+        is_inert.then(|| self.inert.get(&address).copied().unwrap_or(0))
     }
 
     /// The RNG's status, which masked code polls all the time, without the general path's cost.
@@ -219,11 +283,24 @@ impl Peripherals {
     pub fn read(&mut self, address: u32, cycle: u64) -> Step<u32> {
         self.require_clock(address)?;
         self.count_cycles(cycle);
-        let stored = slot(address).map(|slot| self.stored[slot]);
+        let stored = slot(address).map(|slot| self.stored[slot]).or_else(|| self.inert(address));
         Ok(match (address, stored) {
             (RCC_CR, Some(word)) => {
                 let (external, pll) = (self.external_clock_ready(), self.pll_ready());
-                word & !(1 << 17 | 1 << 25) | u32::from(external) << 17 | u32::from(pll) << 25
+                // The internal oscillator and the audio PLL are ready once they are on.
+                let others = (word & (1 | 1 << 26)) << 1;
+                word & !(1 << 1 | 1 << 17 | 1 << 25 | 1 << 27)
+                    | others
+                    | u32::from(external) << 17
+                    | u32::from(pll) << 25
+            }
+            (RCC_BDCR | RCC_CSR, Some(word)) => word & !2 | (word & 1) << 1,
+            (PWR_CSR, _) => 1 << 14,
+            // SysTick keeps no time, but whoever waits for it does not hang.
+            (SYSTICK_CTRL, Some(word)) => word | (word & 1) << 16,
+            (SYSTICK_VAL, _) => {
+                let reload = u64::from(self.inert(SYSTICK_LOAD).unwrap_or(0));
+                (reload - cycle % (reload + 1)) as u32
             }
             (RCC_CFGR, Some(word)) => {
                 let ready = [true, self.external_clock_ready(), self.pll_ready(), false];
@@ -231,7 +308,7 @@ impl Peripherals {
             }
             (USART1_SR, _) => {
                 let received = self.serial_connected(2, 10) && !self.to_target.is_empty();
-                self.empty_polls = if received { 0 } else { self.empty_polls + 1 };
+                self.empty_polls = if received { 0 } else { self.empty_polls.saturating_add(1) };
                 0xc0 | u32::from(received) << 5
             }
             (USART1_DR, _) => self.to_target.pop_front().unwrap_or(0).into(),
@@ -253,13 +330,16 @@ impl Peripherals {
             }
             (USART1_DR, _) => {
                 self.empty_polls = 0;
-                if self.serial_connected(3, 9) {
+                if self.serial_connected(3, 9) && self.from_target.len() < MOST_SENT_BYTES {
                     self.from_target.push(word as u8);
                 }
             }
             (USART1_SR | RNG_SR, _) => {}
             (_, Some(slot)) => self.stored[slot] = self.stored[slot] & !mask | word,
-            (_, None) => return Err(Cause::BadWrite(address)),
+            (_, None) => {
+                let old = self.inert(address).ok_or(Cause::BadWrite(address))?;
+                self.inert.insert(address, old & !mask | word);
+            }
         }
         if !(self.bit(RNG_CR, 2) && self.bit(RCC_AHB2ENR, 6) && self.pll_ready()) {
             self.rng_ready_at = u64::MAX;

@@ -133,10 +133,11 @@ impl<V: Vector, const K: usize> Probe<V, K> {
 
     #[inline(always)]
     pub fn idle(&mut self, cycles: u32) {
+        let is_recorded = self.is_recording();
         if let Some(history) = self.history() {
-            (0..cycles).for_each(|_| history.cycle(&Activity::<()>::NONE));
+            (0..cycles).for_each(|_| history.cycle(&Activity::<()>::NONE, is_recorded));
         }
-        if self.is_recording() {
+        if is_recorded {
             for _ in 0..cycles {
                 self.recorder.push(Lanes::zero());
             }
@@ -146,8 +147,9 @@ impl<V: Vector, const K: usize> Probe<V, K> {
     /// A new cycle.
     #[inline(always)]
     pub fn cycle(&mut self, activity: Activity<Lanes<V, K>>) {
+        let is_recorded = self.is_recording();
         if let Some(history) = self.history() {
-            history.cycle(&activity);
+            history.cycle(&activity, is_recorded);
         }
         if let Some(sample) = self.sample(activity) {
             self.recorder.push(sample);

@@ -1,74 +1,146 @@
-//! SRAM and CCM, with one value for each lane.
+//! RAM, with one value for each lane.
 //!
 //! A page is spread over the lanes when first touched. So going back to the snapshot costs no
 //! more than the last run used.
 
 use crate::lanes::{Lanes, Vector};
+use crate::peripherals::FIRST_PERIPHERAL;
 use std::sync::Arc;
 
-const SRAM: (u32, u32) = (0x2000_0000, 128 << 10);
-const CCM: (u32, u32) = (0x1000_0000, 64 << 10);
-const WORDS: usize = (SRAM.1 + CCM.1) as usize / 4;
+/// The address and bytes of the STM32F4's SRAM and CCM.
+pub const CHIP_RAM: [(u32, u32); 2] = [(0x2000_0000, 128 << 10), (0x1000_0000, 64 << 10)];
+const BANKS: usize = 6;
+const MOST_BYTES: u32 = 2 << 20;
 const PAGE_WORDS: usize = 16;
 const UNTOUCHED: u32 = u32::MAX;
 
-/// The index of the aligned word around `address`, if that is in RAM.
-#[inline(always)]
-pub fn word_index(address: u32) -> Option<usize> {
-    let (in_sram, in_ccm) = (address.wrapping_sub(SRAM.0), address.wrapping_sub(CCM.0));
-    if in_sram < SRAM.1 {
-        Some(in_sram as usize / 4)
-    } else {
-        (in_ccm < CCM.1).then(|| (SRAM.1 + in_ccm) as usize / 4)
+#[derive(Clone, Copy, Default)]
+struct Bank {
+    base: u32,
+    bytes: u32,
+    /// The bytes of the banks before it.
+    offset: u32,
+}
+
+/// What all lanes start from.
+#[derive(Clone)]
+pub struct Contents {
+    banks: [Bank; BANKS],
+    words: Arc<[u32]>,
+}
+
+impl Contents {
+    /// From each bank's address and bytes.
+    pub fn zeroed(extents: &[(u32, u32)]) -> Result<Self, String> {
+        if extents.len() > BANKS {
+            return Err(format!("its data lies in over {BANKS} places"));
+        }
+        let (mut banks, mut offset) = ([Bank::default(); BANKS], 0);
+        for (bank, &(base, bytes)) in banks.iter_mut().zip(extents) {
+            if bytes > MOST_BYTES - offset {
+                return Err(format!("it needs over {MOST_BYTES} bytes of RAM"));
+            }
+            if (base | bytes) % 4 != 0 || base > FIRST_PERIPHERAL - bytes {
+                return Err(format!("RAM cannot lie at {base:#010x}"));
+            }
+            *bank = Bank { base, bytes, offset };
+            offset += bytes;
+        }
+        Ok(Self {
+            banks,
+            words: vec![0; (offset as usize / 4).next_multiple_of(PAGE_WORDS)].into(),
+        })
     }
 }
 
 #[derive(Clone)]
 pub struct Ram<V, const K: usize> {
-    snapshot: Arc<[u32]>,
+    snapshot: Contents,
     /// Where each page starts in `touched`.
-    pages: Box<[u32; WORDS / PAGE_WORDS]>,
+    pages: Box<[u32]>,
     touched: Vec<Lanes<V, K>>,
+    touched_pages: Vec<usize>,
 }
 
 impl<V: Vector, const K: usize> Ram<V, K> {
-    pub fn new(snapshot: Arc<[u32]>) -> Self {
-        Self { snapshot, pages: Box::new([UNTOUCHED; _]), touched: Vec::new() }
+    pub fn new(snapshot: Contents) -> Self {
+        let pages = vec![UNTOUCHED; snapshot.words.len() / PAGE_WORDS].into();
+        Self { snapshot, pages, touched: Vec::new(), touched_pages: Vec::new() }
     }
 
-    pub fn zeroed() -> Self {
-        Self::new(vec![0; WORDS].into())
+    /// The index of the aligned word around `address`, if that is in RAM.
+    #[inline(always)]
+    pub fn index(&self, address: u32) -> Option<usize> {
+        for bank in &self.snapshot.banks {
+            let within = address.wrapping_sub(bank.base);
+            if within < bank.bytes {
+                return Some((bank.offset + within) as usize / 4);
+            }
+            if bank.bytes == 0 {
+                break;
+            }
+        }
+        None
     }
 
     pub fn restore(&mut self) {
-        self.pages.fill(UNTOUCHED);
+        for page in self.touched_pages.drain(..) {
+            self.pages[page] = UNTOUCHED;
+        }
         self.touched.clear();
     }
 
     /// The first lane's memory.
-    pub fn flatten(&self) -> Arc<[u32]> {
-        let word = |index: usize| match self.pages[index / PAGE_WORDS] {
-            UNTOUCHED => self.snapshot[index],
-            start => self.touched[start as usize + index % PAGE_WORDS].first(),
-        };
-        (0..WORDS).map(word).collect()
+    pub fn flatten(&self) -> Contents {
+        let mut words = self.snapshot.words.to_vec();
+        for (page, lanes) in self.touched() {
+            for (word, lanes) in words[page * PAGE_WORDS..].iter_mut().zip(lanes) {
+                *word = lanes.first();
+            }
+        }
+        Contents { words: words.into(), ..self.snapshot }
+    }
+
+    fn touched(&self) -> impl Iterator<Item = (usize, &[Lanes<V, K>])> {
+        self.touched_pages.iter().copied().zip(self.touched.chunks(PAGE_WORDS))
+    }
+
+    /// Takes all that one lane of `other` has changed since their common snapshot.
+    pub fn copy_lane<W: Vector, const J: usize>(
+        &mut self,
+        to: usize,
+        other: &Ram<W, J>,
+        from: usize,
+    ) {
+        for (page, theirs) in other.touched() {
+            let start = self.start_of(page);
+            for (own, theirs) in self.touched[start..].iter_mut().zip(theirs) {
+                own.words_mut()[to] = theirs.words()[from];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn start_of(&mut self, page: usize) -> usize {
+        if self.pages[page] == UNTOUCHED {
+            self.spread(page);
+        }
+        self.pages[page] as usize
     }
 
     #[inline(always)]
     pub fn word(&mut self, index: usize) -> &mut Lanes<V, K> {
-        let page = index / PAGE_WORDS;
-        if self.pages[page] == UNTOUCHED {
-            self.spread(page);
-        }
-        &mut self.touched[self.pages[page] as usize + index % PAGE_WORDS]
+        let start = self.start_of(index / PAGE_WORDS);
+        &mut self.touched[start + index % PAGE_WORDS]
     }
 
     #[cold]
     fn spread(&mut self, page: usize) {
         let start = self.touched.len();
         self.pages[page] = start as u32;
+        self.touched_pages.push(page);
         self.touched.resize(start + PAGE_WORDS, Lanes([V::zeroed(); K]));
-        let words = &self.snapshot[page * PAGE_WORDS..][..PAGE_WORDS];
+        let words = &self.snapshot.words[page * PAGE_WORDS..][..PAGE_WORDS];
         for (lanes, &word) in self.touched[start..].iter_mut().zip(words) {
             lanes.words_mut().fill(word);
         }
@@ -76,12 +148,12 @@ impl<V: Vector, const K: usize> Ram<V, K> {
 
     /// One byte of one lane, if `address` is in RAM.
     pub fn byte(&mut self, address: u32, lane: usize) -> Option<u8> {
-        let word = self.word(word_index(address)?).words()[lane];
+        let word = self.word(self.index(address)?).words()[lane];
         Some(word.to_le_bytes()[address as usize % 4])
     }
 
     pub fn set_byte(&mut self, address: u32, lane: usize, byte: u8) -> Option<()> {
-        let word = &mut self.word(word_index(address)?).words_mut()[lane];
+        let word = &mut self.word(self.index(address)?).words_mut()[lane];
         let mut bytes = word.to_le_bytes();
         bytes[address as usize % 4] = byte;
         *word = u32::from_le_bytes(bytes);

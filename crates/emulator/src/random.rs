@@ -71,6 +71,18 @@ impl<V: Vector, const K: usize> Streams<V, K> {
         Self(generators)
     }
 
+    pub fn copy_lane<W: Vector, const J: usize>(
+        &mut self,
+        to: usize,
+        other: &Streams<W, J>,
+        from: usize,
+    ) {
+        for (own, theirs) in self.0[to / V::WIDTH].0.iter_mut().zip(other.0[from / W::WIDTH].0) {
+            let word = Lanes([theirs]).words()[from % W::WIDTH];
+            bytemuck::cast_slice_mut(std::slice::from_mut(own))[to % V::WIDTH] = word;
+        }
+    }
+
     #[inline(always)]
     pub fn next(&mut self) -> Lanes<V, K> {
         let mut words = Lanes::zero();

@@ -12,7 +12,7 @@ pub const CODES_PER_BIT: f32 = 16.0;
 /// its index alone.
 const TILE: usize = 64;
 /// More than the cycles of any instruction, which therefore need not check for room.
-const SLACK: usize = 24;
+const SLACK: usize = 40;
 const CODES_PER_CACHE_LINE: usize = 32;
 
 /// Where traces go: rows of `samples` codes. Lanes beyond the rows and samples beyond the row's
@@ -20,6 +20,12 @@ const CODES_PER_CACHE_LINE: usize = 32;
 pub struct Rows<'a> {
     pub codes: &'a mut [i16],
     pub samples: usize,
+}
+
+impl Rows<'_> {
+    pub fn none() -> Self {
+        Self { codes: &mut [], samples: 0 }
+    }
 }
 
 #[derive(Clone)]

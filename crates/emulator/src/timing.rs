@@ -1,6 +1,6 @@
 //! Cortex-M4 cycle counts at zero wait states. docs/emulator.md gives the table and its sources.
 
-use crate::instruction::{Address, Offset, Register};
+use crate::instruction::{Address, Float, Offset, Register};
 
 /// After a taken branch.
 pub const REFILL: u32 = 2;
@@ -8,11 +8,11 @@ pub const REFILL: u32 = 2;
 pub const REFILL_AFTER_LOAD: u32 = 3;
 
 /// What the previous instruction means for a load or store.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Previous {
     /// As masks of registers.
-    computed: u16,
-    loaded: u16,
+    computed: u64,
+    loaded: u64,
 }
 
 impl Previous {
@@ -40,7 +40,7 @@ impl Previous {
     /// The same for the first word of a block, which overlaps with nothing.
     #[inline(always)]
     pub fn before_block(self, base: Register) -> u32 {
-        1 + u32::from(self.computed >> base & 1)
+        1 + u32::from(self.computed >> base & 1 != 0)
     }
 }
 
@@ -53,4 +53,12 @@ pub fn divide(dividend: u32, divisor: u32, signed: bool) -> u32 {
         return 2;
     }
     2 + (10 * (divisor.leading_zeros() - dividend.leading_zeros() + 1)).div_ceil(32)
+}
+
+pub fn float(float: Float) -> u32 {
+    match float {
+        Float::Divide | Float::Root => 14,
+        Float::Accumulate { .. } => 3,
+        _ => 1,
+    }
 }

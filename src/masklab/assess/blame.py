@@ -10,7 +10,7 @@ from masklab import _native
 from masklab.assess import verdicts
 from masklab.assess.groups import Regroup, by_intermediate
 from masklab.assess.replay import Event, Replay
-from masklab.assess.results import Finding, ListedLine, TvlaResult
+from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
 from masklab.stats.bivariate import BivariateTTest
 from masklab.stats.chi2 import Chi2Test
@@ -25,11 +25,12 @@ FIRST_TRACES, GROWTH, MOST_TRACES, MOST_CYCLES = 256, 4, 1 << 16, 2 * 10**9
 COMPONENT_THRESHOLD = 5.5
 #: The cycles listed before and after a leak, and the findings that are listed.
 CONTEXT, LISTED = (6, 2), 24
-REGISTER_NAMES = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]
+REGISTER_NAMES = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", *["fpscr"] * 16]
+REGISTER_NAMES += [f"s{number}" for number in range(32)]
 
 
 def with_blame(result: TvlaResult) -> TvlaResult:
-    if not (result.findings and result.info.elf):
+    if not (result.leaks and result.info.elf):
         return result
     try:
         return _blamed(result)
@@ -44,10 +45,9 @@ def _blamed(result: TvlaResult) -> TvlaResult:
     leaks = verdicts.findings(
         result.options, result.tests, result.curves, result.info, LOCATED_SAMPLES
     )
-    flat = iter(
-        replay.cycles_of(np.concatenate([np.atleast_1d(leak.sample) for leak in leaks])).tolist()
-    )
-    cycles = [tuple(next(flat) for _ in np.atleast_1d(leak.sample)) for leak in leaks]
+    samples = [np.atleast_1d(np.array(leak.sample)) for leak in leaks]
+    flat = iter(replay.cycles_of(np.concatenate(samples)).tolist())
+    cycles = [tuple(next(flat) for _ in each) for each in samples]
     events = replay.events([cycle for pair in cycles for cycle in pair])
 
     strongest: dict[tuple[int, ...], tuple[Finding, tuple[int, ...]]] = {}
@@ -61,6 +61,7 @@ def _blamed(result: TvlaResult) -> TvlaResult:
         repeats[key] += 1
 
     is_simulated = result.info.origin == "simulated"
+    is_rough = not is_simulated or any(h.component == CONTROL_FLOW for h in result.findings)
     regroup = result.options.specific and by_intermediate(result.options.specific, result.info)
     causes = (
         _components(replay, list(strongest.values()), regroup or None)
@@ -70,7 +71,7 @@ def _blamed(result: TvlaResult) -> TvlaResult:
     found = [
         (
             _located(
-                replace(leak, repeats=repeats[key], approximate=not is_simulated),
+                replace(leak, repeats=repeats[key], approximate=is_rough),
                 [events[c] for c in at],
                 names,
                 listing,
@@ -80,7 +81,7 @@ def _blamed(result: TvlaResult) -> TvlaResult:
         for (key, (leak, at)), names in zip(strongest.items(), causes, strict=True)
     ]
     merged = _merged([finding for finding, _ in found])
-    return replace(result, findings=merged, listing=_listing(replay, listing, found[:LISTED]))
+    return replace(result, leaks=merged, listing=_listing(replay, listing, found[:LISTED]))
 
 
 def _components(

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab import _native
+from masklab import _native, ciphers
 from masklab.assess.groups import Regroup
 from masklab.bench.board import located_faults
 from masklab.bench.emulator import EmulatedBench
+from masklab.ciphers.base import Transcript
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.elf import Elf
@@ -32,6 +33,9 @@ class Replay:
             for name, value in info.settings.items()
             if name in CaptureOptions.model_fields
         }
+        if not settings.get("layout"):
+            # A trace file must never make us read a target file, which may name Python to run.
+            ciphers.find(str(settings.get("target")))
         changes = {
             "bench": "emulator",
             "seed": info.seed or 0,
@@ -61,37 +65,41 @@ class Replay:
         )
         return np.minimum(cycles.astype(np.intp), self.bench.samples - 1)
 
+    def runs(
+        self, start: int, stop: int, **changes: object
+    ) -> tuple[Transcript, NDArray[np.uint8]]:
+        """Of the capture, or of one with other options; and their groups."""
+        options = self.options.model_copy(update=changes)
+        keys, inputs, groups = plan.draw(options, start, stop)
+        return options.cipher.transcript(keys, inputs, options.decrypt), groups
+
     def events(self, cycles: list[int]) -> dict[int, Event]:
-        """Of the first trace: the firmware takes the same path in all."""
-        bench, wanted = self.bench, sorted(set(cycles))
-        board, ahead = bench.board.native, bench.board.native.copy()
+        """Of a trace of the fixed input. Its last event stands for the cycles that it lacks."""
+        bench, wanted = self.bench, sorted({0, *cycles})
+        run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
         with located_faults(bench.elf):
-            ahead.take_port_writes()
-            ahead.run(bench.board.max_cycles)
-            start = next(write[2] for write in ahead.take_port_writes() if write[1]) - board.cycles
-            events = board.explain(
-                bench.board.max_cycles, None, [start + cycle for cycle in wanted]
-            )
-        return dict(zip(wanted, map(Event._make, events), strict=True))
+            events = bench.batch.explain(bench.entry.inputs(0, run).tobytes(), wanted)
+        if not events:
+            raise InputError("the fixed input does not reach the region")
+        return {at: Event._make(events[min(i, len(events) - 1)]) for i, at in enumerate(wanted)}
 
     def components(
         self, start: int, stop: int, cycles: list[int], regroup: Regroup | None
     ) -> tuple[dict[str, NDArray[np.int16]], NDArray[np.uint8]]:
         """Each weighed component alone and without noise, as traces x cycles; and the groups."""
         options, bench = self.options, self.bench
-        keys, inputs, groups = plan.draw(options, start, stop)
-        runs = options.cipher.transcript(keys, inputs, options.decrypt)
+        runs, groups = self.runs(start, stop)
         if regroup:
-            groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, keys))
+            groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys))
         buffer, parts = np.empty((bench.batch_traces, max(cycles) + 1), np.int16), {}
         for name, weight in zip(_native.COMPONENTS, options.component_weights(), strict=True):
             if weight:
                 alone = dict.fromkeys(_native.COMPONENTS, 0) | {name: 1}
-                board = bench.snapshot(CaptureOptions.within(options, noise=0, weights=alone))
+                batch = bench.snapshot(CaptureOptions.within(options, noise=0, weights=alone))
                 parts[name] = np.empty((len(groups), len(cycles)), np.int16)
                 for first in range(0, len(groups), len(buffer)):
                     rows = slice(first, first + len(buffer))
                     traces = buffer[: len(groups[rows])]
-                    bench.run(board, start + first, runs.rows(rows), traces, to_end=False)
+                    bench.entry.run(batch, start + first, runs.rows(rows), traces, to_end=False)
                     parts[name][rows] = traces[:, cycles]
         return parts, groups

@@ -13,6 +13,13 @@ from masklab.toolchain.listing import Place
 from masklab.traces.base import Info
 
 LEAK, NONE_DETECTED, INCONCLUSIVE = "leak", "none-detected", "inconclusive"
+CONTROL_FLOW = "control_flow"
+#: The components of the findings that no t-test makes.
+HAZARDS = {
+    CONTROL_FLOW: "control flow depends on data",
+    "address": "address depends on a secret",
+    "rng": "RNG read before it is ready",
+}
 
 
 def plain(value: Any) -> Any:
@@ -50,9 +57,9 @@ class OrderTest:
 class Finding:
     """A leak. What cannot be known is None."""
 
-    t: float
+    t: float | None
     order: int
-    sample: Sample
+    sample: Sample | None
     region: str | None
     file: str | None = None
     line: int | None = None
@@ -68,16 +75,21 @@ class Finding:
     repeats: int = 1
     #: A measured leak's line is known only from its cycle.
     approximate: bool = False
+    #: As in "encrypt+0x1a", which stands in for the line of an ELF with no debug data.
+    symbol: str | None = None
 
     @property
     def where(self) -> str:
         if self.address is None:
             return ""
-        return "≈ " * self.approximate + str(Place(self.address, None, self.file, self.line))
+        return "≈ " * self.approximate + str(
+            Place(self.address, None, self.file, self.line, self.symbol)
+        )
 
     @property
     def cause(self) -> str:
-        return f"register {self.register}" if self.register else self.component or ""
+        component = self.component or ""
+        return f"register {self.register}" if self.register else HAZARDS.get(component, component)
 
 
 class ListedLine(NamedTuple):
@@ -95,7 +107,8 @@ class TvlaResult:
     #: The traces in the fixed group and in the random one.
     counts: tuple[int, int]
     tests: list[OrderTest]
-    findings: list[Finding] = field(repr=False)
+    #: What the tests found, the strongest first.
+    leaks: list[Finding] = field(repr=False)
     warnings: list[str]
     #: What the verdict cannot say, given its bench.
     caveat: str | None
@@ -109,6 +122,16 @@ class TvlaResult:
     listing: list[ListedLine] = field(default_factory=list, repr=False)
     #: Like `t`: what the emulator gives for the firmware of measured traces, if asked.
     simulated_t: Floats | None = field(default=None, repr=False)
+    #: What a replay found in users' code; None if there was none.
+    hazards: list[Finding] | None = field(default=None, repr=False)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return (self.hazards or []) + self.leaks
+
+    @property
+    def _code_verdict(self) -> str | None:
+        return None if self.hazards is None else LEAK if self.hazards else NONE_DETECTED
 
     @property
     def t(self) -> Floats:
@@ -126,12 +149,15 @@ class TvlaResult:
 
     @property
     def verdict(self) -> str:
-        """The worst of the tests' verdicts."""
-        return worst([test.verdict for test in self.tests])
+        """The worst of the tests' verdicts. A hazard is a leak too."""
+        return LEAK if self.hazards else worst([test.verdict for test in self.tests])
 
     def _doubted(self, reason: str) -> "TvlaResult":
         tests = [replace(test, verdict=INCONCLUSIVE, reason=reason) for test in self.tests]
         return replace(self, tests=tests)
+
+    def _doubted_unless_leak(self, reason: str) -> "TvlaResult":
+        return self if self.verdict == LEAK else self._doubted(reason)
 
     def as_dict(self) -> dict[str, Any]:
         summary = {

@@ -9,6 +9,7 @@ from masklab.assess import stored
 from masklab.assess.battery import TvlaOptions
 from masklab.assess.blame import with_blame
 from masklab.assess.engine import EngineOptions
+from masklab.assess.hazards import with_hazards
 from masklab.assess.results import TvlaResult
 from masklab.assess.tvla import tvla
 from masklab.errors import InputError
@@ -31,11 +32,11 @@ def statistics_file(sources: Sources) -> Path | None:
 
 
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
-    result = _tested(sources, request)
+    result = with_hazards(tested(sources, request))
     return with_blame(result) if request.blame else result
 
 
-def _tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
+def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     if (path := statistics_file(sources)) is None:
         with borrowed(sources, request) as traces:
             return tvla(traces, TvlaOptions.within(request), request.engine)

@@ -13,6 +13,7 @@ TWO_HALVES_THRESHOLD = 4.5
 #: In the smaller group. Below this, even a large t may be chance.
 FEWEST_TRACES = 10
 FINDINGS_PER_TEST = 20
+BEFORE_PLAINTEXT = r"keyschedule|mask|nonce|ad\d|adsum|smn|keystream"
 
 
 def traces_needed(order: int) -> int:
@@ -78,14 +79,14 @@ def findings(
                 sample = test.sample(curve, int(index))
                 region = info.region_at(sample if isinstance(sample, int) else sample[-1])
                 found.append(Finding(float(strength[index]), test.order, sample, region))
-    return sorted(found, key=lambda finding: -finding.t)
+    return sorted(found, key=lambda finding: -(finding.t or 0))
 
 
 def caveat(info: Info) -> str | None:
     """What no number of traces from this bench can show."""
     if info.origin != "simulated":
         return None
-    if info.settings.get("gadget") == "hardened":
+    if info.settings.get("gadget") == "hardened" and not info.settings.get("layout"):
         return (
             "The gadget was hardened against this same leakage model. It is unverified on silicon."
         )
@@ -113,7 +114,9 @@ def setup_warnings(info: Info, options: TvlaOptions) -> list[str]:
             f"The region's length varied by {spread} samples from run to run, which blurs leaks. "
             "The firmware probably waits for the RNG: lower --clock, or take a shorter region."
         ]
+    if settings.get("layout") and settings.get("key") and settings.get("vary") == "plaintext":
+        return ["The key was fixed, so a leak of the key alone cannot show. Try --vary both too."]
     last = str(settings.get("region")).lower().rpartition("..")[2].strip()
-    if re.match(r"keyschedule|mask|nonce|ad\d", last) and settings.get("vary") == "plaintext":
+    if re.match(BEFORE_PLAINTEXT, last) and settings.get("vary") == "plaintext":
         return [f"Nothing up to the end of {last} sees the plaintext. Test it with --vary key."]
     return []

@@ -20,6 +20,7 @@ from masklab.attack.success import ExperimentOptions, success_curve
 from masklab.ciphers.base import Attackable, Bytes, Layer
 from masklab.errors import InputError
 from masklab.interop.engines import LascarCorrelation
+from masklab.options import BuildOptions
 from masklab.stats.correlation import ClassCorrelation, require_sums_fit
 from masklab.stats.inputs import Floats
 from masklab.stats.ranking import best_keys, log2_rank
@@ -36,7 +37,7 @@ class CpaOptions(ExperimentOptions, EngineOptions):
     order: Annotated[int, NUMBER] = Field(
         1, ge=1, le=8, description="1, or the number of shares, 8 at most."
     )
-    target: str | None = Field(None, description="The cipher, for files that do not name it.")
+    target: str | None = Field(None, description="The cipher, or a target file.")
 
 
 def require_fit(cipher: Attackable, samples: int) -> None:
@@ -45,10 +46,18 @@ def require_fit(cipher: Attackable, samples: int) -> None:
 
 
 def find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
-    if own := traces.info.settings.get("target"):
-        return ciphers.find_attackable(name or own)
+    settings = traces.info.settings
     if name:
-        return ciphers.find_attackable(name).for_other_firmware()
+        cipher = ciphers.attackable(BuildOptions.parse({"target": name}).bare_cipher)
+        is_ours = "target" in settings and not settings.get("layout")
+        return cipher if is_ours else cipher.for_other_firmware()
+    if settings.get("layout"):
+        raise InputError(
+            f"{traces.name} is of your own firmware. Give --target: its target file, with an "
+            "intermediate, or the cipher that it implements."
+        )
+    if "target" in settings:
+        return ciphers.find_attackable(settings["target"])
     able = [cipher for cipher in ciphers.registry().values() if isinstance(cipher, Attackable)]
     for cipher in able:
         if (
@@ -104,7 +113,7 @@ class Attack:
         self.traces = (
             traces if options.order == 1 else centred_products(traces, self.cipher, options.order)
         )
-        self._regions = traces.info.regions
+        self._regions = {} if traces.info.settings.get("layout") else traces.info.regions
         self.truth = true_subkeys(self.cipher, self.first, self.decrypt)
         self.ranks: dict[str, list[tuple[int, float]]] = {}
         self.health = Health(len(traces), self.traces.info.code_range)
@@ -183,6 +192,8 @@ class Attack:
             )
         elif self.first.plaintext is None or self.first.ciphertext is None:
             notes.append("The key cannot be verified: that takes a plaintext and its ciphertext.")
+        elif not cipher.can_encrypt:
+            notes.append("The key cannot be verified: that takes a reference in the target file.")
         return notes
 
 

@@ -12,9 +12,12 @@ ENUMERATED_KEYS = 1024
 def fitting(cipher: Attackable, keys: Bytes, first: Batch) -> Bytes:
     if first.plaintext is None or first.ciphertext is None or keys.shape[1] != cipher.key_bytes:
         return keys[:0]
-    if {first.plaintext.shape[1], first.ciphertext.shape[1]} != {cipher.block_bytes}:
+    if first.plaintext.shape[1] != cipher.block_bytes or not cipher.can_encrypt:
         return keys[:0]
-    return keys[(cipher.encrypt(keys, first.plaintext) == first.ciphertext).all(axis=1)]
+    outputs = cipher.encrypt(keys, first.plaintext)
+    if outputs.shape[1] != first.ciphertext.shape[1]:
+        return keys[:0]
+    return keys[(outputs == first.ciphertext).all(axis=1)]
 
 
 def best_key(cipher: Attackable, candidates: Iterable[Bytes], first: Batch) -> tuple[str, bool]:

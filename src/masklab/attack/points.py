@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from masklab import compute
 from masklab.assess.replay import Replay
 from masklab.attack.products import weights_of
+from masklab.bench.states import entered_at
 from masklab.bench.survey import Span
 from masklab.stats.inputs import checked_traces
 from masklab.stats.moments import Moments
@@ -32,8 +33,9 @@ def _linear_part(replay: Replay, round_number: int) -> Span:
 def _by_replay(replay: Replay, part: Span, samples: int) -> list[Points]:
     """There no share meets a random word. So change one share, and see which cycles change."""
     bench, rng = replay.bench, np.random.default_rng(0)
-    run_with = bench.entered_at(part)
-    base = rng.integers(0, 2**32, (1, bench.state_rows, replay.options.shares), np.uint32)
+    run_with = entered_at(bench, part)
+    rows = replay.options.cipher.block_bytes // 4
+    base = rng.integers(0, 2**32, (1, rows, replay.options.shares), np.uint32)
     cycles = replay.cycles_of(np.arange(samples)) - bench.survey.cycles(
         Span(bench.span.first, part.first)
     )

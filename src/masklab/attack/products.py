@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.assess.replay import Replay
+from masklab.bench.states import state_at
 from masklab.ciphers.base import Attackable
 from masklab.errors import InputError
 from masklab.stats.inputs import Floats
@@ -34,7 +35,7 @@ def _written_words(replay: Replay, ands: list[str]) -> NDArray[np.uint32]:
     bench, options, words = replay.bench, replay.options, []
     runs = options.cipher.transcript(*plan.draw(options, 0, MAP_TRACES)[:2], options.decrypt)
     for name in ands:
-        before, after = (bench.state_at(marker, 0, runs) for marker in bench.survey.regions[name])
+        before, after = (state_at(bench, marker, 0, runs) for marker in bench.survey.regions[name])
         words.append(after[:, (before != after).any(axis=(0, 2))])
     return np.hstack(words).swapaxes(0, 1)
 
@@ -56,6 +57,8 @@ def _share_filters(replay: Replay, words: NDArray[np.uint32]) -> Floats:
 
 def centred_products(traces: TraceSet, cipher: Attackable, order: int) -> TraceSet:
     info = traces.info
+    if info.settings.get("layout"):
+        raise InputError("Higher-order CPA is for masklab's own ciphers. Use tvla --bivariate.")
     if not info.elf:
         raise InputError(
             f"CPA of order {order} finds its points with the firmware, and {traces.name} holds "

@@ -3,6 +3,7 @@
 from masklab.bench.base import Bench
 from masklab.bench.emulator import EmulatedBench
 from masklab.bench.hardware.bench import ScopeBench
+from masklab.bench.hardware.image import ImageScopeBench
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import Firmware
 from masklab.toolchain.elf import Elf
@@ -11,4 +12,5 @@ from masklab.toolchain.elf import Elf
 def make_bench(firmware: Firmware, options: CaptureOptions) -> Bench:
     if options.bench == "emulator":
         return EmulatedBench(Elf(firmware.elf.read_bytes()), options)
-    return ScopeBench(firmware, options)
+    is_image = options.layout and options.layout.simpleserial
+    return (ImageScopeBench if is_image else ScopeBench)(firmware, options)

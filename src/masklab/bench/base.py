@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench.survey import Span, survey
+from masklab.bench.survey import Span, Survey
 from masklab.ciphers.base import Bitsliced, Bytes, Transcript
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
@@ -40,9 +40,8 @@ class Bench(ABC):
     origin: str
     setup: Setup
 
-    def __init__(self, elf: Elf, options: CaptureOptions) -> None:
-        self.elf, self.options = elf, options
-        self.survey = survey(self.elf, options, options.decrypt)
+    def __init__(self, elf: Elf, options: CaptureOptions, survey: Survey) -> None:
+        self.elf, self.options, self.survey = elf, options, survey
         self.span = self.survey.find(options.region)
         #: Faults that were retried, by kind.
         self.retries: Counter[str] = Counter()
@@ -80,7 +79,7 @@ class Bench(ABC):
     @property
     def cycles_to_end(self) -> int:
         """From the start of a run to the end of the region."""
-        return self.survey.cycles(Span(0, self.span.last))
+        return max(self.survey.cycles(Span(0, self.span.last)), 1)
 
     @property
     def samples(self) -> int:

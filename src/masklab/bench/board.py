@@ -10,6 +10,11 @@ from masklab.errors import BenchError
 from masklab.options import BenchOptions, CaptureOptions
 from masklab.toolchain.elf import Elf
 
+#: The stack lies lowest in RAM. This leaves room for the push that overflows it.
+STACK_FLOOR = 0x20000080
+#: For booting, and for sharing and joining around a user's function.
+HARNESS_CYCLES = 2_000_000
+
 
 @contextmanager
 def located_faults(elf: Elf) -> Iterator[None]:
@@ -18,6 +23,29 @@ def located_faults(elf: Elf) -> Iterator[None]:
     except _native.Fault as fault:
         message, address = fault.args
         raise BenchError(f"The firmware stopped at {elf.describe(address)}: {message}.") from None
+
+
+def native_board(
+    elf: Elf,
+    options: BenchOptions,
+    flash: bytes | None,
+    code: list[tuple[int, bytes]] | None = None,
+    ram: list[tuple[int, int]] | None = None,
+) -> _native.Board:
+    """Just out of reset, and leaking as `options` say."""
+    weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0
+    if isinstance(options, CaptureOptions):
+        weights, noise, seed = options.component_weights(), options.noise, options.seed or 0
+    period = 0 if options.rng == "fast" else options.rng_period
+    try:
+        board = _native.Board(
+            flash, weights=weights, noise=noise, seed=seed, rng_period=period, code=code, ram=ram
+        )
+    except ValueError as error:
+        raise elf.refusal(f"does not fit the emulator: {error}") from None
+    if options.rng == "off":
+        board.break_rng("zero")
+    return board
 
 
 def most_cycles(cipher: Cipher, options: BenchOptions) -> int:
@@ -30,17 +58,13 @@ def most_cycles(cipher: Cipher, options: BenchOptions) -> int:
 class EmulatedBoard:
     """Booted, and waiting for a command."""
 
-    def __init__(self, elf: Elf, options: BenchOptions, rng_period: int | None = None) -> None:
-        self.elf = elf
-        if rng_period is None:
-            rng_period = 0 if options.rng == "fast" else options.rng_period
-        self.max_cycles = most_cycles(options.cipher, options)
-        weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0
-        if isinstance(options, CaptureOptions):
-            weights, noise, seed = options.component_weights(), options.noise, options.seed or 0
-        self.native = _native.Board(
-            elf.flash, weights=weights, noise=noise, seed=seed, rng_period=rng_period
+    def __init__(self, elf: Elf, options: BenchOptions) -> None:
+        self.elf, self.native = elf, native_board(elf, options, elf.flash)
+        layout = options.layout
+        self.max_cycles = (
+            layout.max_cycles + HARNESS_CYCLES if layout else most_cycles(options.cipher, options)
         )
+        self.native.set_stack_floor(STACK_FLOOR)
         self.run()
         messages.prepare(self, options.cipher)
 

@@ -1,5 +1,6 @@
 """Single runs of a firmware on either bench: one block, or the cost of one."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
@@ -9,11 +10,15 @@ from pydantic import Field
 
 from masklab.bench import messages, protocol
 from masklab.bench.board import EmulatedBoard, most_cycles
+from masklab.bench.entries import make_entry
 from masklab.bench.hardware.board import Board
+from masklab.bench.hardware.image import ImageRunner
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.scope import Scope
-from masklab.bench.survey import survey
-from masklab.ciphers.aead import Aead
+from masklab.bench.survey import Span, survey
+from masklab.bench.tour import tour
+from masklab.ciphers.aead import Aead, as_row
+from masklab.ciphers.base import Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.builder import Firmware, build
 from masklab.toolchain.elf import Elf
@@ -58,32 +63,84 @@ def _device(firmware: Firmware, options: BenchOptions) -> Iterator[protocol.Devi
 
 def run_once(options: BenchOptions, key: object, data: object, decrypt: bool) -> bytes:
     cipher = options.cipher
+    cipher.example(decrypt)  # one that cannot decrypt says so
     key = sized_bytes(key, cipher.key_bytes, "key")
     if isinstance(cipher, Aead):
         message = messages.Message.parse(options, sized_bytes(data, None, "data"), decrypt)
         with _device(build(options), options) as device:
             return message.run(device, key, most_cycles(message.cipher, options))
     block = sized_bytes(data, cipher.block_bytes, f"block for {cipher.name}")
+    if options.layout:
+        return _run_own(options, cipher.transcript(as_row(key), as_row(block), decrypt))
     with _device(build(options), options) as device:
         return device.exchange(protocol.run_cipher(key, block, decrypt))
 
 
-def cost(options: CyclesRequest) -> Cost:
-    firmware, cipher = build(options), options.cipher
-    elf = Elf(firmware.elf.read_bytes())
-    run = survey(elf, options, options.decrypt)
-    first, last = run.markers[0], run.markers[-1]
+def _is_image(options: BenchOptions) -> bool:
+    return bool(options.layout and options.layout.simpleserial)
+
+
+def _run_image_on_board(firmware: Firmware, options: BenchOptions, run: Transcript) -> int:
+    """Returns the cycles under the trigger."""
+    with usb_errors(), closing(Scope(options)) as scope:
+        scope.set_up(samples_per_cycle=1)
+        runner = ImageRunner(scope, firmware, options, Counter())
+        runner.retried(lambda: runner.run(run, Span(0, 1), samples=1))
+        return scope.trigger_samples()
+
+
+def _run_own(options: BenchOptions, run: Transcript) -> bytes:
+    firmware = build(options)
+    if options.bench == "emulator":
+        make_entry(Elf(firmware.elf.read_bytes()), options).completed(run)
+    elif _is_image(options):
+        _run_image_on_board(firmware, options, run)
+    else:
+        with _device(firmware, options) as device:
+            output = device.exchange(
+                protocol.run_cipher(run.keys.tobytes(), run.sent.tobytes(), False)
+            )
+        options.cipher.accept(run, as_row(output), 0)
+    return run.ciphertext.tobytes()
+
+
+def _measured_cycles(firmware: Firmware, options: CyclesRequest) -> int:
+    if _is_image(options):
+        return _run_image_on_board(firmware, options, options.cipher.example(False))
     with _device(firmware, options) as device:
-        messages.example_output(device, cipher, options.decrypt)
-        cycles = int.from_bytes(device.exchange(protocol.LAST_CYCLES))
+        messages.example_output(device, options.cipher, options.decrypt)
+        return int.from_bytes(device.exchange(protocol.LAST_CYCLES))
+
+
+def _sizes(elf: Elf, options: BenchOptions) -> tuple[int, int]:
+    """Of data and of code. A user's ELF is counted whole."""
+    if options.layout is None or options.layout.is_linked:
+        data = elf.section_size(".cipher_data") + elf.section_size(".data") * bool(options.layout)
+        return data, elf.section_size(".cipher_code")
+    data, code = (
+        sum(s.size for s in elf.segments if s.is_writable == kind) for kind in (True, False)
+    )
+    return data, code
+
+
+def cost(options: CyclesRequest) -> Cost:
+    options.cipher.example(options.decrypt)
+    firmware = build(options)
+    elf = Elf(firmware.elf.read_bytes())
+    run = (
+        tour(make_entry(elf, options)) if options.layout else survey(elf, options, options.decrypt)
+    )
+    first, last = run.markers[0], run.markers[-1]
+    is_modelled = options.bench == "emulator"
+    data_bytes, code_bytes = _sizes(elf, options)
     stack_bytes = first.stack - min(marker.lowest_stack for marker in run.markers[1:])
     return Cost(
-        origin="modelled" if options.bench == "emulator" else "measured",
-        cycles=cycles,
+        origin="modelled" if is_modelled else "measured",
+        cycles=last.cycles - first.cycles if is_modelled else _measured_cycles(firmware, options),
         instructions=last.instructions - first.instructions,
         random_words=last.random_words - first.random_words,
-        ram_bytes=elf.section_size(".cipher_data") + stack_bytes,
-        code_bytes=elf.section_size(".cipher_code"),
+        ram_bytes=data_bytes + stack_bytes,
+        code_bytes=code_bytes,
         regions={name: run.cycles(span) for name, span in run.regions.items()},
-        ands=sum("and#" in elf.markers[marker.address] for marker in run.markers),
+        ands=sum("and#" in elf.markers.get(marker.address, "") for marker in run.markers),
     )

@@ -95,12 +95,19 @@ LAST_CYCLES = Request(ord("c"))
 IDENTITY = Request(ord("i"))
 
 
+def _crc_step(crc: int) -> int:
+    for _ in range(8):
+        crc = (crc << 1 ^ (0x4D if crc & 0x80 else 0)) & 0xFF
+    return crc
+
+
+_CRC_STEPS = bytes(map(_crc_step, range(256)))
+
+
 def crc8(data: bytes) -> int:
     crc = 0
     for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = (crc << 1 ^ (0x4D if crc & 0x80 else 0)) & 0xFF
+        crc = _CRC_STEPS[crc ^ byte]
     return crc
 
 

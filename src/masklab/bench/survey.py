@@ -39,13 +39,14 @@ class Survey:
     regions: dict[str, Span]
 
     def find(self, region: str) -> Span:
-        start, dots, end = "".join(region.lower().split()).partition("..")
+        start, dots, end = "".join(region.split()).partition("..")
         first, last = self._named(start), self._named(end if dots else start)
         if last.first < first.first or last.last <= first.first:
             raise InputError(f"The region '{region}' runs backwards. Write {end}..{start}.")
         return Span(first.first, last.last)
 
     def _named(self, name: str) -> Span:
+        name = name if name in self.regions else name.lower()
         if name not in self.regions:
             raise InputError(f"There is no region '{name}'. {nearest(name, self.regions)}")
         return self.regions[name]

@@ -1,7 +1,7 @@
 """One capture to a file, which survives a crash and can be resumed."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from pydantic import Field
 
 from masklab import progress
 from masklab.assess.battery import TvlaOptions
+from masklab.assess.hazards import with_hazards
 from masklab.assess.results import TvlaResult
 from masklab.campaign import resuming
 from masklab.campaign.sinks import Sink, StatisticsSink, TraceSink
@@ -59,7 +60,8 @@ class CaptureResult:
         }
 
 
-def capture(path: Path | None, request: CaptureRequest) -> CaptureResult:
+def capture(path: Path | None, request: CaptureRequest, judge: bool = True) -> CaptureResult:
+    """Without `judge`, the test that ran meanwhile is left without its hazards."""
     if request.assessed and request.plan == "random" and not request.specific:
         raise InputError(
             "The random plan has no groups to test meanwhile. Keep the traces for CPA, "
@@ -88,7 +90,8 @@ def capture(path: Path | None, request: CaptureRequest) -> CaptureResult:
             with closing(_sink(live, path, request)) as sink:
                 sink.open(earlier)
                 _fill(live, sink, request.stop_at_leak)
-            return _result(path, live, sink, sink.saved)
+            result = _result(path, live, sink, sink.saved)
+    return replace(result, tvla=with_hazards(result.tvla)) if judge and result.tvla else result
 
 
 def _sink(live: LiveCapture, path: Path, request: CaptureRequest) -> Sink:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,9 @@ from pydantic import Field
 from masklab.assess.battery import TvlaOptions
 from masklab.assess.engine import EngineOptions
 from masklab.errors import InputError, nearest
-from masklab.files import PathLike, packaged, read_text
-from masklab.options import MAX_TRACES, CaptureOptions
+from masklab.files import PathLike, packaged, read_toml
+from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, CaptureOptions
+from masklab.own import target_file
 from masklab.traces.opening import Ranges
 from masklab.validation import NUMBER, normal_name
 
@@ -86,14 +86,24 @@ def load(source: PathLike | Mapping[str, Any], **overrides: object) -> Config:
     if isinstance(source, Mapping):
         return _expand(source, overrides, "campaign")
     path = find(source)
+    values = read_toml(path)
     try:
-        return _expand(tomllib.loads(read_text(path).replace("\xa0", " ")), overrides, path.stem)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Write name = value, with text and hex in "quotes".'
-        ) from None
+        return _expand(_from_folder(values, path.parent), overrides, path.stem)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A config names target files and gadgets from where it lies."""
+
+    def moved(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(moved, value))
+        name = str(value).strip()
+        is_path = target_file.is_named_by(name) or name.endswith(SOURCE_SUFFIXES)
+        return str(folder / Path(name).expanduser()) if is_path else value
+
+    return {k: moved(v) if normal_name(k) in ("target", "gadget") else v for k, v in values.items()}
 
 
 def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) -> Config:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from masklab import cluster, progress
 from masklab.assess.overlay import with_simulated_t
 from masklab.assess.results import TvlaResult
-from masklab.assess.sources import TvlaRequest, tvla_of
+from masklab.assess.sources import TvlaRequest, tested, tvla_of
 from masklab.attack.disclosure import disclosure
 from masklab.attack.results import CpaResult, Disclosure
 from masklab.attack.sources import CpaRequest, cpa_of
@@ -70,17 +70,15 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
 
 
 def _test(step: Step, path: Path) -> TvlaResult:
-    capture(path, step.request)
+    capture(path, step.request, judge=False)
     if step.role != steps.TVLA:
-        return tvla_of(path, TvlaRequest.within(step.request, blame=False))
+        return tested(path, TvlaRequest.within(step.request))
     result = tvla_of(path, TvlaRequest.within(step.options))
     return with_simulated_t(result) if step.options.overlay else result
 
 
 def _attack(step: Step, path: Path) -> CpaResult:
-    request = CpaRequest.within(
-        step.options, target=None, order=step.options.cpa_order, exclude=None
-    )
+    request = CpaRequest.within(step.options, order=step.options.cpa_order, exclude=None)
     # Emulated traces can be made again; measured ones are worth their disk space.
     if not step.request.keep_traces and step.options.bench == "emulator":
         with LiveCapture(CaptureOptions.within(step.request)) as live:

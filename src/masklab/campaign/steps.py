@@ -8,7 +8,7 @@ from masklab.assess.battery import TvlaOptions
 from masklab.attack.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import Config, RunOptions
-from masklab.ciphers import find_attackable, find_bitsliced
+from masklab.ciphers import attackable, find_bitsliced
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
@@ -52,7 +52,9 @@ def series_name(run: RunOptions, swept: list[str]) -> str:
 
 
 def _name(run: RunOptions, swept: list[str]) -> str:
-    return f"{series_name(run, swept)}, {run.shares} share{'s' * (run.shares > 1)}"
+    is_known = not run.layout or any(argument.shares != 1 for argument in run.layout.argument)
+    shares = f", {run.shares} share{'s' * (run.shares > 1)}"
+    return series_name(run, swept) + shares * (is_known or "shares" in swept)
 
 
 def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
@@ -78,7 +80,11 @@ def plan(config: Config, seed: int) -> list[Step]:
         return _step(role, run, config.swept, seed, **test | {"keep_traces": False} | changes)
 
     def masks_off(role: str) -> list[Step]:
-        steps = [control(role, run, rng="off", stop_at_leak=True) for run in config.runs]
+        # An image on a board makes its own masks, and nothing turns them off.
+        runs = (
+            r for r in config.runs if r.bench == "emulator" or not r.layout or r.layout.is_linked
+        )
+        steps = [control(role, run, rng="off", stop_at_leak=True) for run in runs]
         requests = [step.request.model_dump() for step in steps]
         return [step for index, step in enumerate(steps) if requests[index] not in requests[:index]]
 
@@ -92,7 +98,7 @@ def plan(config: Config, seed: int) -> list[Step]:
             attack = {
                 "plan": "random",
                 "traces": run.cpa_traces,
-                "region": run.cpa_region or find_attackable(run.target).attack_region,
+                "region": run.cpa_region or attackable(run.cipher).attack_region,
             }
             untested = dict.fromkeys([*TvlaOptions.model_fields, "fixed2", "stop_at_leak"])
             steps.append(_step(CPA, run, config.swept, seed, **attack | untested))
@@ -103,7 +109,9 @@ def rehearse(step: Step) -> str:
     """Build the step's firmware and check its sizes, with no hardware. Returns its identity."""
     with LiveCapture(CaptureOptions.within(step.request)) as live:
         if step.role == CPA and step.options.cpa_order == 1:
-            require_fit(find_attackable(step.options.target), live.samples)
+            require_fit(attackable(step.options.cipher), live.samples)
+        elif step.role == CPA and step.options.layout:
+            raise InputError("Higher-order CPA is for masklab's own ciphers. Drop cpa_order.")
         elif step.role == TVLA:
             if step.options.disclosure_traces:
                 find_bitsliced(step.options.target, "disclosure_traces")

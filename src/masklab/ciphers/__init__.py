@@ -46,19 +46,23 @@ def _names(kind: type) -> str:
     return ", ".join(name for name, cipher in registry().items() if isinstance(cipher, kind))
 
 
-def find_attackable(name: str) -> Attackable:
-    if not isinstance(cipher := find(name), Attackable):
+def attackable(cipher: Cipher) -> Attackable:
+    if not isinstance(cipher, Attackable):
         raise InputError(
-            f"{cipher.name} hides the S-box's input behind a secret offset. CPA works on "
+            f"In {cipher.name} no S-box takes a known value and a part of the key. CPA works on "
             f"{_names(Attackable)}."
         )
     return cipher
 
 
+def find_attackable(name: str) -> Attackable:
+    return attackable(find(name))
+
+
 def find_bitsliced(name: str, purpose: str) -> Bitsliced:
-    if not isinstance(cipher := find(name), Bitsliced):
+    if not isinstance(cipher := registry().get(name), Bitsliced):
         raise InputError(
-            f"{purpose} needs a block cipher with 32 S-boxes in a word, and {cipher.label} is "
+            f"{purpose} needs a block cipher with 32 S-boxes in a word, and {name[:60]} is "
             f"none. Take one of {_names(Bitsliced)}."
         )
     return cipher

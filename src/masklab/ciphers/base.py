@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from masklab.errors import BenchError
+
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint32]
 #: Rows, each with a word for each block.
@@ -57,9 +59,15 @@ class Cipher(ABC):
     name: str
     key_bytes: int
     block_bytes: int
-    #: False for a model that serves only to attack other tools' traces.
-    has_firmware: bool = True
     max_shares: int = 128
+    #: The values of `decrypt` that it takes.
+    directions: tuple[bool, ...] = (False, True)
+    #: What a capture varies unless told.
+    usual_vary: str = "plaintext"
+    #: Draw fixed inputs with few bits set. In small code, an average one would hide leaks.
+    sparse_inputs: bool = False
+    #: False if only the firmware knows its outputs.
+    can_encrypt: bool = True
 
     @property
     def label(self) -> str:
@@ -88,11 +96,24 @@ class Cipher(ABC):
             keys, inputs, outputs, *((outputs, inputs) if decrypt else (inputs, outputs))
         )
 
+    def accept(self, runs: Transcript, outputs: Bytes, first_index: int) -> None:
+        """Take note of what the firmware returned, and raise if that is wrong."""
+        require_outputs(outputs, runs.returned, first_index)
+
     def example(self, decrypt: bool) -> Transcript:
         key, block = (
             np.arange(size, dtype=np.uint8)[None] for size in (self.key_bytes, self.block_bytes)
         )
         return self.transcript(key, block, decrypt)
+
+
+def require_outputs(outputs: Bytes, expected: Bytes, first_index: int) -> None:
+    for row in np.flatnonzero((outputs != expected).any(axis=1))[:1]:
+        raise BenchError(
+            f"Trace {first_index + row} has a wrong output: the firmware gave "
+            f"{outputs[row].tobytes().hex()} and the model {expected[row].tobytes().hex()}. "
+            "Mend the firmware; the batch was dropped."
+        )
 
 
 def distinct_rows(keys: Bytes) -> Bytes:

@@ -18,12 +18,14 @@ from masklab.circuits.decompose import decompose
 from masklab.circuits.layer import layer_source
 from masklab.circuits.tables import parse_table, table_hex
 from masklab.errors import InputError
-from masklab.files import write_atomically
+from masklab.files import cache_folder, write_atomically
 
 BOXES = 16
 
 
 class Sboxes(Attackable):
+    directions = (False,)
+
     def __init__(self, text: str) -> None:
         self.table = parse_table(text, output_bits=16)
         self.name = f"sbox:{table_hex(self.table)}"
@@ -44,8 +46,6 @@ class Sboxes(Attackable):
 
     def _cached_layer(self) -> bytes:
         """A decomposition takes seconds, and each process that builds the target needs it."""
-        from masklab.toolchain.builder import cache_folder
-
         digest = hashlib.sha256(f"{self.name}{BYTE_SLOTS}".encode())
         for module in [Path(__file__), *sorted(Path(circuits.__file__).parent.glob("*.py"))]:
             digest.update(module.read_bytes())

@@ -12,6 +12,7 @@ from masklab.assess.sources import TvlaRequest
 from masklab.attack.sources import CpaRequest, SnrRequest
 from masklab.attack.success import ExperimentOptions
 from masklab.bench.hardware.doctor import DoctorOptions
+from masklab.bench.messages import Opened
 from masklab.bench.operations import CyclesRequest
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.compare import ReportRequest
@@ -33,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-Target = Annotated[str, typer.Argument(help="The cipher, such as pyjamask128.")]
+Target = Annotated[str, typer.Argument(help="The cipher, such as pyjamask128, or a target file.")]
 Files = Annotated[list[Path], typer.Argument(help="Trace files.")]
 Key = Annotated[str, typer.Option(metavar="HEX", help="The key.")]
 Data = Annotated[str, typer.Option(metavar="HEX", help="The input.")]
@@ -107,7 +108,9 @@ def build(
 
 @app.command()
 @flags_of(BenchOptions)
-def encrypt(target: Target, key: Key, data: Data, as_json: Json = False, **options: Any) -> None:
+def encrypt(
+    target: Target, key: Key = "", data: Data = "", as_json: Json = False, **options: Any
+) -> None:
     """Encrypt with the masked firmware."""
     output = api.encrypt(target, key, data, **options).hex()
     _show(as_json, {"output": output}, output)
@@ -117,8 +120,9 @@ def encrypt(target: Target, key: Key, data: Data, as_json: Json = False, **optio
 @flags_of(BenchOptions)
 def decrypt(target: Target, key: Key, data: Data, as_json: Json = False, **options: Any) -> None:
     """Decrypt with the masked firmware."""
-    output = api.decrypt(target, key, data, **options).hex()
-    _show(as_json, {"output": output}, output)
+    output = api.decrypt(target, key, data, **options)
+    smn = {"smn": output.smn.hex()} if isinstance(output, Opened) else {}
+    _show(as_json, {"output": output.hex()} | smn, output.hex())
 
 
 @app.command()

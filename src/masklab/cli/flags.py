@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from masklab.options import Hex
-from masklab.validation import Options
+from masklab.validation import Options, is_internal
 
 Command = Callable[..., None]
 #: A switch that is on by default needs a spelling to turn it off.
@@ -16,7 +16,7 @@ OFF_FLAGS = {"keep_traces": "--no-traces", "blame": "--no-blame"}
 
 def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Parameter]:
     for name, field in model.model_fields.items():
-        if name in skipped:
+        if name in skipped or is_internal(field):
             continue
         flag = "--" + name.replace("_", "-")
         is_switch = field.annotation is bool

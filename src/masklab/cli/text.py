@@ -82,5 +82,10 @@ def info(facts: dict[str, Any]) -> str:
         "regions": " ".join(names[:8]) + " ..." * bool(names[8:]),
         "arrays": " ".join(facts["arrays"]),
     }
-    flat = facts["settings"] | flat | {f"scope {name}": v for name, v in facts["scope"].items()}
+    flat = (
+        facts["settings"]
+        | {"layout": None}
+        | flat
+        | {f"scope {name}": v for name, v in facts["scope"].items()}
+    )
     return table((name, value) for name, value in flat.items() if value not in (None, {}, ""))

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import json
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
     facts = {
         "origin": info.origin,
         **info.settings,
+        "layout": info.settings.get("layout") and json.dumps(info.settings["layout"]),
         "seed": info.seed,
         "statistics by": result.engine,
         "emulator model": info.model_version,

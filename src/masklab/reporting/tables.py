@@ -13,6 +13,7 @@ from masklab.reporting.table import Table
 from masklab.traces.base import TraceSet
 
 SHOWN_FINDINGS = 8
+CODE_CHECK = "path, addresses, RNG"
 
 
 def _table(rows: Iterable[Mapping[str, object]], title: str) -> Table:
@@ -30,7 +31,7 @@ def traces(source: TraceSet) -> Table:
 
 
 def tests(result: TvlaResult) -> Table:
-    rows = (
+    rows = [
         {
             "test": test.label,
             "max |t|": test.max_t,
@@ -42,7 +43,9 @@ def tests(result: TvlaResult) -> Table:
             "reason": test.reason,
         }
         for test in result.tests
-    )
+    ]
+    if result._code_verdict:
+        rows.append({"test": CODE_CHECK, "verdict": result._code_verdict})
     title = "{:,} and {:,} traces of {:,} samples".format(*result.counts, result.t.shape[1])
     return _table(rows, f"{title}, origin {result.info.origin}, alpha {result.alpha:g}")
 
@@ -51,7 +54,7 @@ def findings(result: TvlaResult) -> Table:
     rows = [
         {
             "|t|": finding.t,
-            "order": finding.order or "χ²",
+            "order": finding.t and (finding.order or "χ²"),
             "sample": finding.sample,
             "region": finding.region,
             "line": finding.where,
@@ -119,7 +122,7 @@ def cost(result: Cost) -> Table:
 def regions(result: Cost) -> Table:
     kinds: Counter[str] = Counter()
     for name, cycles in result.regions.items():
-        kinds[re.sub(r"\d+", "*", name)] += cycles
+        kinds[re.sub(r"(?<=[a-z])\d+(?=\.|$)", "*", re.sub(r"#\d+$", "", name))] += cycles
     whole = kinds.pop("all")
     return Table(
         {"region": name, "cycles (modelled)": cycles, "% of all": 100 * cycles / whole}
@@ -134,6 +137,7 @@ def verdicts(report: Report) -> Table:
             "origin": run.info.origin,
             **dict.fromkeys(report.test_labels),
             **{test.label: test.verdict for test in (run.tvla.tests if run.tvla else ())},
+            CODE_CHECK: run.tvla and run.tvla._code_verdict,
             "CPA": run.cpa and ("key found" if run.cpa.verified else "key not found"),
         }
         for run in report.runs

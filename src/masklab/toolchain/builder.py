@@ -1,29 +1,17 @@
 """Runs firmware/Makefile, and keeps each result under a hash of all that went into it."""
 
 import hashlib
-import os
-import shutil
-import subprocess
 import tempfile
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
-import platformdirs
-
-from masklab import ciphers
 from masklab.compute import threads
 from masklab.errors import BenchError, InputError
-from masklab.files import packaged, refuse_existing, write_atomically
+from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
-
-COMPILER = "arm-none-eabi-gcc"
-HOW_TO_INSTALL = {
-    COMPILER: "Install Arm GCC: `sudo apt install gcc-arm-none-eabi` (Debian, Ubuntu), "
-    "`sudo dnf install arm-none-eabi-gcc-cs` (Fedora), `brew install arm-none-eabi-gcc` (macOS), "
-    "or the Arm GNU Toolchain from developer.arm.com.",
-    "make": "Install GNU make: `sudo apt install make`, or `conda install -c conda-forge make`.",
-}
+from masklab.own.target_file import TargetFile
+from masklab.toolchain import own_code, prebuilt
+from masklab.toolchain.tools import CROSS, compiler_version, run_tool
 
 
 @dataclass(frozen=True)
@@ -49,25 +37,6 @@ class Firmware:
         return replace(self, elf=folder / self.elf.name, hex=folder / self.hex.name)
 
 
-def find_tool(name: str) -> str:
-    path = shutil.which(name)
-    if path is None:
-        raise BenchError(f"The firmware needs {name}, which is not on PATH. {HOW_TO_INSTALL[name]}")
-    return path
-
-
-@cache
-def _version(compiler: str) -> str:
-    answer = subprocess.run([compiler, "--version"], capture_output=True, text=True, check=False)
-    if answer.returncode or not answer.stdout:
-        raise BenchError(f"{compiler} does not run. {HOW_TO_INSTALL[COMPILER]}")
-    return answer.stdout.splitlines()[0]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("MASKLAB_CACHE") or platformdirs.user_cache_dir("masklab"))
-
-
 def read_sources(root: Path) -> dict[str, bytes]:
     paths = {path.relative_to(root).as_posix(): path for path in sorted(root.rglob("*"))}
     return {
@@ -87,50 +56,69 @@ def sources_of(elf: bytes) -> dict[str, bytes]:
     return sources if _digest(sorted(sources.items())).encode() in elf else {}
 
 
-def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Firmware:
-    compiler = _version(find_tool(COMPILER))
-    cipher = ciphers.find(options.target)
-    if options.shares > cipher.max_shares:
-        raise InputError(f"{cipher.label} takes {cipher.max_shares} shares at most. Ask for fewer.")
-    sources = (sources or read_sources(packaged("firmware"))) | cipher.sources()
-    name = f"{cipher.label}-{options.shares}-{options.gadget}-{options.rng}"
-    name += "-REVEALS-MASKS" * bool(options.profiling)
-    digest = _digest((compiler, name, options.clock))
-    identity = f"{name}-{_digest(sorted(sources.items()))}-{digest[:8]}"
+def _cached(name: str, identity: str, compiler: str) -> tuple[Firmware, bool]:
     folder = cache_folder() / "firmware" / identity
     firmware = Firmware(folder / f"{name}.elf", folder / f"{name}.hex", compiler, identity)
-    if not (firmware.elf.is_file() and firmware.hex.is_file()):
-        _make(options, sources, firmware)
+    return firmware, firmware.elf.is_file() and firmware.hex.is_file()
+
+
+def _adopt(name: str, path: Path) -> Firmware:
+    """A copy, so that it cannot change while it is in use."""
+    elf = prebuilt.read(path)
+    identity = f"{name}-{hashlib.sha256(elf.content).hexdigest()[:24]}"
+    firmware, is_there = _cached(name, identity, prebuilt.compiler(elf))
+    if not is_there:
+        write_atomically(firmware.hex, prebuilt.intel_hex(elf.flash), replace=True)
+        write_atomically(firmware.elf, elf.content, replace=True)
     return firmware
+
+
+def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Firmware:
+    cipher, target = options.bare_cipher, options.layout
+    if isinstance(target, TargetFile) and target.elf:
+        return _adopt(cipher.label, target.path(target.elf))
+    compiler = compiler_version()
+    if options.shares > cipher.max_shares:
+        raise InputError(f"{cipher.label} takes {cipher.max_shares} shares at most. Ask for fewer.")
+    sources = sources or read_sources(packaged("firmware"))
+    added = cipher.sources() | own_code.sources(options)
+    name = f"{options.label}-{options.rng}" + "-REVEALS-MASKS" * bool(options.profiling)
+    digest = _digest((compiler, name, options.clock, _gadget(options), sorted(added.items())))
+    identity = f"{name}-{_digest(sorted(sources.items()))}-{digest}"
+    firmware, is_there = _cached(name, identity, compiler)
+    if not is_there:
+        _make(options, sources | added, firmware)
+    return firmware
+
+
+def _gadget(options: BuildOptions) -> str:
+    """Around a user's gadget all is hardened, so that what leaks is theirs."""
+    return "hardened" if options.has_own_gadget else options.gadget
 
 
 def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) -> None:
     variables = {
-        "TARGET": ciphers.find(options.target).label,
+        "TARGET": options.bare_cipher.label,
         "SHARES": options.shares,
-        "GADGET": options.gadget,
+        "GADGET": _gadget(options),
+        "OWN_GADGET": own_code.GADGET_FOLDER * options.has_own_gadget,
         "RNG": options.rng,
         "CLOCK": options.clock,
         "PROFILING": options.profiling or "",
         "BUILD_ID": firmware.identity,
-        "CROSS": COMPILER.removesuffix("gcc"),
+        "CROSS": CROSS,
         "OUT": "build",
     }
-    command = [find_tool("make"), "-s", f"-j{threads()}"]
-    command += [f"{name}={value}" for name, value in variables.items()]
-    # Anything else in the environment, such as an outer make's flags, could change the build.
-    kept = ("PATH", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "LD_LIBRARY_PATH")
-    environment = {name: os.environ[name] for name in kept if name in os.environ}
+    settings = [f"{name}={value}" for name, value in variables.items()]
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
         for name, content in sources.items():
             path = Path(scratch, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        made = subprocess.run(
-            command, cwd=scratch, env=environment, capture_output=True, text=True, check=False
-        )
+        made = run_tool("make", "-s", f"-j{threads()}", *settings, folder=Path(scratch))
         if made.returncode:
-            raise BenchError(f"The firmware does not build:\n{made.stderr.strip()}")
+            kind = InputError if options.has_own_code else BenchError
+            raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
         for product in (firmware.hex, firmware.elf):
             built = Path(scratch, "build", "firmware" + product.suffix)
             write_atomically(product, built.read_bytes(), replace=True)

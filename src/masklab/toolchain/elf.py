@@ -1,16 +1,16 @@
-"""What the benches need of an ELF: the flash image, symbols, markers and source lines."""
+"""What the benches need of an ELF: its memory, symbols, markers and source lines."""
 
 import bisect
-import io
-import itertools
 import posixpath
 import struct
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from elftools.elf.elffile import ELFFile
+from masklab import _native
+from masklab.errors import InputError, nearest
 
-FLASH_BASE = 0x08000000
+FLASH_BASE, FLASH_BYTES = 0x08000000, 1 << 20
+MAX_ELF_BYTES, MAX_SEGMENTS = 64 << 20, 64
 
 
 class SourceLine(NamedTuple):
@@ -18,73 +18,131 @@ class SourceLine(NamedTuple):
     line: int
 
 
+class Segment(NamedTuple):
+    #: Where it is used, and where it is flashed to.
+    address: int
+    stored_at: int
+    #: What the file holds of it.
+    offset: int
+    stored_bytes: int
+    size: int
+    is_writable: bool
+    is_code: bool
+
+
+class Symbol(NamedTuple):
+    name: str
+    #: Without the Thumb bit.
+    address: int
+    size: int
+    is_function: bool
+    is_code: bool
+
+
 class Elf:
-    def __init__(self, content: bytes) -> None:
-        self.content = content
-        self._file: Any = ELFFile(io.BytesIO(content))
+    def __init__(self, content: bytes, name: str = "The firmware") -> None:
+        self.content, self.name = content, name
+        try:
+            segments, symbols, self._sections = _native.read_elf(content)
+        except ValueError as error:
+            raise self.refusal(f"is {error}") from None
+        self.segments = list(map(Segment._make, segments[: MAX_SEGMENTS + 1]))
+        # Globals come last, and so win over statics of the same name.
+        self.all_symbols = list(map(Symbol._make, symbols))
+        self._by_name = {symbol.name: symbol for symbol in self.all_symbols}
+        if len(segments) > MAX_SEGMENTS:
+            raise self.refusal(f"has over {MAX_SEGMENTS} segments")
+        if any(each.offset + each.stored_bytes > len(content) for each in self.segments):
+            raise self.refusal("is cut short")
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.name} {cause}. Give the .elf that the linker wrote for a Cortex-M, or name "
+            "its sources instead."
+        )
+
+    def data(self, segment: Segment) -> bytes:
+        return self.content[
+            segment.offset : segment.offset + min(segment.stored_bytes, segment.size)
+        ]
 
     @cached_property
     def flash(self) -> bytes:
         image = bytearray()
-        for segment in self._file.iter_segments("PT_LOAD"):
-            start, data = segment["p_paddr"] - FLASH_BASE, segment.data()
-            if data and start >= 0:
+        for segment in self.segments:
+            start = segment.stored_at - FLASH_BASE
+            if segment.stored_bytes and 0 <= start < FLASH_BYTES:
+                if start + segment.stored_bytes > FLASH_BYTES:
+                    raise self.refusal("overfills the 1 MiB of flash")
+                data = self.data(segment)
                 image += b"\xff" * (start - len(image))
                 image[start : start + len(data)] = data
         return bytes(image)
 
+    def code_at(self, address: int, size: int) -> bytes:
+        for segment in self.segments:
+            if 0 <= (within := address - segment.address) < segment.stored_bytes:
+                return self.content[segment.offset + within :][:size]
+        return b""
+
     @cached_property
     def symbols(self) -> dict[str, int]:
-        """Functions are given without their Thumb bit."""
-        table = self._file.get_section_by_name(".symtab")
-        return {
-            symbol.name: symbol["st_value"] & ~int(symbol["st_info"]["type"] == "STT_FUNC")
-            for symbol in (table.iter_symbols() if table else ())
-        }
+        return {name: symbol.address for name, symbol in self._by_name.items()}
 
-    def symbol_size(self, name: str) -> int:
-        (symbol,) = self._file.get_section_by_name(".symtab").get_symbol_by_name(name)
-        return int(symbol["st_size"])
+    def symbol(self, name: str, is_code: bool = False) -> Symbol:
+        if (found := self._by_name.get(name)) and found.is_code == is_code:
+            return found
+        names = [other.name for other in self.all_symbols if other.is_code == is_code]
+        hint = nearest(name, names[-5000:]) if names else "Link it without stripping."
+        raise InputError(
+            f"{self.name} has no {'function' if is_code else 'variable'} '{name}'. {hint} "
+            "A linker may drop what nothing uses."
+        )
 
     def section_size(self, name: str) -> int:
-        section = self._file.get_section_by_name(name)
-        return int(section["sh_size"]) if section else 0
+        return self._sections.get(name, (0, 0))[1]
+
+    def section(self, name: str) -> bytes:
+        offset, size = self._sections.get(name, (0, 0))
+        return self.content[offset : offset + size]
 
     @cached_property
     def markers(self) -> dict[int, str]:
         """The label of each region marker, by the address of its store to the trigger's port."""
-        section = self._file.get_section_by_name(".regions")
-        data, labels = section.data() if section else b"", {}
-        while data:
-            (address,) = struct.unpack_from("<I", data)
-            label, _, data = data[4:].partition(b"\0")
-            labels[address] = label.decode()
+        data, at, labels = self.section(".regions"), 0, {}
+        while (end := data.find(b"\0", at + 4)) >= 0:
+            labels[struct.unpack_from("<I", data, at)[0]] = data[at + 4 : end].decode("latin-1")
+            at = end + 1
         return labels
 
     @cached_property
-    def _lines(self) -> list[tuple[int, int, SourceLine]]:
-        spans = []
-        dwarf = self._file.get_dwarf_info()
-        for unit in dwarf.iter_CUs():
-            program = dwarf.line_program_for_CU(unit)
-            states = [entry.state for entry in program.get_entries() if entry.state]
-            for state, following in itertools.pairwise(states):
-                if not state.end_sequence and FLASH_BASE <= state.address < following.address:
-                    place = SourceLine(_file_name(program, state.file), state.line)
-                    spans.append((state.address, following.address, place))
-        return sorted(spans)
+    def _code_symbols(self) -> list[Symbol]:
+        """Of several at one address, a function comes last."""
+        code = (symbol for symbol in self.all_symbols if symbol.is_code)
+        return sorted(code, key=lambda symbol: (symbol.address, symbol.is_function))
+
+    @cached_property
+    def _lines(self) -> tuple[list[str], list[tuple[int, int, int, int, bool]]]:
+        names = (".debug_line", ".debug_line_str", ".debug_str")
+        files, spans = _native.read_lines(*map(self.section, names))
+        starts_at_zero = self._code_symbols[:1] and self._code_symbols[0].address == 0
+        return files, sorted(span for span in spans if starts_at_zero or not span[4])
 
     def source_line(self, address: int) -> SourceLine | None:
-        index = bisect.bisect_right(self._lines, address, key=lambda span: span[0]) - 1
-        return self._lines[index][2] if index >= 0 and address < self._lines[index][1] else None
+        files, spans = self._lines
+        index = bisect.bisect_right(spans, address, key=lambda span: span[0]) - 1
+        if index < 0 or address >= spans[index][1]:
+            return None
+        return SourceLine(posixpath.normpath(files[spans[index][2]]), spans[index][3])
+
+    def symbol_and_offset(self, address: int) -> str | None:
+        index = bisect.bisect_right(self._code_symbols, address, key=lambda each: each.address)
+        if not index or not self.code_at(address, 1):
+            return None
+        symbol = self._code_symbols[index - 1]
+        return f"{symbol.name}+{address - symbol.address:#x}"
 
     def describe(self, address: int) -> str:
-        place = self.source_line(address)
-        return f"{address:#010x}" + (f" ({place.file}:{place.line})" if place else "")
-
-
-def _file_name(program: Any, index: int) -> str:
-    first = 0 if program["version"] >= 5 else 1  # DWARF 5 counts files and folders from 0
-    entry = program["file_entry"][index - first]
-    folder = program["include_directory"][entry.dir_index - first] if entry.dir_index else b""
-    return posixpath.normpath(posixpath.join(folder, entry.name).decode(errors="replace"))
+        line = self.source_line(address)
+        place = f"{line.file}:{line.line}" if line else self.symbol_and_offset(address)
+        return f"{address:#010x}" + (f" ({place})" if place else "")

@@ -6,7 +6,7 @@ from functools import cached_property
 import capstone
 
 from masklab.toolchain.builder import sources_of
-from masklab.toolchain.elf import FLASH_BASE, Elf
+from masklab.toolchain.elf import Elf
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,11 @@ class Place:
     instruction: str | None
     file: str | None
     line: int | None
+    #: As in "encrypt+0x1a".
+    symbol: str | None
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.file else f"{self.address:#010x}"
+        return f"{self.file}:{self.line}" if self.file else self.symbol or f"{self.address:#010x}"
 
 
 class Listing:
@@ -29,10 +31,11 @@ class Listing:
         self._decoder.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
 
     def place(self, address: int) -> Place:
-        code = self._elf.flash[address - FLASH_BASE :][:4]
+        code = self._elf.code_at(address, 4)
         decoded = next(self._decoder.disasm_lite(code, address, 1), None)
         text = decoded and f"{decoded[2]} {decoded[3]}".strip()
-        return Place(address, text, *self._elf.source_line(address) or (None, None))
+        file, line = self._elf.source_line(address) or (None, None)
+        return Place(address, text, file, line, self._elf.symbol_and_offset(address))
 
     @cached_property
     def _sources(self) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.ciphers.base import Bytes
+from masklab.options import GADGETS
 
 BATCH_SAMPLES = 16 << 20
 MAX_BATCH_TRACES = 16384
@@ -70,6 +71,12 @@ class Info:
     def summary(self) -> dict[str, Any]:
         names = (item.name for item in fields(self) if item.name != "elf")
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def has_own_code(self) -> bool:
+        settings = self.settings
+        is_own_gadget = settings.get("gadget", GADGETS[0]) not in GADGETS
+        return bool(settings.get("layout") or settings.get("cflags") or is_own_gadget)
 
     @cached_property
     def _shortest_first(self) -> list[tuple[str, tuple[int, int]]]:

@@ -11,6 +11,7 @@ from masklab import _native
 from masklab.bench import make_bench
 from masklab.bench.base import Bench, Setup
 from masklab.bench.emulator import EmulatedBench
+from masklab.ciphers.base import Bytes
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
@@ -24,7 +25,7 @@ class LiveCapture(TraceSet):
     def __init__(self, options: CaptureOptions, bench: Bench | None = None) -> None:
         """Without a bench, it builds the firmware for the one that the options name."""
         self.options = options = plan.resolve(options)
-        self.name, compiler = f"{options.cipher.label}-{options.shares}-{options.gadget}", None
+        self.name, compiler = options.label, None
         if bench is None:
             firmware = build(options)
             bench, compiler = make_bench(firmware, options), firmware.compiler
@@ -92,9 +93,9 @@ class LiveCapture(TraceSet):
         )
         return Batch(
             traces,
-            plaintext=runs.plaintext,
-            ciphertext=runs.ciphertext,
-            key=keys,
+            plaintext=_if_any(runs.plaintext),
+            ciphertext=_if_any(runs.ciphertext),
+            key=_if_any(keys),
             nonce=nonce,
             ad=ad,
             masks=masks,
@@ -105,6 +106,10 @@ class LiveCapture(TraceSet):
     def close(self) -> None:
         self.bench.close()
         self._connected = False
+
+
+def _if_any(rows: Bytes) -> Bytes | None:
+    return rows if rows.shape[1] else None
 
 
 @lru_cache(maxsize=4)

@@ -72,7 +72,7 @@ pub fn plain_immediate(address: u32, bits: Bits) -> Option<Op> {
     let with = |function, first, second| compute(computation(function, dest, first, second));
     match (bits.field(24, 20), source) {
         (0, None) => Some(constant(dest, aligned_pc(address) + imm12(bits))),
-        (10, None) => Some(constant(dest, aligned_pc(address) - imm12(bits))),
+        (10, None) => Some(constant(dest, aligned_pc(address).wrapping_sub(imm12(bits)))),
         (0, Some(first)) => Some(alu(Add, dest, first, Immediate(imm12(bits)), SetFlags::No)),
         (10, Some(first)) => Some(alu(Sub, dest, first, Immediate(imm12(bits)), SetFlags::No)),
         (4, _) => Some(constant(dest, imm16)),

@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn signed_offset(magnitude: u32, up: bool) -> i16 {
+pub fn signed_offset(magnitude: u32, up: bool) -> i16 {
     if up { magnitude as i16 } else { -(magnitude as i16) }
 }
 
@@ -58,7 +58,7 @@ pub fn dual_or_exclusive(address: u32, bits: Bits) -> Option<Op> {
     }
     Some(Op::Block(Block {
         load,
-        registers: u64::from(bits.optional(8)? << 4 | bits.optional(12)?),
+        registers: Listed::Packed((bits.optional(8)? << 4 | bits.optional(12)?).into()),
         count: 2,
         base,
         start: if pre_index { offset } else { 0 },

@@ -1,6 +1,7 @@
 //! Thumb encodings, after chapter A5 of the ARMv7-M Architecture Reference Manual.
 
 mod data;
+mod float;
 mod memory;
 mod multiply;
 mod narrow;
@@ -51,6 +52,8 @@ fn wide(address: u32, bits: Bits) -> Option<Op> {
         0b0100 if bits.bit(22) => memory::dual_or_exclusive(address, bits),
         0b0100 => memory::multiple(bits),
         0b0101 => data::shifted_register(bits),
+        0b0110 if bits.field(11, 9) == 0b101 => float::transfer_or_pair(address, bits),
+        0b0111 if bits.field(11, 9) == 0b101 && !bits.bit(24) => float::operation(bits),
         0b1000..=0b1011 if bits.bit(15) => system::branch_or_control(address, bits),
         0b1000 | 0b1010 => data::modified_immediate(bits),
         0b1001 | 0b1011 => data::plain_immediate(address, bits),
@@ -128,7 +131,7 @@ fn register_list(load: bool, base: Register, list: u32, down: bool, writeback: b
     let step = if down { -4 } else { 4 } * i16::from(count);
     (count > 0 && base != PC).then_some(Op::Block(Block {
         load,
-        registers: listed.fold(0, |packed, register| packed << 4 | register),
+        registers: Listed::Packed(listed.fold(0, |packed, register| packed << 4 | register)),
         count,
         base,
         start: step.min(0),

@@ -122,7 +122,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
 
         let mut dest = alu.dest;
         if dest == Some(PC) {
-            self.cpu.pc = agreed(&result)? & !1;
+            self.cpu.place.pc = agreed(&result)? & !1;
             self.idle(timing::REFILL);
             dest = None;
         }
@@ -172,6 +172,8 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 *word = timing::divide(*word, divisor, signed);
             }
             self.idle(agreed(&cycles)? - 1);
+        } else if let Function::Float(float) = compute.function {
+            self.idle(timing::float(float) - 1);
         }
         if sets_flags(compute.flags, in_it_block) {
             self.cpu.flags.negative = low;

@@ -6,11 +6,8 @@ use super::agreed;
 use crate::fault::{Cause, Step};
 use crate::lanes::{Lanes, Vector};
 use crate::machine::Machine;
-use crate::peripherals::{RNG_DR, RandomWord};
+use crate::peripherals::{DWT_CYCCNT, FIRST_PERIPHERAL, RNG_DR, RandomWord};
 use crate::program::Program;
-use crate::ram::word_index;
-
-const PERIPHERALS: u32 = 0x4000_0000;
 
 /// The word around a store.
 pub struct Written<L> {
@@ -36,10 +33,11 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         addresses: &Lanes<V, K>,
         bytes: u8,
     ) -> Step<(Lanes<V, K>, Lanes<V, K>)> {
+        self.note_access(addresses);
         let Some(address) = addresses.uniform().filter(|&at| fits_one_word(at, bytes)) else {
             return self.gather(program, addresses, bytes);
         };
-        let word = if let Some(index) = word_index(address) {
+        let word = if let Some(index) = self.ram.index(address) {
             *self.ram.word(index)
         } else if address & !3 == RNG_DR {
             match self.peripherals.read_random(self.cycles)? {
@@ -52,7 +50,8 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             Lanes::splat(word)
         } else {
             self.touched_peripheral = Some(0);
-            Lanes::splat(self.peripherals.read(address & !3, self.cycles)?)
+            let word = Lanes::splat(self.peripherals.read(address & !3, self.cycles)?);
+            if address == DWT_CYCCNT { word.add(self.counter_skew) } else { word }
         };
         Ok(match bytes {
             4 => (word, word),
@@ -67,15 +66,19 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         value: &Lanes<V, K>,
         bytes: u8,
     ) -> Step<Written<Lanes<V, K>>> {
+        self.note_access(addresses);
         let Some(address) = addresses.uniform().filter(|&at| fits_one_word(at, bytes)) else {
             return self.scatter(addresses, value, bytes);
         };
         let shift = 8 * (address % 4);
         let mask = low_bytes(bytes) << shift;
-        let Some(index) = word_index(address) else {
+        let Some(index) = self.ram.index(address) else {
             let word = agreed(value)? << shift;
             self.peripherals.write(address & !3, word, mask, self.cycles)?;
             self.touched_peripheral = Some(address);
+            if address == DWT_CYCCNT {
+                self.counter_skew = Lanes::zero();
+            }
             return Ok(Written { after: Lanes::splat(word), before: Lanes::splat(word) });
         };
         let cell = self.ram.word(index);
@@ -88,6 +91,13 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         Ok(Written { after, before })
     }
 
+    #[inline(always)]
+    fn note_access(&mut self, addresses: &Lanes<V, K>) {
+        if Self::SINGLE {
+            self.accessed = Some(addresses.first());
+        }
+    }
+
     /// Notes addresses that differ between lanes. Peripherals have one state for all lanes, so
     /// lanes that reach them apart must run apart.
     fn check_lane_addresses(&mut self, addresses: &Lanes<V, K>) -> Step {
@@ -96,7 +106,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         if varies {
             self.varying_address.get_or_insert(self.address);
         }
-        match words.iter().find(|&&address| address >= PERIPHERALS) {
+        match words.iter().find(|&&address| address >= FIRST_PERIPHERAL) {
             Some(_) if varies => Err(Cause::Diverged),
             Some(&address) => Err(Cause::Unaligned(address)),
             None => Ok(()),
@@ -114,7 +124,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         self.check_lane_addresses(addresses)?;
         let (mut values, mut bus) = (*addresses, *addresses);
         for (lane, &address) in addresses.words().iter().enumerate() {
-            let mut word = |at: u32| match word_index(at) {
+            let mut word = |at: u32| match self.ram.index(at) {
                 Some(index) => Ok(self.ram.word(index).words()[lane]),
                 None => program.word(at).ok_or(Cause::BadRead(at)),
             };
@@ -137,7 +147,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         let mut written = Written { after: *values, before: *values };
         for (lane, (&address, value)) in addresses.words().iter().zip(values.words()).enumerate() {
             let last =
-                word_index(address + u32::from(bytes) - 1).ok_or(Cause::BadWrite(address))?;
+                self.ram.index(address + u32::from(bytes) - 1).ok_or(Cause::BadWrite(address))?;
             written.before.words_mut()[lane] = self.ram.word(last).words()[lane];
             for (at, &byte) in (address..).zip(&value.to_le_bytes()[..bytes.into()]) {
                 self.ram.set_byte(at, lane, byte).ok_or(Cause::BadWrite(at))?;

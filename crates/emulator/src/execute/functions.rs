@@ -149,6 +149,7 @@ pub fn apply(function: Function, is_long: bool, lanes: Operands) {
         ReverseSignedHalf => lanes.word(|n, _, _, _| half(n.swap_bytes(), true) as u32),
         ReverseBits => lanes.word(|n, _, _, _| n.reverse_bits()),
         LeadingZeros => lanes.word(|n, _, _, _| n.leading_zeros()),
+        Float(float) => lanes.word(|n, m, old, _| super::float::apply(float, n, m, old)),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod alu;
 mod bus;
+mod float;
 mod functions;
 mod predicate;
 mod transfer;
@@ -23,7 +24,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             Op::Compute(compute) => self.compute(compute, in_it_block),
             Op::Load(transfer) | Op::LoadExclusive(transfer) => {
                 if matches!(op, Op::LoadExclusive(_)) {
-                    self.cpu.exclusive_address = Some(self.exclusive_address(transfer)?);
+                    self.cpu.place.exclusive_address = Some(self.exclusive_address(transfer)?);
                 }
                 self.load(program, transfer, previous)
             }
@@ -39,7 +40,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
             }
             &Op::Call { target } => {
                 self.link();
-                self.cpu.pc = target;
+                self.cpu.place.pc = target;
                 Ok(())
             }
             &Op::BranchRegister { register, link } => {
@@ -49,11 +50,11 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 } else {
                     self.idle(1 + timing::REFILL);
                 }
-                self.cpu.pc = target;
+                self.cpu.place.pc = target;
                 Ok(())
             }
             &Op::IfThen(state) => {
-                self.cpu.it_state = state;
+                self.cpu.place.it_state = state;
                 self.idle(1);
                 Ok(())
             }
@@ -66,7 +67,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         match *op {
             Op::StoreExclusive { transfer, status } => {
                 let address = self.exclusive_address(&transfer)?;
-                let succeeds = self.cpu.exclusive_address.take() == Some(address);
+                let succeeds = self.cpu.place.exclusive_address.take() == Some(address);
                 self.idle(1);
                 if succeeds {
                     self.store(&transfer, previous)?;
@@ -76,7 +77,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 self.also_write(status, Lanes::splat((!succeeds).into()));
             }
             Op::ClearExclusive => {
-                self.cpu.exclusive_address = None;
+                self.cpu.place.exclusive_address = None;
                 self.idle(1);
             }
             Op::TableBranch { base, index, bytes } => {
@@ -91,11 +92,11 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                     load_bus: Some(&bus),
                     ..Activity::NONE
                 });
-                self.cpu.pc += 2 * agreed(&entry)?;
+                self.cpu.place.pc += 2 * agreed(&entry)?;
             }
             Op::ReadSpecial(register, special) => {
                 let value = match special {
-                    Special::Status { .. } => self.cpu.status(),
+                    Special::Status { .. } | Special::Conditions => self.cpu.status(),
                     Special::Stack => self.cpu[SP],
                     Special::Mask(index) => self.cpu.interrupt_masks[usize::from(index)],
                     Special::Zero => Lanes::zero(),
@@ -109,6 +110,10 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 self.probe.cycle(Activity { latch_a: Some(&value), ..Activity::NONE });
                 match special {
                     Special::Status { flags, ge } => self.cpu.set_status(value, flags, ge),
+                    Special::Conditions => {
+                        let status = value.or_else(Lanes::splat(15 << 28), self.cpu.dsp_flags);
+                        self.cpu.set_status(status, true, false);
+                    }
                     Special::Stack => self.also_write(SP, value & Lanes::splat(!3)),
                     Special::Mask(index) => {
                         let kept = Lanes::splat(if index == 1 { 0xf0 } else { 1 });
@@ -125,6 +130,15 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 }
                 self.idle(1);
             }
+            Op::MovePair { dest, source } => {
+                for (dest, source) in dest.into_iter().zip(source) {
+                    let (second, flags) = (Operand::Plain(source), SetFlags::No);
+                    self.alu(
+                        &Alu { op: AluOp::Mov, dest: Some(dest), first: 0, second, flags },
+                        false,
+                    )?;
+                }
+            }
             Op::Nop => self.idle(1),
             Op::Trap(name) => return Err(Cause::Trap(name)),
             Op::Unknown(encoding) => return Err(Cause::UnknownInstruction(encoding)),
@@ -136,7 +150,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
     #[inline(always)]
     fn branch_if(&mut self, taken: bool, target: u32) -> Step {
         if taken {
-            self.cpu.pc = target;
+            self.cpu.place.pc = target;
         }
         self.idle(if taken { 1 + timing::REFILL } else { 1 });
         Ok(())
@@ -145,7 +159,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
     #[inline(always)]
     fn link(&mut self) {
         self.idle(1 + timing::REFILL);
-        self.also_write(LR, Lanes::splat(self.cpu.pc | 1));
+        self.also_write(LR, Lanes::splat(self.cpu.place.pc | 1));
     }
 
     /// Writes a register in the cycle just gone, beside whatever that cycle did.

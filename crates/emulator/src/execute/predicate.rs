@@ -1,16 +1,16 @@
-//! An ALU instruction whose condition holds in some lanes only. It takes one cycle either way,
+//! An instruction whose condition holds in some lanes only. It takes one cycle either way,
 //! so the lanes stay in step: it runs in all of them and is then undone in the others.
 
 use crate::cpu::Flags;
-use crate::instruction::{PC, Register};
+use crate::instruction::{Op, PC, Register};
 use crate::lanes::{Lanes, Vector};
 use crate::machine::Machine;
 use crate::probe::LATCHES;
 
 pub struct Saved<L> {
     passing: L,
-    dest: Register,
-    value: L,
+    written: [(Register, L); 2],
+    dsp_flags: L,
     flags: Flags<L>,
     latches: [L; LATCHES],
 }
@@ -19,13 +19,14 @@ impl<V: Vector, const K: usize> Machine<V, K> {
     #[inline(never)]
     pub fn save_for_failing_lanes(
         &self,
-        dest: Option<Register>,
+        op: &Op,
         passing: &Lanes<V, K>,
     ) -> Box<Saved<Lanes<V, K>>> {
-        // A comparison writes no register, and the program counter's slot is free to restore.
-        let dest = dest.unwrap_or(PC);
-        let (value, flags, latches) = (self.cpu[dest], self.cpu.flags, self.probe.latches);
-        Box::new(Saved { passing: *passing, dest, value, flags, latches })
+        // Where it writes no register, the program counter's slot is free to restore.
+        let written =
+            op.written().map(|dest| dest.unwrap_or(PC)).map(|dest| (dest, self.cpu[dest]));
+        let (flags, dsp_flags, latches) = (self.cpu.flags, self.cpu.dsp_flags, self.probe.latches);
+        Box::new(Saved { passing: *passing, written, dsp_flags, flags, latches })
     }
 
     #[inline(never)]
@@ -36,7 +37,10 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 *now = *now & passing | before & !passing;
             }
         };
-        undo(&mut self.cpu[saved.dest], &saved.value);
+        for (register, value) in &saved.written {
+            undo(&mut self.cpu[*register], value);
+        }
+        undo(&mut self.cpu.dsp_flags, &saved.dsp_flags);
         undo(&mut self.cpu.flags.negative, &saved.flags.negative);
         undo(&mut self.cpu.flags.nonzero, &saved.flags.nonzero);
         undo(&mut self.cpu.flags.carry, &saved.flags.carry);

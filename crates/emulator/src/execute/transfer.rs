@@ -75,7 +75,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         });
         self.write_back(load.address);
         if is_branch {
-            self.cpu.pc = thumb_target(&value)?;
+            self.cpu.place.pc = thumb_target(&value)?;
         } else {
             self.cpu[load.register] = value;
             self.previous = Previous::loaded(load.register);
@@ -124,7 +124,10 @@ impl<V: Vector, const K: usize> Machine<V, K> {
         }
         self.idle(previous.before_block(block.base));
         for index in 0..block.count {
-            let register = (block.registers >> (4 * index) & 15) as Register;
+            let register = match block.registers {
+                Listed::Packed(registers) => (registers >> (4 * index) & 15) as Register,
+                Listed::From(first) => first + index,
+            };
             if block.load {
                 if register == PC {
                     self.idle(timing::REFILL);
@@ -140,7 +143,7 @@ impl<V: Vector, const K: usize> Machine<V, K> {
                 });
                 self.cpu[register] = value;
                 if register == PC {
-                    self.cpu.pc = thumb_target(&value)?;
+                    self.cpu.place.pc = thumb_target(&value)?;
                 }
             } else {
                 self.store_register(register, 4, block.base, &addresses)?;

@@ -14,8 +14,9 @@ from masklab.bench.board import EmulatedBoard
 from masklab.bench.hardware import calibration
 from masklab.bench.hardware.board import BAUD, WRONG_OUTPUT, Board
 from masklab.bench.hardware.package import usb_errors
-from masklab.bench.hardware.runner import Batching, Runner
+from masklab.bench.hardware.runner import Batching, Retrying, Runner
 from masklab.bench.hardware.scope import MODELS, Model, Scope
+from masklab.bench.survey import Survey, survey
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
@@ -38,19 +39,46 @@ class ScopeBench(Bench):
     origin = "measured"
 
     def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
-        super().__init__(Elf(firmware.elf.read_bytes()), options)
-        self.firmware = firmware
+        self.firmware, self.options = firmware, options
+        if options.layout and options.region.strip().lower() != "all":
+            raise InputError(
+                "On a board only the trigger marks a region of your code. Use --region all, or "
+                "trace a smaller function."
+            )
+        elf = Elf(firmware.elf.read_bytes())
+        super().__init__(elf, options, self._survey(elf))
         offsets = [options.samples_per_cycle * cycle for cycle in self.survey.offsets(self.span)]
         self.setup = self._setup_from(offsets)
         self._scope: Scope | None = None
         self._batching = Batching()
-        cipher = options.cipher
-        sent_bytes = cipher.example(options.decrypt).sent.size
-        self._entry_bytes = sent_bytes + cipher.key_bytes * (options.vary != "plaintext")
+        example = options.cipher.example(options.decrypt)
+        self._entry_bytes = example.sent.size + example.keys.size * (options.vary != "plaintext")
         self._run_cycles = self.survey.cycles(self.survey.regions["all"])
-        self._queue_room = min(
-            self.elf.symbol_size("queue") // (self._entry_bytes * options.shares), QUEUE_TRACES
-        )
+
+    def _survey(self, elf: Elf) -> Survey:
+        return survey(elf, self.options, self.options.decrypt)
+
+    @property
+    def _queue_room(self) -> int:
+        entry_bytes = self._entry_bytes * self.options.shares
+        return min(self.elf.symbol("queue").size // entry_bytes, QUEUE_TRACES)
+
+    @property
+    def _may_batch(self) -> bool:
+        return not self.options.profiling
+
+    def _expected(self, runs: Transcript) -> Transcript:
+        return self._board.expected(runs)
+
+    def _start(self, scope: Scope) -> Retrying:
+        self._board = board = Board(scope, self.firmware, self.options)
+        board.load_firmware()
+        runner = Runner(board, self.options, self.retries)
+        runner.retried(board.require_scope_clock)
+        runner.retried(board.check_known_answer)
+        if self.options.rng == "fast":
+            self._require_rng_to_keep_up(runner.retried(board.rng_period))
+        return runner
 
     def _windows(self) -> list[tuple[int, int]]:
         starts = self.setup.windows
@@ -64,21 +92,16 @@ class ScopeBench(Bench):
         keys = np.tile(np.frombuffer(options.key or b"", np.uint8), (self._queue_room, 1))
         inputs = rng.integers(0, 256, (len(keys), cipher.block_bytes), np.uint8)
         inputs[0] = np.frombuffer(options.fixed or b"", np.uint8)  # its peaks may be the highest
-        return cipher.transcript(keys, inputs, options.decrypt)
+        return self._expected(cipher.transcript(keys, inputs, options.decrypt))
 
     def connect(self) -> None:
-        options, work = self.options, self._trial_work()
+        options = self.options
         with usb_errors():
             self._scope = scope = Scope(options)
             self._require_same_scope(scope)
-            board = Board(scope, self.firmware, options)
             scope.set_up(options.samples_per_cycle)
-            board.load_firmware()
-            self._runner = runner = Runner(board, options, self.retries)
-            runner.retried(board.require_scope_clock)
-            runner.retried(board.check_known_answer)
-            if options.rng == "fast":
-                self._require_rng_to_keep_up(runner.retried(board.rng_period))
+            self._runner = runner = self._start(scope)
+            work = self._trial_work()
             if self.setup.scope:
                 scope.gain_db = self.setup.scope["gain_db"]
             else:
@@ -89,7 +112,7 @@ class ScopeBench(Bench):
                     "Choose a shorter one."
                 )
             if (
-                not options.profiling
+                self._may_batch
                 and len(self.setup.windows) == 1
                 and self.setup.scope.get("segments") != 1
             ):
@@ -114,7 +137,8 @@ class ScopeBench(Bench):
             )
 
     def _require_rng_to_keep_up(self, period: int) -> None:
-        emulated = EmulatedBoard(self.elf, self.options, period + RNG_MARGIN_CYCLES)
+        slow = {"rng": "polling", "rng_period": period + RNG_MARGIN_CYCLES}
+        emulated = EmulatedBoard(self.elf, self.options.model_copy(update=slow))
         emulated.exchange(protocol.run_example(self.options.cipher, self.options.decrypt))
         if not period or emulated.native.early_random_words:
             raise InputError(
@@ -145,7 +169,9 @@ class ScopeBench(Bench):
     def estimate(self) -> tuple[int, float]:
         model = MODELS[self.setup.scope.get("model") or self.options.scope or self._plugged_in()]
         windows = len(_window_starts(self.samples, model))
-        segments = min(max(model.buffer // self.samples, 1), self._queue_room)
+        segments = min(
+            max(model.buffer // self.samples, 1), self._queue_room if self._may_batch else 1
+        )
         cycles = self._run_cycles
         if self.options.stop_early:
             cycles = (self.cycles_to_end * (segments - 1) + cycles) // segments
@@ -167,7 +193,7 @@ class ScopeBench(Bench):
     def acquire(
         self, first_index: int, runs: Transcript, traces: NDArray[np.int16]
     ) -> Bytes | None:
-        runner = self._runner
+        runner, runs = self._runner, self._expected(runs)
         if self.options.profiling:
             attempts = (
                 partial(self._profile, runs.rows(slice(row, row + 1)), traces[row])
@@ -186,6 +212,7 @@ class ScopeBench(Bench):
         return None
 
     def _profile(self, run: Transcript, trace: NDArray[np.int16]) -> Bytes:
+        assert isinstance(self._runner, Runner)
         trace[:], masks = self._runner.profile(run, self.span, self.samples)
         if not self.shares_fit(masks, run):
             raise protocol.Glitch(

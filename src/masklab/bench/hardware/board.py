@@ -1,15 +1,15 @@
-"""The board behind a scope: flashing it, and its serial line."""
+"""A board that runs our harness."""
 
-import io
-import time
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 
-from masklab import progress
 from masklab.bench import messages, protocol
+from masklab.bench.entries import make_entry
 from masklab.bench.hardware import package
+from masklab.bench.hardware.line import SerialLine
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch, Request
 from masklab.bench.survey import survey
+from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 from masklab.options import BenchOptions
 from masklab.toolchain.builder import Firmware
@@ -19,22 +19,25 @@ BAUD = 230_400
 WRONG_OUTPUT = "wrong ciphertext"
 #: Acknowledgements are left in the scope's buffer, of 128 bytes at least, up to this many bytes.
 UNREAD_BYTES = 96
-#: A timeout is this allowance for USB and the host, plus so many times the expected wait.
-SLACK_SECONDS, SLOWDOWN = 0.5, 4
-POLL_SECONDS = 0.001
 
 
-class Board:
+class Board(SerialLine):
     def __init__(self, scope: Scope, firmware: Firmware, options: BenchOptions) -> None:
-        self.scope, self._firmware, self._options = scope, firmware, options
-        run = survey(Elf(firmware.elf.read_bytes()), options, decrypt=True)
+        super().__init__(scope, firmware)
+        self._options, self._elf = options, Elf(firmware.elf.read_bytes())
+        run = max(
+            (survey(self._elf, options, decrypt) for decrypt in options.cipher.directions),
+            key=lambda run: run.cycles(run.regions["all"]),
+        )
         #: Of one block with the harness's work on it; modelled until `start` has measured it.
         self.run_cycles = run.cycles(run.regions["all"]) + self._harness_cycles
         self._unread = 0
 
     @property
     def _harness_cycles(self) -> int:
-        return (1000 + 200 * self._options.shares) * self._options.cipher.calls
+        # A user's set-up function runs outside the markers.
+        setup = self._options.layout.max_cycles if self._options.layout else 0
+        return (1000 + 200 * self._options.shares) * self._options.cipher.calls + setup
 
     def start(self) -> None:
         self.scope.set_up()
@@ -44,14 +47,13 @@ class Board:
 
     def load_firmware(self) -> None:
         """Flashing takes many seconds and wears the flash, so the same build is left alone."""
-        cw = package.load()
-        self._target = cw.target(self.scope.device, cw.targets.SimpleSerial2)
         # The firmware's divider is a whole number, so its baud rate is only near the standard.
-        self._target.baud = round(self.scope.clock_hertz / int(self._options.clock / BAUD + 0.5))
+        baud = round(self.scope.clock_hertz / int(self._options.clock / BAUD + 0.5))
+        self.open(package.load().targets.SimpleSerial2, baud)
         with suppress(Glitch):
             if self._identity() == self._firmware.identity:
                 return
-        self._flash()
+        self.flash()
         try:
             identity = self._identity()
         except Glitch as glitch:
@@ -64,25 +66,6 @@ class Board:
                 f"The board runs {identity!r} after being flashed with {self._firmware.identity}. "
                 "Check that its flash is not write-protected."
             )
-
-    def _flash(self) -> None:
-        cw = package.load()
-        progress.console.print(f"Flashing {self._firmware.hex.name}")
-        for baud in (115_200, 38_400):
-            try:
-                with redirect_stdout(io.StringIO()):
-                    programmer = cw.programmers.STM32FProgrammer
-                    cw.program_target(
-                        self.scope.device, programmer, str(self._firmware.hex), baud=baud
-                    )
-                self._target.baud = self._target.baud  # the programmer had set its own
-                return
-            except Exception as error:  # the programmer's errors share no type
-                cause = str(error).splitlines()[0] if str(error) else type(error).__name__
-        raise BenchError(
-            f"Cannot flash the board: {cause}. Check the 20-pin cable and the board's power. "
-            "A rev-02 target needs a wire from H1 to PDIC; bridging the shunt at J16 may help."
-        )
 
     def restart(self) -> None:
         self.scope.reset_target()
@@ -101,9 +84,16 @@ class Board:
                 "Set J3 on the CW308 to HS2/OUT."
             )
 
+    def expected(self, runs: Transcript) -> Transcript:
+        """A user's code has no model, so the emulator says what the board must return."""
+        return (
+            make_entry(self._elf, self._options).completed(runs) if self._options.layout else runs
+        )
+
     def check_known_answer(self) -> None:
         cipher = self._options.cipher
-        if messages.example_output(self, cipher, False) != cipher.example(False).returned.tobytes():
+        expected = self.expected(cipher.example(False)).returned.tobytes()
+        if messages.example_output(self, cipher, False) != expected:
             raise Glitch(
                 WRONG_OUTPUT, "The board fails a known answer. Check its supply, or lower --clock."
             )
@@ -113,41 +103,22 @@ class Board:
         """The cycles that the generator takes for a word at most; 0 if it is too slow to tell."""
         return int.from_bytes(self.exchange(protocol.RNG_PERIOD, cycles=2_000_000))
 
-    def timeout(self, cycles: int) -> float:
-        return SLACK_SECONDS + SLOWDOWN * cycles / self.scope.clock_hertz
-
     def post(self, request: Request, cycles: int) -> None:
         """Send a command that has no data to return. `settle` must come before the next."""
         self._target.send_cmd(request.command, request.subcommand, request.data)
         self._unread += protocol.ACK_BYTES
-        on_the_wire = 10 * min(len(request.data) + 12, 70) / BAUD
-        self._expected = time.monotonic() + on_the_wire
-        self._deadline = time.monotonic() + self.timeout(cycles)
-
-    def _wait_for_bytes(self, count: int) -> int:
-        time.sleep(max(self._expected - time.monotonic(), 0))
-        while True:
-            is_late = time.monotonic() > self._deadline
-            if (waiting := int(self._target.in_waiting())) >= count:
-                return waiting
-            if is_late:
-                raise Glitch("no reply", "The board does not answer. Check TIO1 and TIO2.")
-            time.sleep(POLL_SECONDS)
+        self._expect_answer(len(request.data) + 12, cycles)
 
     def settle(self) -> None:
         """Wait until the firmware listens again: its UART holds one byte only."""
-        self._wait_for_bytes(self._unread)
+        self.wait_for_bytes(self._unread)
         if self._unread >= UNREAD_BYTES:
             self.check_posted()
 
     def check_posted(self) -> None:
         if self._unread:
-            count, self._unread = self._wait_for_bytes(self._unread), 0
-            protocol.read_reply(self._read(count))
-
-    def _read(self, count: int) -> bytes:
-        # Raw, because the package's own parser returns data in spite of a bad CRC.
-        return bytes(self._target.read(count).encode("latin-1"))
+            count, self._unread = self.wait_for_bytes(self._unread), 0
+            protocol.read_reply(self.read(count))
 
     def exchange(self, request: Request, cycles: int | None = None) -> bytes:
         self.check_posted()
@@ -156,5 +127,5 @@ class Board:
         while not protocol.is_whole_reply(received):
             if len(received) > 2 * protocol.MAX_DATA_BYTES:
                 raise Glitch(protocol.BAD_CRC, "The board sends what is not SimpleSerial 2.1.")
-            received += self._read(self._wait_for_bytes(1))
+            received += self.read(self.wait_for_bytes(1))
         return protocol.read_reply(received)

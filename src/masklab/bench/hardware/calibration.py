@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import progress
-from masklab.bench.hardware.runner import Batching, Runner
+from masklab.bench.hardware.runner import Batching, Retrying
 from masklab.bench.hardware.scope import MISSED_TRIGGER
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
@@ -24,7 +24,7 @@ FAINTEST_PEAK = 0.05
 MAX_LAG = 3
 
 
-def lengths(runner: Runner, work: Transcript, span: Span) -> tuple[list[int], int]:
+def lengths(runner: Retrying, work: Transcript, span: Span) -> tuple[list[int], int]:
     """Each marker's sample, from the trigger's length, and by how much the last one varies."""
 
     def length(last: int, row: int = 0) -> int:
@@ -40,7 +40,9 @@ def lengths(runner: Runner, work: Transcript, span: Span) -> tuple[list[int], in
     return [0, *inner, max(whole)], max(whole) - min(whole)
 
 
-def set_gain(runner: Runner, work: Transcript, span: Span, windows: list[tuple[int, int]]) -> None:
+def set_gain(
+    runner: Retrying, work: Transcript, span: Span, windows: list[tuple[int, int]]
+) -> None:
     scope = runner.scope
     middle = 2 ** (scope.model.bits - 1)
     trials = work.rows(slice(max(GAIN_TRIALS // len(windows), 2)))
@@ -78,7 +80,7 @@ def _likeness(
 
 
 def batching(
-    runner: Runner, work: Transcript, span: Span, samples: int, samples_per_cycle: int
+    runner: Retrying, work: Transcript, span: Span, samples: int, samples_per_cycle: int
 ) -> Batching:
     """Segments, if on this scope a missed trigger shows and they look like plain traces."""
     room, guess = runner.scope.segment_room(samples)

@@ -1,6 +1,7 @@
 """Runs queues of inputs on the board under the scope, checks them, and retries what failed."""
 
 import zlib
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from masklab.bench import messages, protocol
 from masklab.bench.hardware.board import WRONG_OUTPUT, Board
+from masklab.bench.hardware.line import SerialLine
 from masklab.bench.protocol import Glitch
 from masklab.bench.survey import Span
 from masklab.ciphers.base import Bytes, Transcript
@@ -33,10 +35,20 @@ class Batching(NamedTuple):
 UNBATCHED = Batching()
 
 
-class Runner:
-    def __init__(self, board: Board, options: CaptureOptions, retries: Counter[str]) -> None:
-        self.board, self.scope, self._options, self._retries = board, board.scope, options, retries
-        self._span: Span | None = None
+class Retrying(ABC):
+    def __init__(self, line: SerialLine, retries: Counter[str]) -> None:
+        self.scope, self._restart, self._retries = line.scope, line.restart, retries
+
+    @abstractmethod
+    def run(
+        self,
+        work: Transcript,
+        span: Span,
+        samples: int,
+        offset: int = 0,
+        batching: Batching = UNBATCHED,
+    ) -> NDArray[np.int16]:
+        """One attempt. It returns nothing unless all the work was sound."""
 
     def retried(self, action: Callable[[], Result]) -> Result:
         for attempt in range(1, ATTEMPTS + 1):
@@ -54,7 +66,17 @@ class Runner:
 
     def recover(self) -> None:
         self.scope.relock()
-        self.board.restart()
+        self._restart()
+
+
+class Runner(Retrying):
+    def __init__(self, board: Board, options: CaptureOptions, retries: Counter[str]) -> None:
+        super().__init__(board, retries)
+        self.board, self._options = board, options
+        self._span: Span | None = None
+
+    def recover(self) -> None:
+        super().recover()
         self._span = None
 
     def _word_cycles(self, byte_count: int) -> int:
@@ -112,7 +134,6 @@ class Runner:
         offset: int = 0,
         batching: Batching = UNBATCHED,
     ) -> NDArray[np.int16]:
-        """One attempt. It returns nothing unless the whole queue was sound."""
         board, options = self.board, self._options
         self.scope.frame(samples, offset, batching.segments)
         self._load(work, span)

@@ -1,0 +1,3 @@
+ifeq ($(TARGET),and32)
+CIPHER_DIRS := and32
+endif

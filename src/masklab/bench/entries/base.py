@@ -1,0 +1,104 @@
+"""What the emulated bench needs to run a firmware many times from a snapshot."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native, compute
+from masklab.bench.board import located_faults
+from masklab.ciphers.base import Bytes, Transcript
+from masklab.options import BenchOptions
+from masklab.toolchain.elf import Elf
+
+
+class Await(NamedTuple):
+    #: "rise" or "fall" of the trigger, "visit" of an address, or "return" of the last visit.
+    event: str
+    address: int = 0
+    visits: int = 1
+
+
+class Window(NamedTuple):
+    """What passes before recording starts, and what passes until it stops."""
+
+    before: list[Await]
+    during: list[Await]
+
+
+UNDER_TRIGGER = Window([Await("rise")], [Await("fall")])
+
+
+class Outcome(NamedTuple):
+    #: As the firmware gave them.
+    outputs: Bytes
+    #: The cycles of each trace's region.
+    lengths: NDArray[np.uint64]
+    #: The first instructions that differed between traces in lockstep.
+    varying_flow: int | None
+    varying_address: int | None
+    recorded_varying_flow: int | None
+
+
+def run_rows(
+    batch: _native.Batch,
+    first_index: int,
+    inputs: Bytes,
+    output_bytes: int,
+    traces: NDArray[np.int16] | None = None,
+    to_end: bool = True,
+) -> Outcome:
+    outputs = np.empty((len(inputs), output_bytes), np.uint8)
+    lengths = np.empty(len(inputs), np.uint64)
+    varying = batch.run(
+        first_index=first_index,
+        inputs=np.ascontiguousarray(inputs),
+        outputs=outputs,
+        traces=np.empty((len(inputs), 0), np.int16) if traces is None else traces,
+        lengths=lengths,
+        compute=compute.native(),
+        to_end=to_end,
+    )
+    return Outcome(outputs, lengths, *varying)
+
+
+class Entry(ABC):
+    #: The region `all`.
+    whole: Window = UNDER_TRIGGER
+    output_bytes: int
+
+    def __init__(self, elf: Elf, options: BenchOptions) -> None:
+        self.elf, self.options = elf, options
+
+    @abstractmethod
+    def batch(self, options: BenchOptions, window: Window) -> _native.Batch:
+        """A snapshot that leaks as `options` say."""
+
+    @abstractmethod
+    def inputs(self, first_index: int, runs: Transcript) -> Bytes:
+        """A row for each run."""
+
+    @abstractmethod
+    def decode(self, outputs: Bytes) -> Bytes: ...
+
+    def run(
+        self,
+        batch: _native.Batch,
+        first_index: int,
+        runs: Transcript,
+        traces: NDArray[np.int16] | None = None,
+        to_end: bool = True,
+    ) -> Outcome:
+        """Runs that go to their end have their outputs checked, or filled in."""
+        inputs = self.inputs(first_index, runs)
+        with located_faults(self.elf):
+            outcome = run_rows(batch, first_index, inputs, self.output_bytes, traces, to_end)
+        if to_end:
+            self.options.cipher.accept(runs, self.decode(outcome.outputs), first_index)
+        return outcome
+
+    def completed(self, runs: Transcript) -> Transcript:
+        """With the outputs that the firmware gives."""
+        self.run(self.batch(self.options, self.whole), 0, runs)
+        return runs

@@ -1,0 +1,55 @@
+"""Our harness is entered at its command handler, with the request already in RAM."""
+
+import numpy as np
+
+from masklab import _native
+from masklab.bench import protocol
+from masklab.bench.board import EmulatedBoard
+from masklab.bench.entries.base import Entry, Window
+from masklab.ciphers.base import Bytes, Transcript
+from masklab.options import BenchOptions
+from masklab.toolchain.elf import Elf
+
+LINK_REGISTER = 14
+# The bytes before the data in the firmware's `struct request` and `struct reply`.
+REQUEST_HEADER, REPLY_HEADER = 3, 2
+
+
+class HarnessEntry(Entry):
+    def __init__(self, elf: Elf, options: BenchOptions, decrypt: bool) -> None:
+        super().__init__(elf, options)
+        self._decrypt, example = decrypt, options.cipher.example(decrypt)
+        self.request = (
+            elf.symbol("request").address + REQUEST_HEADER,
+            example.keys.size + example.sent.size,
+        )
+        self.output_bytes = REPLY_HEADER + example.returned.size
+
+    def board(self, options: BenchOptions, markers: tuple[int, int]) -> EmulatedBoard:
+        """About to handle a request, with the trigger to be high between those markers."""
+        board = EmulatedBoard(self.elf, options)
+        board.exchange(protocol.choose_region(*markers))
+        board.native.send(protocol.run_example(options.cipher, self._decrypt).frame())
+        board.run(until=self.elf.symbol("handle_request", is_code=True).address)
+        return board
+
+    def batch(
+        self, options: BenchOptions, window: Window, markers: tuple[int, int] = (0, 1)
+    ) -> _native.Batch:
+        """A user's code has only those two markers around it."""
+        board = self.board(options, markers)
+        return _native.Batch(
+            board.native,
+            max_cycles=board.max_cycles,
+            until=board.native.registers[LINK_REGISTER] & ~1,
+            input_at=[self.request],
+            output_at=[(self.elf.symbol("reply").address, self.output_bytes)],
+            window=window,
+        )
+
+    def inputs(self, first_index: int, runs: Transcript) -> Bytes:
+        return np.hstack([runs.keys, runs.sent])
+
+    def decode(self, outputs: Bytes) -> Bytes:
+        protocol.check_status(int(outputs[:, 0].max()))
+        return outputs[:, REPLY_HEADER:]

@@ -1,0 +1,104 @@
+"""A user's whole SimpleSerial image is booted once, and then spoken to for each trace."""
+
+import numpy as np
+
+from masklab import _native
+from masklab.bench.board import located_faults, native_board
+from masklab.bench.dialogue import MOST_ANSWER_BYTES, Dialogue
+from masklab.bench.entries import memory
+from masklab.bench.entries.base import Entry, Window
+from masklab.ciphers.base import Bytes, Transcript
+from masklab.errors import InputError
+from masklab.options import BenchOptions
+from masklab.toolchain.elf import FLASH_BASE, Elf
+
+SP = 13
+#: For what an answer may have beyond the example's, such as a line of text.
+ANSWER_SLACK = 64
+PUSH_BYTES = 64
+
+
+def require_bootable(elf: Elf) -> None:
+    if len(elf.flash) < 8:
+        raise InputError(
+            f"{elf.name} has no vector table at {FLASH_BASE:#010x}. Build it for the "
+            "CW308-STM32F4, or name a function to call."
+        )
+
+
+class ImageEntry(Entry):
+    def __init__(self, elf: Elf, options: BenchOptions) -> None:
+        super().__init__(elf, options)
+        require_bootable(elf)
+        assert options.layout
+        self._layout, self._dialogue = options.layout, Dialogue(options)
+        sizes = self._dialogue.sharing.sizes
+        self._variables = {
+            index: (memory.variable(elf, argument, sizes[index]), sizes[index])
+            for index, argument in enumerate(self._layout.argument)
+            if argument.symbol
+        }
+        self.output_bytes = min(len(self._rehearse()) + ANSWER_SLACK, MOST_ANSWER_BYTES)
+
+    def _booted(self, options: BenchOptions) -> _native.Board:
+        elf = self.elf
+        in_ram = [(at, code) for at, code in memory.code(elf) if at >> 28]
+        board = native_board(elf, options, elf.flash, in_ram, memory.CHIP_RAM)
+        with located_faults(elf):
+            board.run(self._layout.max_cycles)
+        # Below the stack lie the variables, or else the end of RAM.
+        stack = board.registers[SP]
+        ends = [s.address + s.size for s in elf.all_symbols if s.size and not s.is_code]
+        ends += [start + PUSH_BYTES for start, _ in memory.CHIP_RAM]
+        below = (end for end in ends if end <= stack and end >> 28 == stack >> 28)
+        board.set_stack_floor(max(below, default=0))
+        board.receive()
+        return board
+
+    def _rehearse(self) -> bytes:
+        """One run, a command at a time, for the mistakes that a target file can have."""
+        board, dialogue = self._booted(self.options), self._dialogue
+        shared = dialogue.sharing.share(0, self.options.cipher.example(False))
+        (frames,), has_triggered = dialogue.requests(shared), False
+        words_at_boot = board.random_words
+        for frame in frames:
+            if has_triggered:
+                raise InputError(
+                    f"{self.elf.name} raises the trigger before its last command. Let only the "
+                    "traced command do so."
+                )
+            board.take_port_writes()
+            board.send(frame)
+            with located_faults(self.elf):
+                board.run(self._layout.max_cycles)
+            has_triggered = any(write[1] for write in board.take_port_writes())
+        dialogue.output(answer := board.receive())
+        #: Whether its masks, if it has any, differ from trace to trace.
+        self.is_randomised = board.random_words > words_at_boot or any(
+            argument.role == "random" or argument.shares != 1 for argument in self._layout.argument
+        )
+        if not has_triggered:
+            raise InputError(
+                f"{self.elf.name} did not raise the trigger. Drive PA12 high around the code to "
+                "trace, and check the target file's commands."
+            )
+        return answer
+
+    def batch(self, options: BenchOptions, window: Window) -> _native.Batch:
+        return _native.Batch(
+            self._booted(options),
+            max_cycles=self._layout.max_cycles,
+            until=None,
+            input_at=list(self._variables.values()),
+            output_at=[],
+            window=window,
+        )
+
+    def inputs(self, first_index: int, runs: Transcript) -> Bytes:
+        shared = self._dialogue.sharing.share(first_index, runs)
+        said = b"".join(map(b"".join, self._dialogue.requests(shared)))
+        rows = np.frombuffer(said, np.uint8).reshape(len(runs.keys), -1)
+        return np.hstack([*(shared[index] for index in self._variables), rows])
+
+    def decode(self, outputs: Bytes) -> Bytes:
+        return self._dialogue.joined([self._dialogue.output(row.tobytes()) for row in outputs])

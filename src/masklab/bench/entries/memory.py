@@ -1,0 +1,69 @@
+"""Where the emulator gives a user's ELF code and RAM, wherever that was linked to lie."""
+
+from collections.abc import Iterable
+
+from masklab.errors import InputError
+from masklab.own.layout import Argument
+from masklab.toolchain.elf import FLASH_BYTES, Elf
+
+Extent = tuple[int, int]
+#: The STM32F4's SRAM and CCM.
+CHIP_RAM = [(0x20000000, 128 << 10), (0x10000000, 64 << 10)]
+#: Behind data that lies elsewhere, for malloc.
+HEAP_BYTES = 32 << 10
+#: Segments this close are taken as one stretch.
+LARGEST_GAP = 256 << 10
+
+
+def _merged(extents: Iterable[Extent], gap: int) -> list[Extent]:
+    bounds: list[list[int]] = []
+    for start, size in sorted(extents):
+        start, end = start & ~3, start + size + 3 & ~3
+        if bounds and start <= bounds[-1][1] + gap:
+            bounds[-1][1] = max(bounds[-1][1], end)
+        else:
+            bounds.append([start, end])
+    return [(start, end - start) for start, end in bounds]
+
+
+def overlaps(elf: Elf, extent: Extent) -> Iterable[tuple[int, bytes]]:
+    """What the file holds within the extent, by address."""
+    for segment in elf.segments:
+        first = max(extent[0], segment.address)
+        end = min(sum(extent), segment.address + min(segment.stored_bytes, segment.size))
+        if first < end:
+            at = segment.offset - segment.address
+            yield first, elf.content[at + first : at + end]
+
+
+def code(elf: Elf) -> list[tuple[int, bytes]]:
+    kept = [each for each in elf.segments if each.is_code or not each.is_writable]
+    extents = _merged(((s.address, s.stored_bytes) for s in kept if s.stored_bytes), LARGEST_GAP)
+    if sum(size for _, size in extents) > FLASH_BYTES:
+        raise elf.refusal("has over 1 MiB of code")
+    stretches = []
+    for start, size in extents:
+        image = bytearray(size)
+        for address, data in overlaps(elf, (start, size)):
+            image[address - start : address - start + len(data)] = data
+        stretches.append((start, bytes(image)))
+    return stretches
+
+
+def ram(elf: Elf) -> list[Extent]:
+    def is_on_chip(start: int, size: int) -> bool:
+        return any(base <= start and start + size <= base + room for base, room in CHIP_RAM)
+
+    data = [(each.address, each.size) for each in elf.segments if each.is_writable]
+    elsewhere = [(start, size + HEAP_BYTES) for start, size in data if not is_on_chip(start, size)]
+    return _merged(CHIP_RAM + elsewhere, 0)[::-1]
+
+
+def variable(elf: Elf, argument: Argument, size: int) -> int:
+    """The address of the global variable that holds an argument."""
+    symbol = elf.symbol(argument.symbol or "")
+    if not any(base <= symbol.address <= base + room - size for base, room in ram(elf)):
+        raise InputError(f"'{symbol.name}' is not in RAM. Name a variable that is not const.")
+    if 0 < symbol.size < size:
+        raise InputError(f"'{symbol.name}' has {symbol.size} bytes, not {size}. Mend its argument.")
+    return symbol.address

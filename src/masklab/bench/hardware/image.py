@@ -1,0 +1,115 @@
+"""A user's own SimpleSerial image on the real board, one trace at a time."""
+
+import secrets
+from collections import Counter
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.bench import dialogue
+from masklab.bench.entries.image import ImageEntry, require_bootable
+from masklab.bench.hardware import package
+from masklab.bench.hardware.bench import ScopeBench
+from masklab.bench.hardware.board import WRONG_OUTPUT
+from masklab.bench.hardware.line import SerialLine
+from masklab.bench.hardware.runner import UNBATCHED, Batching, Retrying
+from masklab.bench.hardware.scope import Scope
+from masklab.bench.protocol import Glitch
+from masklab.bench.survey import Marker, Span, Survey
+from masklab.bench.tour import tour
+from masklab.ciphers.base import Transcript
+from masklab.errors import BenchError, InputError
+from masklab.options import DEFAULT_CLOCK, BenchOptions
+from masklab.toolchain.builder import Firmware
+from masklab.toolchain.elf import Elf
+
+#: What the scope's serial buffer holds.
+BUFFERED_BYTES = 200
+
+
+class ImageRunner(Retrying):
+    def __init__(
+        self, scope: Scope, firmware: Firmware, options: BenchOptions, retries: Counter[str]
+    ) -> None:
+        """Flashes the board: an image cannot tell which build it is."""
+        assert options.layout
+        if options.rng == "off":
+            raise InputError("An image's own masks cannot be turned off on a board. Drop --rng.")
+        self._dialogue, self._cipher = dialogue.Dialogue(options), options.cipher
+        is_text = self._dialogue.version == "1.1"
+        if (1 + is_text) * self._dialogue.sharing.output_bytes + 12 > BUFFERED_BYTES:
+            raise InputError(
+                f"The scope takes a reply of {BUFFERED_BYTES} bytes at most. Send less."
+            )
+        targets = package.load().targets
+        baud = dialogue.BAUD[self._dialogue.version] * scope.clock_hertz / DEFAULT_CLOCK
+        line = SerialLine(scope, firmware)
+        line.open(targets.SimpleSerial if is_text else targets.SimpleSerial2, round(baud))
+        line.flash()
+        line.restart()
+        super().__init__(line, retries)
+        self._line, self._cycles = line, options.layout.max_cycles
+        # Every execution gets new masks, also a repeated one.
+        self._runs = secrets.randbits(40)
+
+    def _exchange(self, frame: bytes, traces: NDArray[np.int16] | None = None) -> bytes:
+        line, answer = self._line, b""
+        if traces is not None:
+            self.scope.arm(line.timeout(self._cycles))
+        line.write(frame, self._cycles)
+        if traces is not None:
+            traces[:] = self.scope.read()[0]
+        while not self._dialogue.is_whole(answer):
+            if len(answer) > dialogue.MOST_ANSWER_BYTES:
+                raise Glitch("no reply", "The board acknowledges nothing. Check simpleserial.")
+            answer += line.read(line.wait_for_bytes(1))
+        return answer
+
+    def run(
+        self,
+        work: Transcript,
+        span: Span,
+        samples: int,
+        offset: int = 0,
+        batching: Batching = UNBATCHED,
+    ) -> NDArray[np.int16]:
+        self.scope.frame(samples, offset)
+        traces, outputs = np.empty((len(work.keys), samples), np.int16), []
+        shared = self._dialogue.sharing.share(self._runs, work)
+        self._runs += len(traces)
+        for (*earlier, traced), trace in zip(self._dialogue.requests(shared), traces, strict=True):
+            answer = b"".join(map(self._exchange, earlier)) + self._exchange(traced, trace)
+            outputs.append(self._dialogue.output(answer))
+        self.scope.require_lock()
+        try:
+            self._cipher.accept(work, self._dialogue.joined(outputs), 0)
+        except BenchError as error:
+            raise Glitch(WRONG_OUTPUT, str(error)) from None
+        return traces
+
+
+class ImageScopeBench(ScopeBench):
+    def _survey(self, elf: Elf) -> Survey:
+        """The board measures the length. So the image may use what the emulator lacks."""
+        require_bootable(elf)
+        cycles = 1
+        with suppress(BenchError):
+            run = tour(ImageEntry(elf, self.options))
+            cycles = run.cycles(run.regions["all"])
+        markers = [Marker(0, True, at, 0, 0, 0, 0) for at in (0, cycles)]
+        return Survey(markers, {"all": Span(0, 1)})
+
+    @property
+    def _queue_room(self) -> int:
+        return 32
+
+    @property
+    def _may_batch(self) -> bool:
+        return False
+
+    def _expected(self, runs: Transcript) -> Transcript:
+        return runs
+
+    def _start(self, scope: Scope) -> Retrying:
+        return ImageRunner(scope, self.firmware, self.options, self.retries)

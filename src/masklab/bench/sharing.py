@@ -1,0 +1,44 @@
+"""The arguments of a user's ELF, shared on the host, one whole share after another."""
+
+import numpy as np
+
+from masklab.ciphers.base import Bytes, Transcript
+from masklab.options import BenchOptions
+from masklab.own.layout import INPUTS, Layout
+from masklab.seeds import Stream, random_rows
+
+
+class Sharing:
+    def __init__(self, layout: Layout, options: BenchOptions) -> None:
+        self._layout, self._options = layout, options
+        self.sizes = [argument.size(options.shares) for argument in layout.argument]
+        self.inputs = [i for i, argument in enumerate(layout.argument) if argument.role in INPUTS]
+        self.output_bytes = sum(self.sizes[index] for index in layout.outputs)
+
+    def share(self, first_index: int, runs: Transcript) -> dict[int, Bytes]:
+        """Each input's bytes for each run, by the argument's index."""
+        count, size = len(runs.keys), sum(self.sizes[index] for index in self.inputs)
+        if self._options.rng == "off":
+            fresh = np.zeros((count, size), np.uint8)
+        else:
+            seed = getattr(self._options, "seed", None) or 0
+            fresh = random_rows(seed, Stream.HOST_MASKS, first_index, count, size)
+        secrets, shared = {"key": runs.keys, "plaintext": runs.plaintext}, {}
+        for index in self.inputs:
+            role, width = self._layout.argument[index].role, self._layout.argument[index].bytes
+            shared[index], fresh = np.hsplit(fresh, [self.sizes[index]])
+            if role in secrets:
+                secret, secrets[role] = np.hsplit(secrets[role], [width])
+                shared[index][:, :width] = secret ^ _joined(shared[index][:, width:], width)
+        return shared
+
+    def join(self, outputs: Bytes) -> Bytes:
+        parts = [outputs[:, :0]]
+        for index in self._layout.outputs:
+            shares, outputs = np.hsplit(outputs, [self.sizes[index]])
+            parts.append(_joined(shares, self._layout.argument[index].bytes))
+        return np.hstack(parts)
+
+
+def _joined(shares: Bytes, width: int) -> Bytes:
+    return np.bitwise_xor.reduce(shares.reshape(len(shares), shares.shape[1] // width, width), 1)

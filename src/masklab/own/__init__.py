@@ -1,0 +1,1 @@
+"""Users' own firmware: its target file, and the model that stands for it."""

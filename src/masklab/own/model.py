@@ -1,0 +1,148 @@
+"""A user's firmware in the place of a cipher's model. What it knows, their Python tells it."""
+
+import re
+import runpy
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.ciphers.base import Attackable, Bytes, Layer, Transcript, require_outputs
+from masklab.errors import InputError, nearest
+from masklab.own.layout import Layout
+from masklab.own.target_file import TargetFile
+
+#: Of each batch. Python is far slower than the emulator.
+CHECKED_RUNS = 256
+
+
+@lru_cache(maxsize=8)
+def _definitions(path: Path, content: bytes) -> dict[str, Any]:
+    """`content` makes an edited file run again."""
+    sys.path.insert(0, str(path.parent))
+    try:
+        return runpy.run_path(str(path))
+    finally:
+        sys.path.remove(str(path.parent))
+
+
+def _function(target: TargetFile, name: str) -> Callable[..., Any]:
+    file, _, function = name.strip().rpartition(":")
+    if not file:
+        raise InputError(f"'{name}' names no Python function. Write \"model.py:encrypt\".")
+
+    def guarded(action: Callable[[], Any]) -> Any:
+        try:
+            return action()
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{name} failed: {error!r}. Mend it, or drop it.") from error
+
+    path = target.path(file)
+    definitions = guarded(lambda: _definitions(path, path.read_bytes()))
+    functions = {name: value for name, value in definitions.items() if callable(value)}
+    if function not in functions:
+        raise InputError(f"{file} has no function '{function}'. {nearest(function, functions)}")
+    return lambda *arguments: guarded(lambda: functions[function](*arguments))
+
+
+@dataclass(frozen=True)
+class _TabledLayer(Layer):
+    """Its `gates` are known inputs x guesses x intermediates: key and input may meet anyhow."""
+
+    def predictions(self) -> NDArray[np.float64]:
+        return self.gates.transpose(1, 2, 0)
+
+
+def _in_words(rows: Bytes, least_bytes: int) -> Bytes:
+    size = -(-max(least_bytes, 1) // 4) * 4
+    return np.pad(rows, ((0, 0), (0, size - rows.shape[1])))
+
+
+class OwnCipher(Attackable):
+    attack_region = "all"
+    directions = (False,)
+    sparse_inputs = True
+
+    def __init__(self, name: str, layout: Layout) -> None:
+        self.name, self.layout = name, layout
+        self.key_bytes, self.block_bytes = layout.bytes_of("key"), layout.bytes_of("plaintext")
+        self.usual_vary = "plaintext" if self.block_bytes else "key"
+        self.can_encrypt = bool(getattr(layout, "reference", None))
+
+    @property
+    def label(self) -> str:
+        return "own-" + re.sub("[^A-Za-z0-9]+", "-", Path(self.name).stem)[:40]
+
+    def _users(self, key: str) -> Callable[..., Any] | None:
+        name = getattr(self.layout, key, None)
+        return (
+            _function(self.layout, name) if isinstance(self.layout, TargetFile) and name else None
+        )
+
+    @cached_property
+    def _reference(self) -> Callable[..., Any] | None:
+        return self._users("reference")
+
+    def encrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
+        assert self._reference
+        count, size = max(len(keys), len(blocks)), self.layout.output_bytes
+        outputs = np.empty((count, size), np.uint8)
+        for row, output in enumerate(outputs):
+            key, block = keys[row % len(keys), : self.key_bytes], blocks[row % len(blocks)]
+            answer = self._reference(key.tobytes(), block.tobytes())
+            if not isinstance(answer, bytes | bytearray) or len(answer) != size:
+                raise InputError(f"The reference gave {answer!r:.60}. Let it return {size} bytes.")
+            output[:] = np.frombuffer(answer, np.uint8)
+        return outputs
+
+    def decrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
+        raise InputError(
+            f"{self.name} runs one way only. Give decryption a target file of its own, and use "
+            "that as if it encrypted."
+        )
+
+    def transcript(self, keys: Bytes, inputs: Bytes, decrypt: bool) -> Transcript:
+        """In whole words, as our harness takes them. `accept` fills in the outputs."""
+        if decrypt:
+            self.decrypt(keys, inputs)
+        sent = _in_words(inputs, max(self.block_bytes, size := self.layout.output_bytes))
+        returned = np.zeros_like(sent)
+        return Transcript(
+            _in_words(keys, self.key_bytes), sent, returned, inputs, returned[:, :size]
+        )
+
+    def accept(self, runs: Transcript, outputs: Bytes, first_index: int) -> None:
+        runs.ciphertext[:] = outputs[:, : self.layout.output_bytes]
+        if self.can_encrypt:
+            some = runs.rows(slice(CHECKED_RUNS))
+            require_outputs(some.ciphertext, self.encrypt(some.keys, some.plaintext), first_index)
+
+    def layer(self, earlier_subkeys: Sequence[Bytes], decrypt: bool) -> Layer:
+        return self._layer
+
+    @cached_property
+    def _layer(self) -> Layer:
+        intermediate, columns = self._users("intermediate"), self.key_bytes
+        if not intermediate or not 0 < columns <= self.block_bytes:
+            raise InputError(
+                f'To attack {self.name}, give it intermediate = "model.py:function", and a '
+                "plaintext byte for each key byte."
+            )
+        answers = [intermediate(known, guess) for known in range(256) for guess in range(256)]
+        try:
+            values = np.array(answers).astype(np.uint64, casting="unsafe").reshape(256, 256, -1, 1)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError("Let the intermediate return a number, or always as many.") from None
+        weights = np.unpackbits(values.view(np.uint8), axis=3).sum(axis=3).astype(float)
+        return _TabledLayer("key", lambda blocks: blocks[:, :columns], weights, columns, False)
+
+    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
+        return [key.reshape(-1, self.key_bytes)[0]]
+
+    def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
+        return last

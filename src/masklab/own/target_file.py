@@ -1,0 +1,59 @@
+"""A target file: a layout, with the files that go with it."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from masklab.errors import InputError
+from masklab.files import read_toml
+from masklab.own.layout import Layout
+from masklab.validation import INTERNAL, normal_name
+
+Paths = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class TargetFile(Layout):
+    elf: str | None = None
+    sources: Paths = Field((), max_length=256)
+    cflags: str = ""
+    #: Each names a Python function, as in "model.py:encrypt".
+    reference: str | None = None
+    intermediate: str | None = None
+    #: That the paths start from.
+    folder: Annotated[Path, INTERNAL]
+
+    @model_validator(mode="after")
+    def _check_files(self) -> Self:
+        if (self.elf is None) == (not self.sources):
+            raise InputError('Give either elf = "firmware.elf", or sources = ["cipher.c"].')
+        if self.elf and self.cflags:
+            raise InputError("cflags is for sources, and an ELF is compiled already. Drop it.")
+        return self
+
+    def path(self, name: str) -> Path:
+        return self.folder / Path(name.replace("\\", "/")).expanduser()
+
+
+def is_named_by(target: str) -> bool:
+    return target.strip().lower().endswith((".toml", ".elf")) or (
+        "/" in target and ":" not in target
+    )
+
+
+def read(path: Path) -> TargetFile:
+    if path.suffix.lower() == ".elf":
+        raise InputError(
+            f'{path} needs a target file: a .toml with elf = "{path.name}", the function to call '
+            "and its arguments. docs/own-firmware.md has an example."
+        )
+    values = {normal_name(name): value for name, value in read_toml(path).items()}
+    if isinstance(values.get("argument"), dict):
+        raise InputError(f"{path}: write [[argument]], with two brackets, before each argument.")
+    derived = {"folder": path.resolve().parent, "is_linked": bool(values.get("sources"))}
+    try:
+        return TargetFile.parse(values | derived)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,114 @@
+"""Compiles users' sources where they lie, into objects that a build adds to our own sources."""
+
+import shlex
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from masklab.errors import InputError, nearest
+from masklab.files import packaged
+from masklab.options import SOURCE_SUFFIXES, BuildOptions
+from masklab.own.target_file import TargetFile
+from masklab.toolchain import glue
+from masklab.toolchain.tools import COMPILER, CROSS, run_tool
+
+CPU = ("-mcpu=cortex-m4", "-mthumb")
+GADGET, GADGET_FOLDER = "masked_and_xor", "own/gadget"
+
+
+def words_of(cflags: str | None) -> list[str]:
+    try:
+        return shlex.split(cflags or "")
+    except ValueError as error:
+        raise InputError(f"Bad cflags {cflags!r}: {error}. Write them as for a shell.") from None
+
+
+def _run(folder: Path, tool: str, *arguments: object) -> str:
+    done = run_tool(tool, *arguments, folder=folder)
+    if done.returncode:
+        raise InputError(f"Your code does not build:\n{done.stderr.strip()}")
+    return done.stdout
+
+
+class _Unit:
+    """Sources that become one object, of which only a few names are seen from outside. So the
+    others cannot clash with the harness's."""
+
+    def __init__(self, options: BuildOptions, folder: Path, scratch: str) -> None:
+        self._folder, self._scratch, self._objects = folder, Path(scratch), list[Path]()
+        firmware = packaged("firmware")
+        self._flags = [*CPU, "-O2", "-g", "-ffunction-sections", "-fdata-sections", f"-I{firmware}"]
+        self._flags += [f"-DSHARES={options.shares}", f"-DRNG_MODE_{options.rng}"]
+        # These keep this machine's folders out of the ELF.
+        self._flags += [f"-ffile-prefix-map={each}=." for each in (folder, firmware, scratch)]
+
+    def compile(self, source: Path, cflags: Sequence[str] = ()) -> None:
+        if source.suffix not in SOURCE_SUFFIXES or not source.is_file():
+            raise InputError(f"{source} is no source file. Name a .c, .S or .s file that exists.")
+        if source.is_relative_to(self._folder):
+            source = source.relative_to(self._folder)
+        self._objects.append(self._scratch / f"{len(self._objects)}.o")
+        # Link-time optimisation would compile it again, out of our sight.
+        options = [*self._flags, *cflags, "-fno-lto", "-c", "-o", self._objects[-1]]
+        _run(self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source)
+
+    def compile_text(self, name: str, text: str) -> None:
+        (self._scratch / name).write_text(text)
+        self.compile(self._scratch / name, [f"-I{self._scratch}"])
+
+    def require(self, names: Sequence[str], where: str) -> None:
+        listed = _run(self._scratch, f"{CROSS}nm", "-gP", "--defined-only", *self._objects)
+        defined = [
+            line.split()[0] for line in listed.splitlines() if not line.endswith(":") and line
+        ]
+        for name in (name for name in names if name not in defined):
+            hint = nearest(name, defined) if defined else ""
+            raise InputError(f"{where} must define '{name}', and not as static. {hint}".strip())
+
+    def link(self, exported: Sequence[str]) -> bytes:
+        whole = self._scratch / "whole.o"
+        _run(
+            self._scratch,
+            f"{CROSS}ld",
+            "-r",
+            "-d",
+            "--no-warn-mismatch",
+            *self._objects,
+            "-o",
+            whole,
+        )
+        _run(self._scratch, f"{CROSS}objcopy", *(f"-G{name}" for name in exported), whole)
+        return whole.read_bytes()
+
+
+def _gadget(options: BuildOptions) -> dict[str, bytes]:
+    source = Path(options.gadget).expanduser().resolve()
+    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
+        unit = _Unit(options, source.parent, scratch)
+        unit.compile(source, words_of(options.cflags))
+        unit.require([GADGET], options.gadget)
+        return {f"{GADGET_FOLDER}/gadget.o": unit.link([GADGET])}
+
+
+def _target(options: BuildOptions, target: TargetFile) -> dict[str, bytes]:
+    parameters = glue.parameters(target, options.shares)
+    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
+        unit = _Unit(options, target.folder, scratch)
+        for name in target.sources:
+            unit.compile(target.path(name), words_of(target.cflags) + words_of(options.cflags))
+        variables = [argument.symbol for argument in target.argument if argument.symbol]
+        unit.require([function for function, _ in target.calls()] + variables, "The sources")
+        Path(scratch, "parameters.h").write_text(parameters)
+        unit.compile_text("masklab-glue.c", glue.source(target, options.shares))
+        return {"own/target.o": unit.link(glue.EXPORTS), "own/parameters.h": parameters.encode()}
+
+
+def sources(options: BuildOptions) -> dict[str, bytes]:
+    """By their path within the firmware."""
+    added = _gadget(options) if options.has_own_gadget else {}
+    if isinstance(options.layout, TargetFile):
+        return added | _target(options, options.layout)
+    if options.cflags and not added:
+        # From a file, so that neither make nor its shell reads them.
+        return {"cipher.flags": shlex.join(words_of(options.cflags)).encode()}
+    return added
