@@ -2,14 +2,21 @@
 
 masklab records every cycle of region `all`, with transitions and noise. Unicorn has no hooks and
 sees the RNG as RAM. rainbow records the Hamming distance of registers, without noise. The three
-take turns, and each keeps its best time, so that a busy machine slows them alike.
+take turns, and each keeps its best CPU time, so that a busy machine slows them alike.
+
+The last rows take the way of users' firmware: the same cipher called through a target file or
+booted as an image, and code that branches apart in every trace.
 """
 
 import os
 import struct
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rainbow import HammingDistance, TraceConfig
@@ -18,17 +25,49 @@ from unicorn import UC_ARCH_ARM, UC_MODE_MCLASS, UC_MODE_THUMB, Uc, arm_const
 
 from masklab import _native
 from masklab.bench.emulator import EmulatedBench
-from masklab.options import CaptureOptions
+from masklab.options import BuildOptions, CaptureOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import FLASH_BASE, Elf
+from masklab.toolchain.tools import COMPILER
 
-TARGETS = {2: 2.0, 128: 1.5}
 TURNS = 7
 RAINBOW_INSTRUCTIONS = 20_000
-RETURN = FLASH_BASE + 0x80000
+RETURN, STACK_TOP = FLASH_BASE + 0x80000, 0x2001F000
 
 #: Runs once, and returns the instructions that it ran.
 Runner = Callable[[], int]
+
+CALL = """
+elf = "{elf}"
+call = "{function}"
+argument = [{arguments}]
+"""
+IN_GLOBALS = """
+{ role = "key", bytes = 16, shares = 2, symbol = "cipher_key" },
+{ role = "plaintext", bytes = 16, shares = 2, symbol = "cipher_block" },
+{ role = "integer", value = 0, name = "zero" },
+"""
+IMAGE = """
+elf = "{elf}"
+simpleserial = "2.1"
+argument = [{{ role = "key", bytes = 16 }}, {{ role = "plaintext", bytes = 16 }}]
+"""
+BRANCHY = """
+void walk(unsigned *x) {
+    for (unsigned step = 0; step < 2000; step++)
+        if (*x & 64) *(volatile unsigned *)x = *x * 2891336453u + 1;
+        else for (unsigned i = *x >> 30; i < 4; i++) *(volatile unsigned *)x = *x * 5 + 77;
+}
+"""
+
+
+class Case(NamedTuple):
+    name: str
+    options: dict[str, object]
+    function: str
+    traces: int
+    #: Times Unicorn, and times rainbow.
+    targets: tuple[float, float]
 
 
 def instructions(bench: EmulatedBench) -> int:
@@ -37,8 +76,12 @@ def instructions(bench: EmulatedBench) -> int:
 
 def masklab_runner(bench: EmulatedBench, count: int) -> Runner:
     rng = np.random.default_rng(1)
-    keys, blocks = rng.integers(0, 256, (2, count, 16), dtype=np.uint8)
-    runs = bench.options.cipher.transcript(keys, blocks, decrypt=False)
+    cipher = bench.options.cipher
+    keys, blocks = (
+        rng.integers(0, 256, (count, size), np.uint8)
+        for size in (cipher.key_bytes, cipher.block_bytes)
+    )
+    runs = cipher.transcript(keys, blocks, decrypt=False)
     traces = np.ones((count, bench.samples), np.int16)
 
     def run() -> int:
@@ -48,7 +91,7 @@ def masklab_runner(bench: EmulatedBench, count: int) -> Runner:
     return run
 
 
-def prepare(unicorn: Uc, bench: EmulatedBench) -> Callable[[], int]:
+def prepare(unicorn: Uc, bench: EmulatedBench, function: str) -> Callable[[], int]:
     """Maps the ELF. The function returned readies a call of the cipher, and gives its address."""
     symbols = bench.elf.symbols
     mapped = list(unicorn.mem_regions())
@@ -57,20 +100,23 @@ def prepare(unicorn: Uc, bench: EmulatedBench) -> Callable[[], int]:
             unicorn.mem_map(start, size)
     unicorn.mem_write(FLASH_BASE, bench.elf.flash)
     unicorn.mem_write(0x50060804, struct.pack("<II", 1, 0x9E3779B9))
-    unicorn.mem_write(symbols["region"], struct.pack("<III", 0, 0, 0x50060000))
-    unicorn.mem_write(symbols["region_stop_position"], struct.pack("<I", 2**31 - 1))
+    if "region" in symbols:
+        unicorn.mem_write(symbols["region"], struct.pack("<III", 0, 0, 0x50060000))
+        unicorn.mem_write(symbols["region_stop_position"], struct.pack("<I", 2**31 - 1))
 
     def ready() -> int:
-        unicorn.reg_write(arm_const.UC_ARM_REG_SP, symbols["stack_top"])
+        unicorn.mem_write(STACK_TOP, bytes(range(4)))
+        for register in (arm_const.UC_ARM_REG_SP, arm_const.UC_ARM_REG_R0):
+            unicorn.reg_write(register, STACK_TOP)
         unicorn.reg_write(arm_const.UC_ARM_REG_LR, RETURN | 1)
-        return symbols["cipher_encrypt"] | 1
+        return symbols[function] | 1
 
     return ready
 
 
-def unicorn_runner(bench: EmulatedBench) -> Runner:
+def unicorn_runner(bench: EmulatedBench, function: str) -> Runner:
     unicorn = Uc(UC_ARCH_ARM, UC_MODE_THUMB | UC_MODE_MCLASS)
-    ready = prepare(unicorn, bench)
+    ready = prepare(unicorn, bench, function)
     calls = max(1, 20_000_000 // instructions(bench))
 
     def run() -> int:
@@ -81,11 +127,11 @@ def unicorn_runner(bench: EmulatedBench) -> Runner:
     return run
 
 
-def rainbow_runner(bench: EmulatedBench) -> Runner:
+def rainbow_runner(bench: EmulatedBench, function: str) -> Runner:
     device = rainbow_cortexm(trace_config=TraceConfig(register=HammingDistance()))
     device.load(str(build(bench.options).elf), typ=".elf")
     device.setup()
-    ready = prepare(device.emu, bench)
+    ready = prepare(device.emu, bench, function)
     count = min(RAINBOW_INSTRUCTIONS, instructions(bench))
 
     def run() -> int:
@@ -101,29 +147,55 @@ def best_rates(runners: list[Runner]) -> list[float]:
     rates = [0.0] * len(runners)
     for _ in range(TURNS):
         for index, run in enumerate(runners):
-            start = time.perf_counter()
-            rates[index] = max(rates[index], run() / (time.perf_counter() - start))
+            start = time.process_time()
+            rates[index] = max(rates[index], run() / (time.process_time() - start))
     return rates
+
+
+def cases(folder: Path) -> Iterator[Case]:
+    def target_file(text: str, **parts: object) -> dict[str, object]:
+        (folder / "target.toml").write_text(text.format(**parts))
+        return {"target": str(folder / "target.toml")}
+
+    ours: dict[str, object] = {"target": "pyjamask128", "gadget": "v1"}
+    cipher, many = "cipher_encrypt", 32 * _native.LANES
+    yield Case("ours, 2 shares", ours, cipher, many, (2, 0))
+    yield Case("ours, 128 shares", ours | {"shares": 128}, cipher, _native.LANES, (1.5, 0))
+
+    elf = build(BuildOptions.parse(ours)).elf
+    call = target_file(CALL, elf=elf, function="operation_run(zero, zero)", arguments=IN_GLOBALS)
+    yield Case("a function, 2 shares", call, cipher, many, (2, 0))
+    yield Case("an image, 2 shares", target_file(IMAGE, elf=elf), cipher, many, (2, 0))
+
+    link = ["-nostdlib", "-Wl,-e,walk,-Ttext=0x08000000", "-o", str(folder / "walk.elf")]
+    compiler = [COMPILER, "-mthumb", "-mcpu=cortex-m4", "-O2", "-xc", "-", *link]
+    subprocess.run(compiler, input=BRANCHY, text=True, check=True)
+    word = '{ role = "plaintext", bytes = 4 }'
+    walk = target_file(CALL, elf="walk.elf", function="walk", arguments=word)
+    yield Case("branching apart", walk, "walk", 4 * _native.LANES, (0, 100))
 
 
 def main() -> int:
     os.environ["MASKLAB_THREADS"] = "1"
-    print("| Shares | masklab | Unicorn | rainbow | Times Unicorn | Target | Times rainbow |")
+    print("| Firmware | masklab | Unicorn | rainbow | Times Unicorn | Times rainbow | Target |")
     print("|---|---|---|---|---|---|---|")
     missed = False
-    for shares, target in TARGETS.items():
-        options = CaptureOptions.parse(
-            {"target": "pyjamask128", "shares": shares, "gadget": "v1", "traces": 1, "seed": 1}
-        )
-        bench = EmulatedBench(Elf(build(options).elf.read_bytes()), options)
-        count = _native.LANES * (32 if shares == 2 else 1)
-        runners = [masklab_runner(bench, count), unicorn_runner(bench), rainbow_runner(bench)]
-        ours, unicorn, rainbow = best_rates(runners)
-        missed |= ours < target * unicorn
-        print(
-            f"| {shares} | {ours / 1e6:.0f} | {unicorn / 1e6:.0f} | {rainbow / 1e6:.3f} "
-            f"| {ours / unicorn:.2f} | {target} | {ours / rainbow:,.0f} |"
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        for case in cases(Path(folder)):
+            options = CaptureOptions.parse(case.options | {"traces": 1, "seed": 1})
+            bench = EmulatedBench(Elf(build(options).elf.read_bytes()), options)
+            peers = (runner(bench, case.function) for runner in (unicorn_runner, rainbow_runner))
+            ours, unicorn, rainbow = best_rates([masklab_runner(bench, case.traces), *peers])
+            missed |= ours < max(case.targets[0] * unicorn, case.targets[1] * rainbow)
+            target = (
+                f"{case.targets[0]} × Unicorn"
+                if case.targets[0]
+                else f"{case.targets[1]} × rainbow"
+            )
+            print(
+                f"| {case.name} | {ours / 1e6:.0f} | {unicorn / 1e6:.0f} | {rainbow / 1e6:.3f} "
+                f"| {ours / unicorn:.2f} | {ours / rainbow:,.0f} | {target} |"
+            )
     print("\nIn millions of instructions a second." + (" A target was MISSED." if missed else ""))
     return int(missed)
 

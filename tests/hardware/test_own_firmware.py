@@ -1,0 +1,47 @@
+"""Users' sources and images on the stand-in for a board."""
+
+import numpy as np
+import pytest
+
+import masklab
+from support import block_vectors, own
+from support.own import CODE, WORD, XOR_ARGUMENTS, line_of, target
+
+BOARD = {"bench": "chipwhisperer"}
+
+
+def test_sources_run_on_a_board_and_leak_at_their_line(plug_in):
+    plug_in()
+    name = target(sources=[CODE / "toy.c"], call="tail", argument=[WORD | {"shares": 2}])
+    assert masklab.encrypt(name, "", "0000ffff", **BOARD).hex() == "ffff0000"
+    assert masklab.cycles(name, **BOARD).cycles == masklab.cycles(name).cycles
+    masklab.capture(name, "board.h5", traces=300, rng="off", seed=1, **BOARD)
+    batch, finding = masklab.open_traces("board.h5").read(), masklab.tvla("board.h5").findings[0]
+    assert np.array_equal(batch.ciphertext, ~batch.plaintext)
+    assert finding.file.endswith("toy.c") and finding.approximate
+    with pytest.raises(masklab.InputError, match="only the trigger"):
+        masklab.stream(name, traces=1, region="tail", **BOARD)
+
+
+def test_an_image_of_version_1_is_flashed_and_traced(plug_in):
+    usb = plug_in("husky")
+    name = target(elf=own.image("image.elf"), simpleserial="1.1", argument=XOR_ARGUMENTS)
+    assert masklab.encrypt(name, "0000ffff", "12345678", **BOARD).hex() == "1234a987"
+    report = masklab.run({"target": name, "traces": 160, "seed": 1} | BOARD, "out")
+    (run,) = report.runs
+    assert (run.info.origin, run.tvla.verdict) == ("measured", "leak") and usb.board.erasures > 1
+    assert run.tvla.t.shape[1] == 4 * masklab.cycles(name).cycles
+    assert line_of("unmask", "image.c") in [finding.line for finding in run.tvla.findings]
+
+
+def test_an_image_of_version_2_gives_its_answers_and_cycles(plug_in):
+    plug_in()
+    arguments = [{"role": role, "bytes": 16} for role in ("key", "plaintext", "ciphertext")]
+    name = target(elf=masklab.build("pyjamask128").elf, simpleserial="2.1", argument=arguments)
+    key, plaintext, ciphertext = block_vectors("pyjamask128")[0]
+    with masklab.stream(
+        name, traces=3, key=key, fixed=plaintext, plan="fixed-vs-fixed", **BOARD
+    ) as live:
+        assert live.read().ciphertext.tobytes() == 3 * ciphertext and len(live.info.windows) == 2
+    cost = masklab.cycles(name, **BOARD)
+    assert (cost.origin, cost.cycles) == ("measured", masklab.cycles(name).cycles)

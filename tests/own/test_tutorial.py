@@ -1,0 +1,27 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from masklab.files import packaged
+
+
+def test_the_tutorial_runs_as_it_is_written():
+    """A block with a name is a file to save. In a console block, … stands for any text."""
+    page, commands = (packaged("docs") / "tutorial.md").read_text(), 0
+    for kind, name, block in re.findall(r"```(\w+) ?(\S*)\n(.*?)```", page, re.DOTALL):
+        if kind != "console":
+            Path(name).write_text(block)
+            continue
+        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+            typed = command.replace("masklab", f"{shlex.quote(sys.executable)} -m masklab", 1)
+            done = subprocess.run(typed, shell=True, capture_output=True, text=True, env=os.environ)
+            status = re.search(r"# exits with (\d)", command)
+            assert done.returncode == (int(status[1]) if status else 0), done.stderr + done.stdout
+            for line in shown.splitlines():
+                pattern = ".*".join(re.escape(part.strip()) for part in line.split("…"))
+                assert re.search(pattern, done.stdout), done.stdout
+            commands += 1
+    assert commands == 8
