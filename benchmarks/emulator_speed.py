@@ -32,7 +32,7 @@ from masklab.toolchain.tools import COMPILER
 
 TURNS = 7
 RAINBOW_INSTRUCTIONS = 20_000
-RETURN, STACK_TOP = FLASH_BASE + 0x80000, 0x2001F000
+RETURN, STACK_TOP = FLASH_BASE + 0x80000, 0x28008000
 
 #: Runs once, and returns the instructions that it ran.
 Runner = Callable[[], int]
@@ -95,7 +95,8 @@ def prepare(unicorn: Uc, bench: EmulatedBench, function: str) -> Callable[[], in
     """Maps the ELF. The function returned readies a call of the cipher, and gives its address."""
     symbols = bench.elf.symbols
     mapped = list(unicorn.mem_regions())
-    for start, size in (FLASH_BASE, 1 << 20), (0x20000000, 1 << 17), (0x50060000, 1 << 12):
+    stack = STACK_TOP - (1 << 15), 1 << 16
+    for start, size in (FLASH_BASE, 1 << 20), (0x20000000, 1 << 17), (0x50060000, 1 << 12), stack:
         if not any(low <= start <= high for low, high, _ in mapped):
             unicorn.mem_map(start, size)
     unicorn.mem_write(FLASH_BASE, bench.elf.flash)

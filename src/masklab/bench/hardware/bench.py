@@ -147,7 +147,9 @@ class ScopeBench(Bench):
             )
 
     def _measure_setup(self, scope: Scope, work: Transcript) -> None:
-        offsets, spread = calibration.lengths(self._runner, work, self.span)
+        offsets, spread = calibration.lengths(
+            self._runner, work, self.span, self.survey.offsets(self.span)
+        )
         codes = 2**scope.model.bits
         windows = _window_starts(offsets[-1], scope.model)
         self.setup = self._setup_from(

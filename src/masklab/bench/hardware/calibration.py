@@ -17,6 +17,8 @@ from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 
 LENGTH_TRIALS, GAIN_TRIALS, GAIN_STEPS = 8, 8, 10
+#: Each takes a run of the board.
+TIMED_MARKERS = 200
 #: Of the way from the middle code to a limit. The rest is room for the peaks of a long campaign.
 PEAK_RANGE, WANTED_PEAK = (0.45, 0.7), 0.6
 FAINTEST_PEAK = 0.05
@@ -24,7 +26,9 @@ FAINTEST_PEAK = 0.05
 MAX_LAG = 3
 
 
-def lengths(runner: Retrying, work: Transcript, span: Span) -> tuple[list[int], int]:
+def lengths(
+    runner: Retrying, work: Transcript, span: Span, modelled: list[int]
+) -> tuple[list[int], int]:
     """Each marker's sample, from the trigger's length, and by how much the last one varies."""
 
     def length(last: int, row: int = 0) -> int:
@@ -36,8 +40,10 @@ def lengths(runner: Retrying, work: Transcript, span: Span) -> tuple[list[int], 
     whole = [length(span.last, row % len(work.sent)) for row in range(LENGTH_TRIALS)]
     if min(whole) <= 0:
         raise BenchError("The scope does not time the trigger. Plug it in again.")
-    inner = [min(length(last), max(whole)) for last in range(span.first + 1, span.last)]
-    return [0, *inner, max(whole)], max(whole) - min(whole)
+    timed = np.unique(np.linspace(0, span.last - span.first, TIMED_MARKERS).round().astype(int))
+    inner = [min(length(span.first + int(at)), max(whole)) for at in timed[1:-1]]
+    offsets = np.interp(modelled, np.take(modelled, timed), [0, *inner, max(whole)])
+    return offsets.round().astype(int).tolist(), max(whole) - min(whole)
 
 
 def set_gain(

@@ -67,7 +67,7 @@ def _findings(options: CaptureOptions, resources: ExitStack) -> Iterator[str]:
         yield f"a word in {period or 'over 128'} cycles; a masked known answer is right"
         work, span = options.cipher.example(decrypt=False), Span(1, 2)
         runner = Runner(board, options, Counter())
-        (_, samples), _ = calibration.lengths(runner, work, span)
+        (_, samples), _ = calibration.lengths(runner, work, span, modelled=[0, 1])
         yield f"high for {samples:,} samples"
         calibration.set_gain(runner, work, span, [(0, min(samples, scope.model.buffer))])
         yield f"fills the range at {scope.gain_db:.0f} dB of gain"
