@@ -10,7 +10,7 @@ typedef shared_word chunk[CHUNK_WORDS];
 /* The lowest `count` lanes of a word. */
 #define LANES(count) (0x11111111u * ((1u << (count)) - 1))
 
-/* In linear.S. The result may replace an operand, except in the last two. */
+/* In linear.S. The result may replace an operand, except in spread and mix. */
 void chunk_clear(chunk z);
 void chunk_copy(chunk z, chunk x);
 void chunk_xor(chunk z, chunk x, chunk y);
