@@ -1,6 +1,7 @@
 """The same traces through masklab's statistics and through lascar's."""
 
 import masklab
+import numpy as np
 from publish import Section
 
 ENGINES = ("masklab", "lascar")
@@ -14,7 +15,8 @@ def main() -> None:
     for path in paths:
         ours, theirs = (masklab.tvla(path, order=3, engine=e, blame=False) for e in ENGINES)
         for index, (one, other) in enumerate(zip(ours.tests, theirs.tests, strict=True)):
-            difference = abs(ours.t[index] - theirs.t[index]).max()
+            # lascar cannot tell a t of exactly 0 from an undefined one.
+            difference = abs(np.nan_to_num(ours.t[index]) - np.nan_to_num(theirs.t[index])).max()
             rows.append(
                 {
                     "traces": path.stem,
