@@ -23,8 +23,9 @@ RESULTS := results$(if $(filter-out emulator,$(BENCH)),-measured)
 run: setup
 	"$(BIN)/masklab" run configs/quickstart.toml
 
+# From the top, so that links to the manual work. In a container, root may be the only user.
 notebooks: setup
-	"$(BIN)/jupyter" lab notebooks
+	"$(BIN)/jupyter" lab --allow-root --notebook-dir=. notebooks/1-first-traces.ipynb
 
 # Each capture resumes, so this does too.
 results: setup

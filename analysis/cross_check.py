@@ -1,7 +1,8 @@
 """The same traces through masklab's statistics and through lascar's."""
 
-import masklab
 import numpy as np
+
+import masklab
 from publish import Section
 
 ENGINES = ("masklab", "lascar")

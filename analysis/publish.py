@@ -56,7 +56,7 @@ class Section:
         """Say where the tables and figures that follow come from."""
         listed = list(setups)
         self.source = {"config": config} | {
-            name: ", ".join(sorted({str(setup.get(name, "none needed")) for setup in listed}))
+            name: ", ".join(sorted({str(setup.get(name, "unused")) for setup in listed}))
             for name in ("origin", "seed", "compiler")
         }
 
@@ -84,11 +84,9 @@ class Section:
         self.parts += [shown.to_markdown().strip(), f"[CSV]({name}.csv) · [LaTeX]({name}.tex)"]
 
     def figure(self, name: str, figure: Figure, description: str) -> None:
-        figure.text(0.005, -0.01, self._credit, va="top", fontsize=7, color="0.4")
+        figure.suptitle(self._credit, x=0.995, ha="right", fontsize=7, color="0.4")
         for suffix, metadata in UNDATED.items():
-            figure.savefig(
-                self.results / f"{name}.{suffix}", metadata=metadata, bbox_inches="tight"
-            )
+            figure.savefig(self.results / f"{name}.{suffix}", metadata=metadata)
         self.parts.append(f"[![{description}]({name}.svg)]({name}.pdf)")
 
     def write(self) -> None:

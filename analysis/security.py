@@ -1,7 +1,18 @@
 """The security curve: traces to disclosure against cycles."""
 
+import math
+
 import masklab
 from publish import Section
+
+
+def traces(log10: float | None) -> str:
+    if log10 is None:
+        return "unknown"
+    if log10 > math.log10(2**128):
+        return "over 2¹²⁸"
+    rounded = f"{10**log10:.2g}"
+    return rounded if log10 >= 6 else f"{float(rounded):,.0f}"
 
 
 def main() -> None:
@@ -11,19 +22,18 @@ def main() -> None:
     section.text("""The traces with which [templates on the first linear
         layer](../docs/attacks.md#the-security-curve) find the first round key half of the time.
         The extrapolation is an **upper bound on security**: it ignores the ANDs, and every better
-        attack. The attack itself ran where its budget allowed.""")
+        attack. The attack itself ran where its budget allowed. These templates do badly on
+        transitions: where values alone leak,
+        [one trace breaks `v1` at 128 shares](../notebooks/4-finding-a-leak.ipynb).""")
     section.figure("security", masklab.figures(report)["security"], "Traces against cycles")
 
     table = masklab.tables(report)["security"]
     rows: dict[int, dict[str, object]] = {}
     for run in report.runs:
         point, name = run.disclosure, run.series.partition(", ")[2] or run.series
-        power = point.log10_predicted
-        cell = "unknown" if power is None else f"10^{power:.1f}"
-        if power is not None and power < 6:
-            cell = f"{float(f'{10**power:.2g}'):,.0f}"
         attacked = f" ({point.attacked:,})" if point.attacked else ""
-        rows.setdefault(point.shares, {"shares": point.shares})[name] = cell + attacked
+        row = rows.setdefault(point.shares, {"shares": point.shares})
+        row[name] = traces(point.log10_predicted) + attacked
     title = "Traces to disclosure: extrapolated, and in brackets by the attack."
     section.table("security", table, masklab.Table(rows.values(), title))
     section.write()

@@ -21,7 +21,7 @@ def row(run: dict[str, Any]) -> dict[str, object]:
         **{f"order {test['order']}": test["max_t"] for test in tests},
         "threshold": first["threshold"],
         "verdict": f"leak at {', '.join(leaking)}" if leaking else tvla["verdict"],
-        "order 1 would catch, σ": first["detectable_effect"],
+        "would catch, σ": first["detectable_effect"],
     }
 
 
@@ -75,7 +75,7 @@ def leak_and_fix(results: dict[str, Any]) -> Figure:
 
 def main() -> None:
     section = Section("1. Leakage by share count", __doc__)
-    names = {"v1": "Two shares, the paper's design (v1)", "hardened": "Two shares, hardened"}
+    names = {"v1": "Two shares, v1 (after the paper)", "hardened": "Two shares, hardened"}
     pair = {name: masklab.tvla(section.data / f"ands/tvla-{g}.h5") for g, name in names.items()}
     section.made_by("capture/ands.py", (result.info.summary() for result in pair.values()))
     section.figure("leak-and-fix", leak_and_fix(pair), "t of v1 and of hardened at two shares")
@@ -89,10 +89,12 @@ def main() -> None:
         {sum(controls)} of {len(controls)} [controls](../docs/config.md#controls) passed. The test
         looks at single samples, and misses a leak whose shares lie in different cycles: with many
         shares it can only show that they are kept apart. `none-detected`
-        [is no proof](../docs/verdicts.md).""")
+        [is no proof](../docs/verdicts.md). On the emulator all runs share a seed, and so
+        their noise.""")
     rows = sorted(map(row, runs), key=lambda r: (r["gadget"], r["leakage"], r["shares"]))
     section.figure("tvla", by_shares(rows), "Largest t against share count")
-    section.table("tvla", masklab.Table(rows, "The largest |t| at each order."))
+    title = "The largest |t| at each order, and the least effect that order 1 would catch."
+    section.table("tvla", masklab.Table(rows, title))
     section.write()
 
 

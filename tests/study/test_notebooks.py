@@ -1,0 +1,34 @@
+import json
+import shutil
+
+import nbclient
+import nbformat
+import pytest
+
+from masklab.files import packaged
+
+FOLDER = packaged("notebooks")
+each_notebook = pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem
+)
+
+
+@each_notebook
+def test_it_runs_at_reduced_size(path, monkeypatch):
+    """Each notebook asserts what its text claims."""
+    monkeypatch.setenv("MASKLAB_REDUCED", "1")
+    for printed in FOLDER.glob("*.toml"):
+        shutil.copy(printed, ".")
+    nbclient.execute(nbformat.read(path, as_version=4))
+
+
+@each_notebook
+def test_it_is_saved_with_its_outputs_and_no_local_path(path):
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert outputs and all(output.output_type != "error" for output in outputs)
+    text = json.dumps([output.get("text") or output.data.get("text/plain") for output in outputs])
+    assert not any(
+        folder in text for folder in ("/home/", "/root/", "/tmp/", "/Users/", "site-packages")
+    )
