@@ -2,6 +2,7 @@
 
 import masklab
 from masklab.bench.emulator import EmulatedBench
+from masklab.bench.states import entered_at
 from masklab.circuits.tables import table_hex
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
@@ -44,4 +45,4 @@ class LayerBench(GadgetBench):
 
     def __init__(self, **options):
         bench = masklab.stream(PRESENT, region="round1.sbox", traces=1, **options).bench
-        self.trace, self.shares = bench.entered_at(bench.span), bench.options.shares
+        self.trace, self.shares = entered_at(bench, bench.span), bench.options.shares

@@ -11,8 +11,7 @@ from functools import cache
 import numpy as np
 
 from masklab.ciphers.base import Bitsliced, Bytes, Layer, Round, State, Words
-from masklab.ciphers.rows import from_columns, load, to_columns
-from masklab.ciphers.rows import unload as unload
+from masklab.ciphers.rows import from_columns, load, to_columns, unload
 
 ROUNDS = 14
 # First columns of the circulant matrices; the paper prints their first rows.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from masklab.ciphers import pyjamask as model
+from masklab.ciphers.rows import unload
 from masklab.design.matrices import Bits
 from masklab.errors import InputError
 
@@ -23,7 +24,7 @@ class Parts:
 
 def _circulant(column: int) -> Bits:
     units = np.uint32(1) << np.arange(32, dtype=np.uint32)[::-1]
-    return np.unpackbits(model.unload([model.multiply(column, units)]), axis=1).T
+    return np.unpackbits(unload([model.multiply(column, units)]), axis=1).T
 
 
 def pyjamask(block_bits: int) -> Parts:
