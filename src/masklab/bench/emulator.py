@@ -16,6 +16,7 @@ from masklab.options import CaptureOptions
 from masklab.toolchain.elf import Elf
 
 USUAL_BATCH_BYTES, MAX_BATCH_BYTES, MAX_BATCH_TRACES = 32 << 20, 256 << 20, 16384
+CHECK_INTERVAL = 1024
 #: Where a region's length varies, a trace has room for the longest of so many trials, and more.
 LENGTH_TRIALS, TRIAL_CYCLES, HEADROOM = 256, 10**8, 1.25
 
@@ -78,10 +79,12 @@ class EmulatedBench(Bench):
     def acquire(
         self, first_index: int, runs: Transcript, traces: NDArray[np.int16]
     ) -> Bytes | None:
-        # A run that stops early has no output, so a few of each batch run to their end. Without
+        # A run that stops early has no output, so now and then a few run to their end. Without
         # a model all must, since nothing else gives their outputs.
-        stops_early = self.options.stop_early and not self.options.layout
-        checked = min(len(traces), _native.LANES) if stops_early else len(traces)
+        checked = len(traces)
+        if self.options.stop_early and not self.options.layout:
+            is_due = -first_index % CHECK_INTERVAL < len(traces)
+            checked = min(checked, _native.LANES * is_due)
         for rows, to_end in (slice(0, checked), True), (slice(checked, None), False):
             if len(traces[rows]):
                 start = first_index + rows.start
