@@ -11,8 +11,8 @@ use std::ops::Range;
 const CHUNK_TRACES: usize = 2560;
 pub const TILE_COLUMNS: usize = 64;
 /// Copied together, since memory is slow to give one tile's short pieces of rows.
-const TILES_AT_ONCE: usize = 2;
-const ROWS_AHEAD: usize = 16;
+const TILES_AT_ONCE: usize = 16;
+const ROWS_AHEAD: usize = 4;
 /// With more classes, or fewer traces, a pair of labels has too few rows to pay.
 const MOST_PAIRED_CLASSES: usize = 16;
 const FEWEST_PAIRED_TRACES: usize = 1500;
@@ -84,7 +84,7 @@ pub fn add_class_sums<T: Sample>(
     compute.over_columns(sums, columns, traces.len(), |range, sums| {
         let mut tiles = vec![
             Row([T::Narrow::default(); TILE_COLUMNS]);
-            TILES_AT_ONCE * CHUNK_TRACES.min(traces.len())
+            TILES_AT_ONCE * tile_rows(CHUNK_TRACES.min(traces.len()))
         ];
         let mut parts = vec![Row([T::Wide::default(); TILE_COLUMNS]); 2 * classes];
         let passes_of = |(first, chunk): (usize, &[&[T]])| -> Vec<Pass> {
@@ -106,9 +106,11 @@ pub fn add_class_sums<T: Sample>(
                     #[inline(always)]
                     || {
                         copy_tiles(chunk, range.start + block..range.start + end, &mut tiles);
-                        for (start, tile) in
-                            (block..end).step_by(TILE_COLUMNS).zip(tiles.chunks(chunk.len()))
+                        for (start, tile) in (block..end)
+                            .step_by(TILE_COLUMNS)
+                            .zip(tiles.chunks(tile_rows(chunk.len())))
                         {
+                            let tile = &tile[..chunk.len()];
                             let run = T::safe_terms(tile);
                             for pass in passes {
                                 let parts = &mut parts[..classes << u8::from(pass.is_pair)];
@@ -129,6 +131,11 @@ pub fn add_class_sums<T: Sample>(
     });
 }
 
+/// Odd, so that the tiles being written do not compete for the same cache sets.
+fn tile_rows(traces: usize) -> usize {
+    traces | 1
+}
+
 #[inline(always)]
 fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row<T::Narrow>]) {
     for (index, trace) in chunk.iter().enumerate() {
@@ -136,8 +143,11 @@ fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row
             prefetch(&later[columns.clone()]);
         }
         for (tile, piece) in trace[columns.clone()].chunks(TILE_COLUMNS).enumerate() {
-            let row = &mut tiles[tile * chunk.len() + index].0;
-            row.iter_mut().zip(piece).for_each(|(to, &x)| *to = x.into());
+            let row = &mut tiles[tile * tile_rows(chunk.len()) + index].0;
+            match <&[T; TILE_COLUMNS]>::try_from(piece) {
+                Ok(whole) => *row = whole.map(Into::into),
+                Err(_) => row.iter_mut().zip(piece).for_each(|(to, &x)| *to = x.into()),
+            }
         }
     }
 }

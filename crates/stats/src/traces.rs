@@ -34,11 +34,13 @@ impl Sample for i16 {
 
     #[inline(always)]
     fn safe_terms(tile: &[Row<i16>]) -> usize {
-        let mut largest = 1;
+        let mut largest = [1; TILE_COLUMNS];
         for row in tile {
-            largest = row.0.iter().fold(largest, |largest, code| code.unsigned_abs().max(largest));
+            for (largest, code) in largest.iter_mut().zip(row.0) {
+                *largest = code.unsigned_abs().max(*largest);
+            }
         }
-        usize::from(32767 / largest).max(1)
+        usize::from(32767 / largest.into_iter().fold(1, u16::max)).max(1)
     }
 
     #[inline(always)]
