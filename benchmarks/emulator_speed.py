@@ -167,6 +167,8 @@ def cases(folder: Path) -> Iterator[Case]:
     call = target_file(CALL, elf=elf, function="operation_run(zero, zero)", arguments=IN_GLOBALS)
     yield Case("a function, 2 shares", call, cipher, many, (2, 0))
     yield Case("an image, 2 shares", target_file(IMAGE, elf=elf), cipher, many, (2, 0))
+    image = target_file(IMAGE, elf=build(BuildOptions.parse(ours | {"shares": 128})).elf)
+    yield Case("an image, 128 shares", image, cipher, _native.LANES, (1.5, 0))
 
     link = ["-nostdlib", "-Wl,-e,walk,-Ttext=0x08000000", "-o", str(folder / "walk.elf")]
     compiler = [COMPILER, "-mthumb", "-mcpu=cortex-m4", "-O2", "-xc", "-", *link]
