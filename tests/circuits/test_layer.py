@@ -1,6 +1,5 @@
 """The generator's text, run by a plain interpreter that follows every value and its sharings."""
 
-import re
 from dataclasses import replace
 from random import Random
 
@@ -16,6 +15,7 @@ from masklab.circuits.equations import from_equations
 from masklab.circuits.layer import layer_source
 from masklab.circuits.tables import input_functions, table_of
 from masklab.files import packaged
+from support.manual import examples
 
 ZERO = (0, frozenset())
 
@@ -165,8 +165,6 @@ def test_bad_equations_are_refused(text, message):
 
 
 def test_the_manual_s_example_runs():
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (packaged("docs") / "ciphers.md").read_text(), re.DOTALL
-    )
+    (example,) = examples("ciphers.md", "python")
     exec(example, names := {})
     assert Interpreter(names["source"], names["circuit"], 16, range(3)).table[1] == 3

@@ -1,13 +1,11 @@
-import re
-
 import numpy as np
 import pytest
 
 import masklab
 from masklab.circuits.tables import parse_table, table_hex
 from masklab.cli import sbox_text
-from masklab.files import packaged
 from support import command, json_command
+from support.manual import examples
 from support.sboxes import KNOWN, check_circuit, known, random_box
 
 PRESENT = KNOWN["present"]
@@ -71,6 +69,5 @@ def test_from_a_table_to_a_verdict():
 
 
 def test_the_manuals_example_runs(capsys):
-    page = (packaged("docs") / "sboxes.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    exec(*examples("sboxes.md", "python"), {})
     assert capsys.readouterr().out.startswith("4 2 True")

@@ -1,16 +1,16 @@
+import os
 import re
+import subprocess
+import sysconfig
 import tomllib
+from pathlib import Path
 
 import pytest
 
+import masklab
 from masklab.campaign import config
-from masklab.files import packaged
-
-DOCS = packaged("docs")
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+from support import own
+from support.manual import DOCS, examples
 
 
 def test_the_python_examples_run(capsys):
@@ -22,11 +22,46 @@ def test_the_config_example_loads():
     assert len(config.load(tomllib.loads(*examples("config.md", "toml"))).runs) == 4
 
 
+def test_the_target_file_example_runs():
+    Path("cipher.c").write_text(
+        "void encrypt(char *out, char *in) { for (int i = 0; i < 32; i++) out[i] = in[i] ^ (i < 16); }"
+    )
+    own.linked(Path("cipher.c").resolve(), "my_cipher.elf")
+    Path("my_cipher.toml").write_text(*examples("own-firmware.md", "toml"))
+    assert masklab.encrypt("my_cipher.toml", b"", bytes(16)) == bytes([1] * 16)
+
+
 @pytest.mark.parametrize(
-    "page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name
+    ("page", "block", "printed"),
+    [
+        ("../README.md", 1, "and_xor.S"),
+        ("attacks.md", 0, "verified +yes"),
+        ("attacks.md", 1, "verified"),
+        ("ciphers.md", 0, "none-detected"),
+        ("pi-cipher.md", 0, '"c0ffee"'),
+        ("pi-cipher.md", 1, "none-detected"),
+        ("sboxes.md", 0, "none-detected"),
+    ],
+)
+def test_the_shell_examples_run(page, block, printed):
+    script = examples(page, "sh")[block].replace("source .venv/bin/activate", "")
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    done = subprocess.run(
+        ["bash", "-ec", script], capture_output=True, text=True, env=os.environ | {"PATH": path}
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.search(printed, done.stdout)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [DOCS.parent / "README.md", DOCS.parent / "results/README.md", *sorted(DOCS.glob("*.md"))],
+    ids=lambda page: str(page.relative_to(DOCS.parent)),
 )
 def test_links_lead_somewhere(page):
     for path, heading in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in target.read_text().lower()
+        assert not heading or (
+            f"# {heading.replace('-', ' ')}\n" in target.read_text().lower().replace(".", "")
+        )

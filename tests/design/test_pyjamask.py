@@ -9,6 +9,7 @@ import pytest
 
 from masklab import InputError, design
 from masklab.files import packaged
+from support.manual import examples
 
 PAPER = tomllib.loads((packaged("notebooks") / "7-design-figures.toml").read_text())
 SMALL, LARGE = design.pyjamask(96), design.pyjamask(128)
@@ -117,7 +118,6 @@ def test_bad_input_is_refused(call, message):
 
 
 def test_the_manuals_example_prints_what_it_says(capsys):
-    page = (packaged("docs") / "design-figures.md").read_text()
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (example,) = examples("design-figures.md", "python")
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"  # (.*)", example)

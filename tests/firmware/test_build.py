@@ -7,6 +7,7 @@ import masklab
 from masklab.files import packaged
 from masklab.options import BuildOptions
 from masklab.toolchain.builder import build
+from masklab.toolchain.elf import FLASH_BASE, Elf
 from support import command, patched_sources
 
 OPTIONS = BuildOptions.parse({"target": "pyjamask96"})
@@ -50,3 +51,10 @@ def test_another_build_is_not_overwritten():
 def test_without_the_compiler_it_says_how_to_get_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "apt install gcc-arm-none-eabi" in command("run", "quickstart", status=1).stderr
+
+
+def test_markers_in_c_and_in_assembly_are_the_same_code():
+    elf = Elf(build(BuildOptions.parse({"target": "aes128"})).elf.read_bytes())
+    assert {"keyschedule", "..and#"} <= set(elf.markers.values())
+    markers = {elf.flash[: address - FLASH_BASE + 2][-24:] for address in elf.markers}
+    assert len(markers) == 1

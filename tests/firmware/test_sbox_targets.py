@@ -108,5 +108,7 @@ def test_what_cannot_be_done_is_refused():
         masklab.cycles("sbox:0102")
     with pytest.raises(masklab.InputError, match="inverse table"):
         masklab.cycles(PRESENT, decrypt=True)
+    with pytest.raises(masklab.InputError, match="only encrypts"):
+        masklab.decrypt(PRESENT, bytes(16), bytes(16))
     with pytest.raises(masklab.InputError, match="up to 8 bits"):
         masklab.cpa(masklab.stream(f"sbox:{table_hex(NINE_BITS)}", plan="random", traces=10))

@@ -15,7 +15,7 @@ from masklab.toolchain.elf import Elf
 
 # Where no chip has anything: the stub, and then stack, frames and arguments, in rising order.
 STUB, STACK, STACK_BYTES = 0x3E000000, 0x3F000000, 128 << 10
-FRAME_BYTES, REGISTER_ARGUMENTS = 256, 4
+FRAME_BYTES = 256
 #: More than one push takes, so that an overflow is seen before it faults.
 STACK_MARGIN = 256
 #: What start-up code would do: the clocks of GPIOA, USART1 and RNG, the PLL, the RNG, the counter.
