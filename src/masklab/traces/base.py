@@ -1,6 +1,7 @@
 """The one form in which traces reach an analysis."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -79,16 +80,22 @@ class Info:
         return bool(settings.get("layout") or settings.get("cflags") or is_own_gadget)
 
     @cached_property
-    def _shortest_first(self) -> list[tuple[str, tuple[int, int]]]:
-        return sorted(
+    def _stretches(self) -> tuple[list[int], list[str | None]]:
+        """Where regions start or end, and the shortest one before, between and after those."""
+        edges = sorted({edge for span in self.regions.values() for edge in span})
+        names: list[str | None] = [None] * (len(edges) + 1)
+        shortest_first = sorted(
             self.regions.items(), key=lambda item: (item[1][1] - item[1][0], len(item[0]))
         )
+        for name, span in reversed(shortest_first):
+            first, last = (bisect_right(edges, edge) for edge in span)
+            names[first:last] = [name] * (last - first)
+        return edges, names
 
     def region_at(self, sample: int) -> str | None:
         """The shortest region that holds the sample."""
-        return next(
-            (name for name, (start, end) in self._shortest_first if start <= sample < end), None
-        )
+        edges, names = self._stretches
+        return names[bisect_right(edges, sample)]
 
 
 class TraceSet(ABC):
