@@ -18,6 +18,7 @@ def test_a_campaign_that_only_counts():
         cost = masklab.cycles(row["target"], shares=row["shares"], gadget="v1").as_dict()
         assert all(row[name] == cost[name] for name in cost.keys() - {"regions"})
     assert masklab.tables(report)["ands"]["d = 2"] == [56, 42]
+    assert "costs" in masklab.figures(report)
     page = report.html.read_text()
     assert "says nothing of leakage" in page and "Verdicts" not in page
     with pytest.raises(masklab.InputError, match="another config"):
@@ -28,6 +29,7 @@ def test_runs_that_share_a_firmware_share_its_cost():
     traced = {"target": "pyjamask128", "shares": 1, "traces": 500, "region": "round1.and1"}
     report = masklab.run(COUNTED | traced | {"noise": [1, 2]})
     assert (len(report.runs), len(report.costs), report.verdict) == (2, 1, "leak")
+    assert "costs" not in masklab.figures(report)
 
 
 @pytest.mark.parametrize("change", [{"cost": False}, {"cpa_traces": 100}, {"disclosure_traces": 9}])

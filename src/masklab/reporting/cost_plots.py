@@ -58,7 +58,10 @@ def costs(report: Report) -> Figure:
         panel.grid(color=BAND)
         panel.yaxis.set_major_formatter(EngFormatter(sep=""))
         low, high = panel.get_ylim()
-        if has_values and high < 100 * low:
+        if not has_values:
+            panel.set_yticks([])
+            panel.text(0.5, 0.5, "none", transform=panel.transAxes, ha="center", color="0.35")
+        elif high < 100 * low:
             panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         panel.yaxis.set_minor_formatter(NullFormatter())
     axes[-2].set_xlabel(f"shares (cycles are {report._cost_origin})")
