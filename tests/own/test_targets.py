@@ -121,7 +121,7 @@ def test_shares_and_random_words_are_fresh_and_zero_with_masks_off(kind):
 def hazards(name, traces=300, **options):
     with masklab.stream(name, traces=traces, seed=1, **options) as live:
         result = masklab.tvla(live)
-    assert result.verdict == "leak" or not result.hazards
+    assert result.verdict == "leak" or not result._hazards
     return {(f.component, f.file, f.line) for f in result.findings if f.t is None}
 
 
@@ -182,7 +182,7 @@ def test_an_image_of_version_1_is_traced_under_its_trigger(image):
     with masklab.stream(name, traces=300, seed=1) as live:
         together, result = live.read(0, 70).traces, masklab.tvla(live)
         assert np.array_equal(together, np.vstack([live.read(i, i + 1).traces for i in range(70)]))
-    assert not result.hazards and "same in each trace" in "".join(result.warnings)
+    assert not result._hazards and "same in each trace" in "".join(result.warnings)
 
     fresh = [*XOR_ARGUMENTS, {"role": "random", "bytes": 4, "symbol": "generator"}]
     name = target(elf=image, simpleserial="1.1", argument=fresh)

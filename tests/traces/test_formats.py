@@ -53,6 +53,15 @@ def test_files_of_format_1_open_whole():
     assert traces.tests[0].max_t == pytest.approx(5.855095)
 
 
+def test_a_file_of_format_1_still_says_how_a_users_firmware_is_run():
+    result = masklab.tvla(DATA / "format1-own.h5")
+    assert (sum(result.counts), result.info.settings["layout"]["call"]) == (120, "unmask")
+    assert (result.findings[0].component, result.findings[0].symbol[:6]) == (
+        "control_flow",
+        "unmask",
+    )
+
+
 def test_a_later_format_is_refused():
     with h5py.File("later.h5", "w") as file:
         file["traces"], file.attrs["format_version"] = TRACES, 99

@@ -30,7 +30,7 @@ REGISTER_NAMES += [f"s{number}" for number in range(32)]
 
 
 def with_blame(result: TvlaResult) -> TvlaResult:
-    if not (result.leaks and result.info.elf):
+    if not (result._leaks and result.info.elf):
         return result
     try:
         return _blamed(result)
@@ -81,7 +81,7 @@ def _blamed(result: TvlaResult) -> TvlaResult:
         for (key, (leak, at)), names in zip(strongest.items(), causes, strict=True)
     ]
     merged = _merged([finding for finding, _ in found])
-    return replace(result, leaks=merged, listing=_listing(replay, listing, found[:LISTED]))
+    return replace(result, _leaks=merged, listing=_listing(replay, listing, found[:LISTED]))
 
 
 def _components(

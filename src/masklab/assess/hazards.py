@@ -20,7 +20,7 @@ MOST_FINDINGS = 40
 
 
 def with_hazards(result: TvlaResult) -> TvlaResult:
-    if not (result.info.elf and result.info.has_own_code):
+    if not (result.info.elf and result.info._has_own_code):
         return result
     try:
         findings, notes = _hazards(result)
@@ -31,7 +31,7 @@ def with_hazards(result: TvlaResult) -> TvlaResult:
         return noted._doubted_unless_leak(note) if result.info.origin == "simulated" else noted
     if any(finding.component == CONTROL_FLOW for finding in findings):
         notes.append("Traces take different paths, so other leaks blur, and their lines are rough.")
-    return replace(result, hazards=findings, warnings=result.warnings + notes)
+    return replace(result, _hazards=findings, warnings=result.warnings + notes)
 
 
 def _hazards(result: TvlaResult) -> tuple[list[Finding], list[str]]:

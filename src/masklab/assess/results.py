@@ -108,7 +108,7 @@ class TvlaResult:
     counts: tuple[int, int]
     tests: list[OrderTest]
     #: What the tests found, the strongest first.
-    leaks: list[Finding] = field(repr=False)
+    _leaks: list[Finding] = field(repr=False)
     warnings: list[str]
     #: What the verdict cannot say, given its bench.
     caveat: str | None
@@ -123,15 +123,15 @@ class TvlaResult:
     #: Like `t`: what the emulator gives for the firmware of measured traces, if asked.
     simulated_t: Floats | None = field(default=None, repr=False)
     #: What a replay found in users' code; None if there was none.
-    hazards: list[Finding] | None = field(default=None, repr=False)
+    _hazards: list[Finding] | None = field(default=None, repr=False)
 
     @property
     def findings(self) -> list[Finding]:
-        return (self.hazards or []) + self.leaks
+        return (self._hazards or []) + self._leaks
 
     @property
     def _code_verdict(self) -> str | None:
-        return None if self.hazards is None else LEAK if self.hazards else NONE_DETECTED
+        return None if self._hazards is None else LEAK if self._hazards else NONE_DETECTED
 
     @property
     def t(self) -> Floats:
@@ -150,7 +150,7 @@ class TvlaResult:
     @property
     def verdict(self) -> str:
         """The worst of the tests' verdicts. A hazard is a leak too."""
-        return LEAK if self.hazards else worst([test.verdict for test in self.tests])
+        return LEAK if self._hazards else worst([test.verdict for test in self.tests])
 
     def _doubted(self, reason: str) -> "TvlaResult":
         tests = [replace(test, verdict=INCONCLUSIVE, reason=reason) for test in self.tests]

@@ -148,7 +148,7 @@ class Assessment:
             options=self.options,
             counts=counts,
             tests=tests,
-            leaks=verdicts.findings(self.options, tests, curves, self.info),
+            _leaks=verdicts.findings(self.options, tests, curves, self.info),
             warnings=self.health.warnings() + verdicts.setup_warnings(self.info, self.options),
             caveat=verdicts.caveat(self.info),
             curves=curves,

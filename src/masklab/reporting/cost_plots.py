@@ -37,13 +37,13 @@ def _styles(names: list[str]) -> dict[str, dict[str, Any]]:
 def costs(report: Report) -> Figure:
     series = report._cost_series
     figure, axes = panels(WIDE, 6 + 0.04 * len(series), rows=2, columns=3)
-    styles, shares = _styles(list(series)), sorted({point.setup.shares for point in report.costs})
+    styles, shares = _styles(list(series)), sorted({point.shares for point in report.costs})
     for panel, (measure, label) in zip(axes, MEASURES.items(), strict=True):
         for name, points in series.items():
             # A count of zero has no place on this scale.
-            values = [point.measures[measure] or math.nan for point in points]
+            values = [point._measures[measure] or math.nan for point in points]
             panel.plot(
-                [point.setup.shares for point in points],
+                [point.shares for point in points],
                 values,
                 lw=0.9,
                 ms=4,
@@ -51,7 +51,7 @@ def costs(report: Report) -> Figure:
                 label=name,
                 **styles[name],
             )
-        has_values = any(point.measures[measure] for point in report.costs)
+        has_values = any(point._measures[measure] for point in report.costs)
         panel.set(xscale="log", yscale="log" if has_values else "linear", title=label)
         panel.set_xticks(shares, map(str, shares))
         panel.set_xticks([], minor=True)

@@ -56,5 +56,5 @@ def _drawn(result: object) -> Iterator[tuple[str, Figure]]:
         case Report():
             if any(run.disclosure for run in result.runs):
                 yield "security", cost_plots.security(result)
-            if len({point.setup.shares for point in result.costs}) > 1:
+            if len({point.shares for point in result.costs}) > 1:
                 yield "costs", cost_plots.costs(result)

@@ -74,25 +74,29 @@ class Control:
 class Costed:
     #: Names the firmware that differs in its share count alone.
     series: str
-    setup: CyclesRequest
+    _request: CyclesRequest = field(repr=False)
     compiler: str
     cost: Cost
 
     @property
-    def measures(self) -> dict[str, float]:
-        per_byte = self.cost.cycles / self.setup.cipher.block_bytes
+    def shares(self) -> int:
+        return self._request.shares
+
+    @property
+    def _measures(self) -> dict[str, float]:
+        per_byte = self.cost.cycles / self._request.cipher.block_bytes
         values = vars(self.cost) | {"cycles_per_byte": per_byte}
         return {name: values[name] for name in MEASURES}
 
     def as_dict(self) -> dict[str, Any]:
-        setup = self.setup.model_dump(mode="json", exclude_none=True, exclude={"serial_number"})
+        setup = self._request.model_dump(mode="json", exclude_none=True, exclude={"serial_number"})
         return {
             "series": self.series,
             **setup,
             "compiler": self.compiler,
             "origin": self.cost.origin,
             "instructions": self.cost.instructions,
-            **self.measures,
+            **self._measures,
         }
 
 
@@ -129,7 +133,7 @@ class Report:
     @property
     def _cost_series(self) -> dict[str, list[Costed]]:
         series: dict[str, list[Costed]] = {point.series: [] for point in self.costs}
-        for point in sorted(self.costs, key=lambda point: point.setup.shares):
+        for point in sorted(self.costs, key=lambda point: point.shares):
             series[point.series].append(point)
         return series
 

@@ -180,13 +180,13 @@ def security(report: Report) -> Table:
 
 def costs(report: Report) -> dict[str, Table]:
     """One for each measure, with a column for each share count."""
-    columns = dict.fromkeys(f"d = {d}" for d in sorted({c.setup.shares for c in report.costs}))
+    columns = dict.fromkeys(f"d = {d}" for d in sorted({c.shares for c in report.costs}))
     return {
         measure: Table(
             (
                 {"firmware": name}
                 | columns
-                | {f"d = {point.setup.shares}": point.measures[measure] for point in points}
+                | {f"d = {point.shares}": point._measures[measure] for point in points}
                 for name, points in report._cost_series.items()
             ),
             f"{label[0].upper()}{label[1:]} "

@@ -74,7 +74,7 @@ class Info:
         return {name: getattr(self, name) for name in names}
 
     @property
-    def has_own_code(self) -> bool:
+    def _has_own_code(self) -> bool:
         settings = self.settings
         is_own_gadget = settings.get("gadget", GADGETS[0]) not in GADGETS
         return bool(settings.get("layout") or settings.get("cflags") or is_own_gadget)
