@@ -4,7 +4,7 @@
  * The rule: on every register, latch, bus and memory cell, a share or a random word is followed
  * by a public value. Two things may skip that. Shares of one index may follow each other, so
  * linear code separates only once for each index. And a register may be updated in place, since
- * the difference is the other operand, which was computed anyway.
+ * the difference depends on nothing but that instruction's operands.
  *
  * So every routine is entered, and returns, with nothing but public values in the core, and the C
  * code between routines never touches a share. `public` names any register with public contents.

@@ -81,7 +81,9 @@ class TestTwoHardenedShares:
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_three_shares(target):
-    options = {"shares": 3, "traces": MILLION, "region": "round1.sbox"}
+    # An all-zero state is farthest from random ones. A drawn one can hide a leak by chance.
+    zeros = {"key": bytes(16), "fixed": bytes(12 if target == "pyjamask96" else 16)}
+    options = {"shares": 3, "traces": MILLION, "region": "round1.sbox", **zeros}
     whole = masklab.tvla(masklab.stream(target, **options | {"region": "all"}), order=2)
     pairs = masklab.tvla(masklab.stream(target, **options), order=2, bivariate=True)
     baseline = masklab.tvla(

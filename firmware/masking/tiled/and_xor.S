@@ -5,7 +5,8 @@
  *
  * Random:   SHARES * (SHARES - 1) / 2 words.
  * Cycles:   with the fast RNG, 10 for a pair of shares; under HARDENED, 19.5.
- * Leakage:  no value depends on a secret: each random word enters c[j] before its two products.
+ * Leakage:  SNI on values. For that, both cross products are added to their random word before
+ *           c[j] gets any: or a partial sum of c[j] and the output would differ by bare products.
  *           Transitions join shares unless HARDENED is set.
  * Evidence: emulator only; unverified on silicon.
  */
@@ -13,10 +14,12 @@ c_at    .req r0
 a_at    .req r1
 b_at    .req r2
 rng     .req r3
-term    .req r4
-c_j     .req r5
+sum_0   .req r4
+sum_1   .req r5
+term    .req r5     /* while there is no sum_1 */
 a_j     .req r6
 b_j     .req r7
+c_j     .req r7     /* after b_j has served */
 a_0     .req r8
 b_0     .req r9
 c_0     .req r10
@@ -32,17 +35,18 @@ c_1     .req lr
 #define A_END  4
 #define BEHIND 8
 
-.macro PRODUCT sum, x, y
-    COMPUTE and, term, \x, \y, rng
-    CONSUME eor, \sum, \sum, term, rng
+.macro PRODUCT sum, x, y, via=term
+    COMPUTE and, \via, \x, \y, rng
+    CONSUME eor, \sum, \sum, \via, rng
 .endm
 
-.macro PAIR i, j
-    LOAD_MASK term, rng, a_at
-    COMPUTE eor, c_\i, c_\i, term, rng
-    CONSUME eor, c_\j, c_\j, term, rng
-    PRODUCT c_\j, a_\i, b_\j
-    PRODUCT c_\j, a_\j, b_\i
+/* Share j of an operand: at an offset when unrolled, or else the next. */
+.macro LOAD_J operand, offset
+#if SHARES <= MOST_UNROLLED
+    LOAD_SHARE \operand\()_j, [\operand\()_at, #\offset]
+#else
+    LOAD_SHARE \operand\()_j, [\operand\()_at], #4
+#endif
 .endm
 
 .macro LOAD_OPERANDS slot, offset
@@ -51,30 +55,56 @@ c_1     .req lr
     LOAD_SHARE c_\slot, [c_at, #\offset]
 .endm
 
-.macro LOAD_AND_ADVANCE slot, bytes
-    LOAD_SHARE a_\slot, [a_at], #\bytes
-    LOAD_SHARE b_\slot, [b_at], #\bytes
-    LOAD_SHARE c_\slot, [c_at], #\bytes
+/* The random word is loaded in the shadow of the tile's loads. */
+.macro WITHIN_TILE
+    LOAD_MASK sum_0, rng, a_at
+    COMPUTE eor, c_0, c_0, sum_0, rng
+    PRODUCT sum_0, a_0, b_1
+    PRODUCT sum_0, a_1, b_0
+    CONSUME eor, c_1, c_1, sum_0, rng
 .endm
 
-/* The pair comes first, so that its random word is loaded in the shadow of the other loads. */
-.macro WITHIN_TILE
-    PAIR    0, 1
+.macro DIAGONALS
     PRODUCT c_0, a_0, b_0
     PRODUCT c_1, a_1, b_1
 .endm
 
-.macro AGAINST_TILE offset
-    PAIR    0, j
-    PAIR    1, j
+/* Share j meets the tile in three steps: BEGIN_J, AGAINST_TILE, which leaves in sum_1 all that
+ * c[j] gets, and END_J. Loads in a row cost a cycle each, so END_J also begins the next share. */
+.macro BEGIN_J offset=0
+    LOAD_J  a, \offset
+    LOAD_MASK sum_0, rng, a_at
+.endm
+
+.macro AGAINST_TILE offset=0
+    COMPUTE eor, c_0, c_0, sum_0, rng
+    PRODUCT sum_0, a_j, b_0
+    COMPUTE and, a_j, a_j, b_1, rng
+    LOAD_J  b, \offset
+    LOAD_MASK sum_1, rng, a_at
+    COMPUTE eor, c_1, c_1, sum_1, rng
+    CONSUME eor, sum_1, sum_1, a_j, rng
+    PRODUCT sum_0, a_0, b_j, via=a_j
+    PRODUCT sum_1, a_1, b_j, via=a_j
+    CONSUME eor, sum_1, sum_1, sum_0, rng
+.endm
+
+.macro END_J offset=-4, has_next=0
+    LOAD_J  c, \offset
+    .if \has_next
+    BEGIN_J (\offset + 4)
+    .endif
+    CONSUME eor, c_j, c_j, sum_1, rng
     STORE_SHARE c_j, rng, c_at, \offset
 .endm
 
 .macro LAST_OF_ODD offset
 #if SHARES % 2
-    LOAD_OPERANDS j, \offset
-    PRODUCT c_j, a_j, b_j
-    STORE_SHARE c_j, rng, c_at, \offset
+    LOAD_SHARE a_j, [a_at, #\offset]
+    LOAD_SHARE b_j, [b_at, #\offset]
+    LOAD_SHARE sum_0, [c_at, #\offset]
+    PRODUCT sum_0, a_j, b_j
+    STORE_SHARE sum_0, rng, c_at, \offset
 #endif
 .endm
 
@@ -82,7 +112,7 @@ FUNCTION masked_and_xor
 #if SHARES == 1
     push    {r3-r7, lr}
     LAST_OF_ODD 0
-    SEPARATE rng, c_j, a_j, b_j
+    SEPARATE rng, sum_0, a_j, b_j
     pop     {r3-r7, pc}
 #elif SHARES <= MOST_UNROLLED
     push    {IF_HARDENED(r3,) r4-r11, lr}
@@ -93,9 +123,14 @@ FUNCTION masked_and_xor
     LOAD_OPERANDS 1, 4 * .Li + 4
     WITHIN_TILE
     .set    .Lj, .Li + 2
+    .if .Lj < SHARES
+    BEGIN_J (4 * .Lj)
+    .endif
+    /* Here they also keep two reads of the RNG apart. */
+    DIAGONALS
     .rept   SHARES - .Lj
-    LOAD_OPERANDS j, 4 * .Lj
-    AGAINST_TILE 4 * .Lj
+    AGAINST_TILE (4 * .Lj)
+    END_J   (4 * .Lj), (.Lj + 1 != SHARES) & 1
     .set    .Lj, .Lj + 1
     .endr
     STORE_SHARE c_0, rng, c_at, 4 * .Li
@@ -115,33 +150,41 @@ FUNCTION masked_and_xor
 .Ltile:
     str     a_j, [sp, #BEHIND]
     LOAD_OPERANDS 1, 4
-    LOAD_AND_ADVANCE 0, 8
+    LOAD_SHARE a_0, [a_at], #8
+    LOAD_SHARE b_0, [b_at], #8
+    LOAD_SHARE c_0, [c_at], #8
     WITHIN_TILE
+    DIAGONALS
 #if SHARES % 2 == 0
     cmp     a_j, #0
     beq     .Lstore_tile
 #endif
     /* The first turn is entered partway, so that the last ends with the last share. */
-    ubfx    a_j, a_j, #2, #LOOP_BITS
-    tbh     [pc, a_j, lsl #1]
+    ubfx    b_j, a_j, #2, #LOOP_BITS
+    BEGIN_J
+    tbh     [pc, b_j, lsl #1]
 .Lentries:
     .hword  (.Lleft16 - .Lentries) / 2
     .irp left, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     .hword  (.Lleft\left - .Lentries) / 2
     .endr
+.Lturn:
     .irp left, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1
+    .if \left < SHARES - 2
+    END_J   has_next=1
+    .endif
 .Lleft\left:
     .if \left <= SHARES - 2
-    LOAD_AND_ADVANCE j, 4
-    AGAINST_TILE -4
+    AGAINST_TILE
     .endif
     .endr
 #if SHARES - 2 > 1 << LOOP_BITS
     ldr     a_j, [sp, #A_END]
     cmp     a_at, a_j
-    bne     .Lleft16
+    bne     .Lturn
 #endif
     ldr     a_j, [sp, #BEHIND]
+    END_J
     subs    c_at, a_j
     subs    a_at, a_j
     subs    b_at, a_j

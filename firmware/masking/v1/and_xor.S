@@ -6,7 +6,8 @@
  *
  * Random:   SHARES * (SHARES - 1) / 2 words.
  * Leakage:  no value depends on a secret. Transitions do join shares, so with two shares it
- *           leaks at order 1 under the transition model.
+ *           leaks at order 1 under the transition model. The paper's order of sums is not SNI:
+ *           three shares of Pyjamask-96 leak at order 2, even where only values leak.
  * Evidence: emulator only; unverified on silicon.
  */
 c_base  .req r0
