@@ -1,4 +1,5 @@
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,13 @@ def test_damaged_elfs_give_errors_and_nothing_worse(toy, image):
 
 def test_random_code_gives_faults_and_nothing_worse():
     assert min(fuzzing.random_code(rounds=1500, seed=1).values()) >= 10
+
+
+def test_a_segment_that_wraps_around_the_address_space_is_refused(toy):
+    content = bytearray(toy.read_bytes())
+    (headers,) = struct.unpack_from("<I", content, 28)
+    for index in range(struct.unpack_from("<H", content, 44)[0]):
+        struct.pack_into("<I", content, headers + 32 * index + 20, 0xFFFFFFFC)
+    Path("huge.elf").write_bytes(content)
+    with pytest.raises(InputError, match="beyond the addresses"):
+        masklab.cycles(target(elf="huge.elf", call="tail"))

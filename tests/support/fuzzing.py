@@ -63,8 +63,10 @@ def damaged_elfs(function_elf, image_elf, rounds, seed):
                     live.read()
                     Listing(live.bench.elf).place(live.bench.survey.markers[1].address)
                 outcomes["ran"] += 1
-            except (masklab.InputError, masklab.BenchError) as error:
-                outcomes[type(error).__name__] += 1
+            except masklab.InputError:
+                outcomes["refused"] += 1
+            except masklab.BenchError:
+                outcomes["failed"] += 1
     return outcomes
 
 

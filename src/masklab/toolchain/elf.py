@@ -11,6 +11,8 @@ from masklab.errors import InputError, nearest
 
 FLASH_BASE, FLASH_BYTES = 0x08000000, 1 << 20
 MAX_ELF_BYTES, MAX_SEGMENTS = 64 << 20, 64
+#: From here up are the core's own registers.
+SYSTEM = 0xE0000000
 
 
 class SourceLine(NamedTuple):
@@ -54,6 +56,8 @@ class Elf:
             raise self.refusal(f"has over {MAX_SEGMENTS} segments")
         if any(each.offset + each.stored_bytes > len(content) for each in self.segments):
             raise self.refusal("is cut short")
+        if any(each.address + max(each.size, each.stored_bytes) > SYSTEM for each in self.segments):
+            raise self.refusal("reaches beyond the addresses that memory can have")
 
     def refusal(self, cause: str) -> InputError:
         return InputError(
