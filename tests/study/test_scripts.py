@@ -18,7 +18,7 @@ REDUCED = {
     "many-shares": SMALL | {"shares": 2},
     "orders": SMALL | {"shares": 1, "noise": 1},
     "cycles": {"target": "pyjamask128", "gadget": "v1", "rng": "fast", "shares": 4},
-    "ciphers": {"target": ["pyjamask96", "pyjamask128"], "shares": 1},
+    "ciphers": {"target": ["pyjamask96", "pyjamask128"], "shares": [1, 2]},
 }
 
 
