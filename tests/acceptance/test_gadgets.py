@@ -101,6 +101,19 @@ def test_three_shares(target):
     )
 
 
+@pytest.mark.parametrize(
+    ("gadget", "verdict"), [("v1", "leak"), ("v2", "leak"), ("tiled", "none-detected")]
+)
+def test_three_shares_of_pyjamask96_where_only_values_leak(gadget, verdict):
+    options = {"key": bytes(16), "fixed": bytes(12), "leakage": "value", "seed": 1}
+    live = masklab.stream(
+        "pyjamask96", gadget=gadget, shares=3, region="round1.sbox", traces=100_000, **options
+    )
+    result = masklab.tvla(live, bivariate=True, blame=False)
+    print(f"\npyjamask96, {gadget}, 3 shares, values: {figures(result)}")
+    assert result.verdict == verdict
+
+
 @pytest.mark.parametrize("rng", ["polling", "fast"])
 @pytest.mark.parametrize("shares", [4, 5, 8, 9])
 def test_every_pair_of_share_indices(shares, rng):
