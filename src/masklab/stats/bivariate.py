@@ -14,6 +14,8 @@ from masklab.stats.ttest import TwoGroupTest
 #: Traces turned into floats at once.
 CHUNK_SAMPLES = 1 << 22
 FEWEST_TRACES = 2048
+#: Pairs recentred at once, so that the temporaries stay in cache.
+BLOCK_PAIRS = 1 << 14
 #: Matrices of all pairs alive at once in a two-halves test, temporaries included.
 PEAK_MATRICES = 32
 
@@ -102,14 +104,21 @@ class PairSums:
 def _recentre(sums: Floats, count: int, shift: Floats, to_mean: bool = False) -> None:
     """Expands (x + a)(y + b), and likewise the other two: from the mean, or else to it."""
     xy, xxy, xxyy = sums
-    a, b = shift[:, None], shift[None, :]
     # Away from the mean the sums of x and y are 0; towards it they are -count·a and -count·b.
     constants = count * np.array((-1, -2, -3) if to_mean else (1, 1, 1))
-    xx, ab = xy.diagonal()[:, None].copy(), a * b
-    one_sided = b * (2 * xxy + b * xx)
-    xxyy += one_sided + one_sided.T + ab * (4 * xy + constants[2] * ab)
-    xxy += b * (xx + constants[1] * a * a) + 2 * a * xy
-    xy += constants[0] * ab
+    squares, height = xy.diagonal().copy(), max(BLOCK_PAIRS // len(shift), 1)
+    blocks = [slice(start, start + height) for start in range(0, len(shift), height)]
+    b, yy = shift, squares
+    # A loop of its own, since it reads columns of xxy that the next one changes.
+    for rows in blocks:
+        a, xx = shift[rows, None], squares[rows, None]
+        ab, xyy = a * b, np.ascontiguousarray(xxy[:, rows].T)
+        one_sided = b * (2 * xxy[rows] + b * xx) + a * (2 * xyy + a * yy)
+        xxyy[rows] += one_sided + ab * (4 * xy[rows] + constants[2] * ab)
+    for rows in blocks:
+        a, xx = shift[rows, None], squares[rows, None]
+        xxy[rows] += b * (xx + constants[1] * a * a) + 2 * a * xy[rows]
+        xy[rows] += constants[0] * (a * b)
 
 
 class BivariateTTest(TwoGroupTest[PairSums]):
