@@ -9,8 +9,6 @@ from support.pi_cipher import TARGETS, check_firmware, check_model, vectors
 
 pytestmark = pytest.mark.acceptance
 FAST = {"gadget": "tiled", "rng": "fast"}
-#: The key's size changes only how the first state is filled.
-WORD_SIZES = TARGETS[::2]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -50,6 +48,6 @@ def test_one_share_leaks(target):
     assert first_round(target, shares=1, traces=1000) == "leak"
 
 
-@pytest.mark.parametrize("target", WORD_SIZES)
+@pytest.mark.parametrize("target", TARGETS)
 def test_two_shares_show_nothing_at_order_1(target):
     assert first_round(target, shares=2, traces=200_000) == "none-detected"
