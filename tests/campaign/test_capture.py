@@ -149,6 +149,8 @@ def test_ctrl_c_ends_quietly_and_the_file_resumes():
         [*MASKLAB, "capture", "pyjamask128", *flags, "--traces=2e6", "-o", "run.h5"],
         stderr=subprocess.PIPE,
         text=True,
+        # Tests started as a shell's background job would pass on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not Path("run.h5").exists() or not masklab.info("run.h5")["traces"]:
         time.sleep(0.02)

@@ -63,5 +63,5 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not heading or (
-            f"# {heading.replace('-', ' ')}\n" in target.read_text().lower().replace(".", "")
+            f"# {heading.replace('-', ' ')}\n" in re.sub("[.,]", "", target.read_text().lower())
         )
