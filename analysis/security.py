@@ -1,41 +1,28 @@
-"""The security curve: traces to disclosure against cycles."""
-
-import math
+"""The traces that one profiled attack took, against cycles."""
 
 import masklab
 from publish import Section
 
 
-def traces(log10: float | None) -> str:
-    if log10 is None:
-        return "unknown"
-    if log10 > math.log10(2**128):
-        return "over 2¹²⁸"
-    rounded = f"{10**log10:.2g}"
-    return rounded if log10 >= 6 else f"{float(rounded):,.0f}"
-
-
 def main() -> None:
-    section = Section("3. Security against cost", __doc__)
+    section = Section("3. What is known of security", __doc__)
     report = section.report("orders")
     section.made_by("configs/orders.toml", (run.info.summary() for run in report.runs))
-    section.text("""The traces with which [templates on the first linear
-        layer](../docs/attacks.md#the-security-curve) find the first round key half of the time.
-        The extrapolation is an **upper bound on security**: it ignores the ANDs, and every better
-        attack. The attack itself ran where its budget allowed. These templates do badly on
-        transitions: where values alone leak,
-        [one trace breaks `v1` at 128 shares](../notebooks/4-finding-a-leak.ipynb).""")
+    section.text("""**No share count is recommended, and more shares can be worse.** In simulation
+        with one bit of noise, [an attack on the ANDs](../docs/attacks.md#what-is-known) finds the
+        key of `hardened` from one trace at 64 and at 128 shares, and at times at 32.""")
+    section.text("""Below are the traces with which [templates on the first linear
+        layer](../docs/attacks.md#traces-to-disclosure) found the first round key half of the time.
+        So many were enough; better attacks take fewer. A dash says only that this attack was not
+        run, or failed.""")
     section.figure("security", masklab.figures(report)["security"], "Traces against cycles")
 
-    table = masklab.tables(report)["security"]
     rows: dict[int, dict[str, object]] = {}
     for run in report.runs:
         point, name = run.disclosure, run.series.partition(", ")[2] or run.series
-        attacked = f" ({point.attacked:,})" if point.attacked else ""
-        row = rows.setdefault(point.shares, {"shares": point.shares})
-        row[name] = traces(point.log10_predicted) + attacked
-    title = "Traces to disclosure: extrapolated, and in brackets by the attack."
-    section.table("security", table, masklab.Table(rows.values(), title))
+        rows.setdefault(point.shares, {"shares": point.shares})[name] = point.attacked
+    shown = masklab.Table(rows.values(), "Traces that were enough for these templates.")
+    section.table("security", masklab.tables(report)["security"], shown)
     section.write()
 
 

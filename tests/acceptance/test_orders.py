@@ -1,4 +1,4 @@
-"""Detection, attacks and the security curve at full size. Each test prints its figures."""
+"""Detection and attacks at full size. Each test prints its figures."""
 
 import secrets
 import subprocess
@@ -100,7 +100,7 @@ def test_one_trace_against_128_shares(gadget, leakage):
     ("gadget", "noise", "shares"),
     [*(("v1", 30, d) for d in (2, 3, 4)), *(("hardened", 1, d) for d in (2, 3))],
 )
-def test_the_extrapolation_agrees_with_the_attack(gadget, noise, shares):
+def test_an_experiment_is_given_enough_traces_to_succeed(gadget, noise, shares):
     options = {
         "target": "pyjamask128",
         "gadget": gadget,
@@ -110,10 +110,8 @@ def test_the_extrapolation_agrees_with_the_attack(gadget, noise, shares):
         "seed": 1,
     }
     point = disclosure(CaptureOptions.parse(options), budget=3_000_000)
-    print(
-        f"\n{gadget}, noise {noise}, {shares} shares: extrapolated {10**point.log10_predicted:,.0f}, attacked {point.attacked}"
-    )
-    assert 1 / 2.5 < point.attacked / 10**point.log10_predicted < 2.5
+    print(f"\n{gadget}, noise {noise}, {shares} shares: attacked {point.attacked}")
+    assert point.attacked and point.log10_predicted is None
 
 
 def test_ten_times_the_traces_take_ten_times_as_long_in_the_same_memory():

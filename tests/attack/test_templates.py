@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -82,7 +84,7 @@ def test_files_work_and_unlike_ones_are_refused(random_file):
             masklab.templates("profile.h5", other)
 
 
-def test_the_extrapolation_grows_by_one_factor_for_each_share():
+def test_the_size_of_an_experiment_grows_by_one_factor_for_each_share():
     powers = [
         log10_traces(np.full((4, 32), 0.02), shares, find("pyjamask128").sbox_table())
         for shares in (2, 3, 4, 128)
@@ -91,7 +93,7 @@ def test_the_extrapolation_grows_by_one_factor_for_each_share():
     assert np.diff(powers) == pytest.approx([step, step, 124 * step], rel=0.02)
 
 
-def test_a_campaign_sets_the_extrapolation_beside_the_attack():
+def test_a_campaign_gives_what_the_attack_took_and_extrapolates_nothing():
     config = {
         "target": "pyjamask128",
         "gadget": "v1",
@@ -102,7 +104,8 @@ def test_a_campaign_sets_the_extrapolation_beside_the_attack():
     }
     report = masklab.run(config, disclosure_traces=3000, seed=1)
     few, more, many = (run.disclosure for run in report.runs)
-    for point in (few, more):
-        assert 0.4 < point.attacked / 10**point.log10_predicted < 2.5
-    assert many.attacked is None and many.log10_predicted > more.log10_predicted + 3
-    assert "upper bound on security" in report.html.read_text()
+    assert few.attacked < more.attacked and many.attacked is None
+    stored = json.loads(report.json.read_text())["runs"]
+    assert [run["disclosure"]["log10_predicted"] for run in stored] == [None] * 3
+    page = report.html.read_text()
+    assert "a single trace gives the key" in page and "xtrapolat" not in page

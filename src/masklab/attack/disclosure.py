@@ -1,7 +1,7 @@
-"""How many traces break a configuration: by the profiled attack, and beyond its reach by theory.
+"""How many traces one profiled attack takes, where it is within reach.
 
-The attack and the theory both use the first linear layer alone. Both ignore the ANDs, where each
-share is handled d times, so real security is lower still.
+It uses the first linear layer alone. The ANDs handle each share d times and give far more away,
+so nothing follows from this attack for the share counts that it does not break.
 """
 
 import math
@@ -47,7 +47,10 @@ def _squared_biases(information: Floats) -> Floats:
 
 
 def log10_traces(information: Floats, shares: int, sbox: Bytes) -> float | None:
-    """For an even chance that every column's key ranks first. `information` is rows x columns."""
+    """For an even chance that these templates rank every column's key first.
+
+    It sizes the experiments, and is no figure of security. `information` is rows x columns.
+    """
     from scipy.optimize import brentq
     from scipy.special import logsumexp, ndtr
 
@@ -133,9 +136,9 @@ def disclosure(options: CaptureOptions, budget: int) -> Disclosure:
             curve = success_curve(templates.scores, live, truth, EXPERIMENTS, 1)
         attacked = next((row.traces for row in curve if row.success_rate[0] >= 0.5), None)
     return Disclosure(
-        options.shares,
-        run.cycles(run.regions["all"]),
-        float(np.mean(information)),
-        predicted,
-        attacked,
+        shares=options.shares,
+        cycles=run.cycles(run.regions["all"]),
+        perceived_information=float(np.mean(information)),
+        log10_predicted=None,
+        attacked=attacked,
     )

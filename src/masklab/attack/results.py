@@ -83,7 +83,7 @@ class Disclosure:
     cycles: int
     #: In bits, for each bit of a share.
     perceived_information: float
-    #: Extrapolated from that: an upper bound on security. None if the templates learnt nothing.
+    #: Always None: no extrapolation from that holds against attacks on the ANDs.
     log10_predicted: float | None
     #: By the attack itself, where it ran and succeeded.
     attacked: int | None

@@ -95,7 +95,8 @@ def _disclosure(step: Step, path: Path) -> Disclosure | None:
         write_atomically(
             stored, adapter.dump_json(disclosure(CaptureOptions.within(step.request), budget))
         )
-    return adapter.validate_json(stored.read_bytes())
+    # A folder of an earlier release holds an extrapolation, which is false at many shares.
+    return replace(adapter.validate_json(stored.read_bytes()), log10_predicted=None)
 
 
 def _judged(runs: list[Run], controls: list[Control]) -> list[Run]:

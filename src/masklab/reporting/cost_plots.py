@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from masklab.attack.results import Disclosure
 from masklab.reporting.canvas import BAND, WIDE, origin, panels
 from masklab.reporting.model import MEASURES, Report
 
-BRUTE_FORCE = 128 * math.log10(2)
 #: One fewer than the colours, so that no pair of them soon comes again.
 MARKERS = "os^vDPX<>"
 
@@ -75,85 +73,36 @@ def costs(report: Report) -> Figure:
 
 
 def security(report: Report) -> Figure:
+    """Only what the attack broke. No line joins the points, since none may be drawn further."""
     series: dict[str, list[Disclosure]] = {}
     for run in report.runs:
-        if run.disclosure:
+        if run.disclosure and run.disclosure.attacked:
             series.setdefault(run.series, []).append(run.disclosure)
-    figure, (panel,) = panels(WIDE, 5)
-    for name, points in series.items():
-        known = sorted(
-            (point.cycles, point.shares, point.log10_predicted)
-            for point in points
-            if point.log10_predicted is not None
-        )
-        cycles, heights = (
-            [point[0] for point in known],
-            [min(point[2], BRUTE_FORCE) for point in known],
-        )
-        (line,) = panel.plot(
-            cycles, heights, ls="--", lw=1, marker="o", mfc="white", ms=5, label=name
-        )
-        attacked = [(point.cycles, np.log10(point.attacked)) for point in points if point.attacked]
-        panel.plot(
-            *np.reshape(attacked, (-1, 2)).T,
-            ls="",
-            marker="x",
-            ms=7,
-            mew=1.6,
-            color=line.get_color(),
-        )
-        for index, (x, y) in enumerate(zip(cycles, heights, strict=True)):
-            if index == 0 or min(heights[index - 1], y) < BRUTE_FORCE:
-                panel.annotate(
-                    str(known[index][1]),
-                    (x, y),
-                    (-4, 5),
-                    textcoords="offset points",
-                    ha="right",
-                    fontsize=8,
-                    color=line.get_color(),
-                )
-    panel.axhline(BRUTE_FORCE, color="0.5", lw=0.8)
-    panel.text(
-        0.005,
-        BRUTE_FORCE,
-        "2¹²⁸: guessing the key",
-        transform=panel.get_yaxis_transform(),
-        va="bottom",
-        clip_on=True,
-        fontsize=8,
-        color="0.35",
-    )
-    # The first few decades are where a choice is made; the scale gives them room.
-    panel.set_yscale("symlog", linthresh=10, linscale=1.5)
-    highest = max(point.log10_predicted or 0 for points in series.values() for point in points)
-    powers = [0, 2, 4, 6, 8, 10, 15, 20, 30]
-    panel.set_yticks(powers, [f"$10^{{{power}}}$" for power in powers])
+    figure, (panel,) = panels(WIDE, 4)
+    for (name, points), marker in zip(series.items(), itertools.cycle(MARKERS)):
+        places = [(point.cycles, point.attacked or 0) for point in points]
+        (dots,) = panel.plot(*np.transpose(places), ls="", marker=marker, ms=6, label=name)
+        for point, place in zip(points, places, strict=True):
+            panel.annotate(
+                str(point.shares),
+                place,
+                (-5, 4),
+                textcoords="offset points",
+                ha="right",
+                fontsize=8,
+                color=dots.get_color(),
+            )
     panel.set(
-        xscale="log",
-        ylim=(-0.4, 50 if highest > 10 else highest + 2),
-        ylabel=f"{origin(report.runs[0].info)} to disclosure",
+        ylabel=f"{origin(report.runs[0].info)} that were enough",
         xlabel="cycles for a block (modelled); labels: shares",
+        title="Templates on the first linear layer. Better attacks take fewer traces.",
     )
-    kinds = [
-        Line2D([], [], color="0.3", ls="", marker="x", label="by the profiled attack"),
-        Line2D(
-            [],
-            [],
-            color="0.3",
-            ls="--",
-            lw=1,
-            marker="o",
-            mfc="white",
-            label="extrapolated: an upper bound",
-        ),
-    ]
-    figure.legend(
-        handles=[*panel.get_legend_handles_labels()[0], *kinds],
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        fontsize=8,
-    )
+    if series:
+        panel.set(xscale="log", yscale="log")
+        panel.margins(0.08)
+        figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+    else:
+        panel.set(xticks=[], yticks=[])
+        panel.text(0.5, 0.5, "It broke no run.", transform=panel.transAxes, ha="center")
     panel.grid(axis="y", color=BAND)
     return figure

@@ -21,7 +21,7 @@ DESCRIPTIONS = {
     "drift": "Drift in mean and variance",
     "ranks": "CPA key rank against trace count",
     "success": "Success rate, guessing entropy and rank against trace count",
-    "security": "Traces to disclosure against cycles",
+    "security": "Traces that the profiled attack took, against cycles",
     "costs": "Cycles, ANDs, random words, RAM and code against share count",
 }
 

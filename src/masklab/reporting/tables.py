@@ -168,13 +168,12 @@ def security(report: Report) -> Table:
             "shares": point.shares,
             "cycles": point.cycles,
             "bits learnt of a share's bit": point.perceived_information,
-            "log₁₀ of traces, extrapolated": point.log10_predicted,
             "traces, by the attack": point.attacked,
         }
         for run in report.runs
         if (point := run.disclosure)
     )
-    title = "Simulated traces to disclosure, and modelled cycles. Extrapolations are upper bounds."
+    title = "Simulated traces that one attack took, and modelled cycles. Others take fewer."
     return Table(rows, title)
 
 
