@@ -41,44 +41,45 @@ class ConvertRequest(ReadOptions):
 
 def build(target: str, output: PathLike | None = None, **options: Any) -> Firmware:
     """Build the firmware, and copy its ELF and HEX files to the folder `output` if given."""
-    firmware = builder.build(BenchOptions.parse(options | {"target": target}))
+    firmware = builder.build(BenchOptions.given(options | {"target": target}))
     return firmware if output is None else firmware.copied_to(Path(output))
 
 
 def encrypt(target: str, key: bytes | str, data: bytes | str, **options: Any) -> bytes:
     """Encrypt with the masked firmware. Key and data are bytes or hex."""
-    return operations.run_once(BenchOptions.parse(options | {"target": target}), key, data, False)
+    return operations.run_once(BenchOptions.given(options | {"target": target}), key, data, False)
 
 
 def decrypt(target: str, key: bytes | str, data: bytes | str, **options: Any) -> bytes:
     """Decrypt with the masked firmware. Key and data are bytes or hex."""
-    return operations.run_once(BenchOptions.parse(options | {"target": target}), key, data, True)
+    return operations.run_once(BenchOptions.given(options | {"target": target}), key, data, True)
 
 
 def cycles(target: str, **options: Any) -> Cost:
     """Count the cycles, random words, RAM and code of one block with its key schedule."""
-    return operations.cost(CyclesRequest.parse(options | {"target": target}))
+    return operations.cost(CyclesRequest.given(options | {"target": target}))
 
 
 def capture(target: str, output: PathLike | None = None, **options: Any) -> CaptureResult:
     """Capture traces to the HDF5 file `output`."""
-    request = CaptureRequest.parse(options | {"target": target})
+    request = CaptureRequest.given(options | {"target": target})
     return capturing.capture(None if output is None else Path(output), request)
 
 
 def stream(target: str, **options: Any) -> TraceSet:
     """Traces that are captured as they are read and never stored, for `tvla` or `cpa`."""
-    return LiveCapture(CaptureOptions.parse(options | {"target": target}))
+    return LiveCapture(CaptureOptions.given(options | {"target": target}))
 
 
 def open_traces(files: Sources, **options: Any) -> TraceSet:
     """Open one trace file of any format, or several as one set."""
-    return opening.open_traces(files, ReadOptions.parse(options))
+    return opening.open_traces(files, ReadOptions.given(options))
 
 
 def info(file: PathLike, **options: Any) -> dict[str, Any]:
     """Describe a trace file or a statistics file."""
     if path := sources.statistics_file(file):
+        sources.require_no_reading(path, ReadOptions.parse(options))
         assessment = stored.load(path, stored.summed_for(path))
         sizes = {"traces": assessment.count, "samples": assessment.samples, "arrays": []}
         return sizes | assessment.info.summary()
@@ -89,7 +90,7 @@ def info(file: PathLike, **options: Any) -> dict[str, Any]:
 
 def convert(files: Sources, output: PathLike, **options: Any) -> Path:
     """Write traces as .h5, .npz or .trs, by the name of `output`."""
-    request = ConvertRequest.parse(options)
+    request = ConvertRequest.given(options)
     with opening.borrowed(files, request) as traces:
         opening.save(traces, Path(output), request.without_key)
     return Path(output)
@@ -97,22 +98,22 @@ def convert(files: Sources, output: PathLike, **options: Any) -> Path:
 
 def tvla(traces: Sources, **options: Any) -> TvlaResult:
     """Test files or trace sets, as one set, for a difference between their two groups."""
-    return sources.tvla_of(traces, TvlaRequest.parse(options))
+    return sources.tvla_of(traces, TvlaRequest.given(options))
 
 
 def cpa(traces: Sources, **options: Any) -> CpaResult:
     """Recover the key from files or trace sets by correlation with the S-box's gates."""
-    return cpa_of(traces, CpaRequest.parse(options))
+    return cpa_of(traces, CpaRequest.given(options))
 
 
 def templates(profile: Sources, traces: Sources, **options: Any) -> TemplateResult:
     """Train templates on a capture that revealed its masks, and attack other traces with them."""
-    return templates_of(profile, traces, ExperimentOptions.parse(options))
+    return templates_of(profile, traces, ExperimentOptions.given(options))
 
 
 def snr(traces: Sources, **options: Any) -> SnrResult:
     """Find each sample's signal-to-noise ratio for the input of each first S-box."""
-    return snr_of(traces, SnrRequest.parse(options))
+    return snr_of(traces, SnrRequest.given(options))
 
 
 def run(
@@ -132,7 +133,7 @@ def run(
 
 def report(files: Sources, out: PathLike, **options: Any) -> Report:
     """Report on existing files, side by side: TVLA where they have groups, or else CPA."""
-    return compare.compare(files, Path(out), ReportRequest.parse(options))
+    return compare.compare(files, Path(out), ReportRequest.given(options))
 
 
 def sbox(table: str | Iterable[int], **options: Any) -> SboxResult:
@@ -140,12 +141,12 @@ def sbox(table: str | Iterable[int], **options: Any) -> SboxResult:
 
     With `evaluate`, also build it as masked firmware, count its cycles and test it for leaks.
     """
-    return sbox_of(table, SboxOptions.parse(options))
+    return sbox_of(table, SboxOptions.given(options))
 
 
 def doctor(**options: Any) -> list[Check]:
     """Test the toolchain and a board, part by part. It flashes the board."""
-    return examine(DoctorOptions.parse(options))
+    return examine(DoctorOptions.given(options))
 
 
 def lascar_container(traces: Sources, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """Every option of the firmware, the benches and a capture: its range, default and help."""
 
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -141,6 +142,14 @@ class BuildOptions(Options):
             raise InputError(f"{self.target} names an ELF, which is built. Drop cflags and gadget.")
         return self
 
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield from super()._idle_options()
+        if layout := self.layout:
+            if not self.has_own_gadget:
+                yield ["gadget"], "on a target file"
+            if not layout.is_linked and all(each.shares == 1 for each in layout.argument):
+                yield ["shares"], 'on an ELF with no argument of shares = "SHARES"'
+
     @property
     def has_own_gadget(self) -> bool:
         return self.gadget not in GADGETS
@@ -207,6 +216,15 @@ class BenchOptions(BuildOptions):
                 "SimpleSerial image."
             )
         return self
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield from super()._idle_options()
+        if self.bench != "emulator":
+            yield EMULATOR_ONLY, "on a board"
+        else:
+            yield ["serial_number", "samples_per_cycle"], "on the emulator"
+        if self.rng == "fast":
+            yield ["rng_period"], "with the RNG fast, which is always ready"
 
     @property
     def message_bytes(self) -> int | None:
@@ -291,6 +309,20 @@ class CaptureOptions(BenchOptions):
     @property
     def message_bytes(self) -> int | None:
         return None if self.fixed is None else len(self.fixed)
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield from super()._idle_options()
+        if self.bench == "emulator":
+            yield ["clock", "scope"], "on the emulator"
+            if self.layout:
+                yield ["stop_early"], "on a target file, whose outputs only a whole run gives"
+        if self.plan == "fixed-vs-fixed":
+            yield ["vary"], "under the plan fixed-vs-fixed"
+        if self.plan == "random":
+            drawn = {"plaintext": ["fixed"], "key": ["key"], "both": ["key", "fixed"]}[self.vary]
+            # An AEAD's fixed message still sets the length of all.
+            kept = ["fixed"] if isinstance(self.cipher, Aead) else []
+            yield set(drawn) - set(kept), "under the plan random, which draws it for each trace"
 
     def settings(self) -> dict[str, Any]:
         """Those that shape the traces on this bench, in JSON's types."""

@@ -1,7 +1,8 @@
 """Reading options as people type them, with errors that name the nearest valid spelling."""
 
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -70,6 +71,10 @@ def is_internal(field: FieldInfo) -> bool:
     return INTERNAL in field.metadata
 
 
+class IdleOptionWarning(UserWarning):
+    """An option was given that changes nothing."""
+
+
 class Options(BaseModel):
     """Fields are Python keywords, config keys and command flags, all under one name."""
 
@@ -84,6 +89,28 @@ class Options(BaseModel):
         except ValidationError as failure:
             errors = sorted(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
             raise InputError("\n".join(cls._explain(error) for error in errors)) from None
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        """Options that the others leave without effect, each time with the circumstance."""
+        return iter(())
+
+    def idle(self) -> list[str]:
+        """A note on each option that was given another value than its default, to no effect."""
+        notes = {}
+        for names, circumstance in self._idle_options():
+            for name in names:
+                is_given = name in self.model_fields_set
+                if is_given and getattr(self, name) != type(self).model_fields[name].default:
+                    notes[name] = f"The option '{name}' has no effect {circumstance}."
+        return list(notes.values())
+
+    @classmethod
+    def given(cls, values: Mapping[str, Any]) -> Self:
+        """`parse`, for what a user asked of a command: it warns of options without effect."""
+        options = cls.parse(values)
+        for note in options.idle():
+            warnings.warn(note, IdleOptionWarning, stacklevel=3)
+        return options
 
     @classmethod
     def _fields_at(cls, location: Sequence[str | int]) -> dict[str, FieldInfo]:

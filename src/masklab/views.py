@@ -52,7 +52,7 @@ def _all_tables(result: object) -> dict[str, Table]:
             found = {"attack": table_of.attack(result), "success": table_of.success(result)}
             return found | {"attack_notes": table_of.notes(*result.warnings)}
         case SnrResult():
-            return {"snr": table_of.snr(result)}
+            return {"snr": table_of.snr(result), "notes": table_of.notes(*result.warnings)}
         case Cost():
             return {"cost": table_of.cost(result), "regions": table_of.regions(result)}
         case Run():

@@ -9,15 +9,17 @@ use pyo3::prelude::*;
 
 type Parts = Vec<(u32, u32)>;
 type Events = Vec<(String, u32, u32)>;
-type Event = (u32, Option<u8>, [u32; emulator::COMPONENTS.len()]);
+type Event = (u32, Option<u8>, [u32; emulator::COMPONENTS.len()], Option<(u8, u32)>);
 type Counts = (u64, u64, u64, u32);
-type Tour = (Option<(Counts, Counts)>, u32, Vec<(u32, bool, Counts, Option<Counts>)>);
+type Visit = (u32, bool, Counts, Option<Counts>, u64);
+type Tour = (Option<(Counts, Counts)>, u32, Vec<Visit>, Vec<(u32, u64, u64, u64)>);
 
 fn awaited(events: Events) -> PyResult<Vec<Await>> {
     let each = |(kind, address, count): (String, u32, u32)| match kind.as_str() {
         "rise" => Ok(Await::Rise),
         "fall" => Ok(Await::Fall),
         "visit" => Ok(Await::Visit(address, count)),
+        "enter" => Ok(Await::Enter),
         "return" => Ok(Await::Return),
         _ => Err(PyValueError::new_err("no such event")),
     };
@@ -29,12 +31,14 @@ fn counts(counts: emulator::Counts) -> Counts {
 }
 
 #[pyclass(module = "masklab._native", frozen)]
+#[derive(Clone)]
 pub struct Batch {
     snapshot: emulator::Board,
     limits: Limits,
     gate: Gate,
     input_at: Parts,
     output_at: Parts,
+    mutes_second_writes: bool,
 }
 
 impl Batch {
@@ -49,6 +53,7 @@ impl Batch {
             samples: 0,
             threads: 1,
             portable: true,
+            mutes_second_writes: self.mutes_second_writes,
         }
     }
 }
@@ -70,7 +75,12 @@ impl Batch {
             None => Gate::new(&[Await::Rise], &[Await::Fall]),
         };
         let limits = Limits { until, cycles: max_cycles, pause: Pause::Never };
-        Ok(Self { snapshot: board.0.clone(), limits, gate, input_at, output_at })
+        let snapshot = board.0.clone();
+        Ok(Self { snapshot, limits, gate, input_at, output_at, mutes_second_writes: false })
+    }
+
+    fn without_second_writes(&self) -> Self {
+        Self { mutes_second_writes: true, ..self.clone() }
     }
 
     #[pyo3(signature = (*, first_index, inputs, outputs, traces, lengths, compute, to_end = true))]
@@ -107,17 +117,35 @@ impl Batch {
     fn explain(&self, py: Python, input: &[u8], wanted: Vec<u64>) -> PyResult<Vec<Event>> {
         let batch = self.of(0, input.len());
         let events = py.detach(|| batch.explain(input, wanted)).map_err(raise)?;
-        Ok(events.iter().map(|event| (event.address, event.register, event.earlier)).collect())
+        Ok(events
+            .iter()
+            .map(|event| (event.address, event.register, event.earlier, event.second))
+            .collect())
     }
 
-    fn tour(&self, py: Python, input: &[u8], watched: Vec<u32>, each: usize) -> PyResult<Tour> {
+    fn tour(
+        &self,
+        py: Python,
+        input: &[u8],
+        watched: Vec<u32>,
+        each: usize,
+        most: usize,
+    ) -> PyResult<Tour> {
         let batch = self.of(0, input.len());
-        let tour = py.detach(|| batch.tour(input, &watched, each)).map_err(raise)?;
+        let tour = py.detach(|| batch.tour(input, &watched, each, most)).map_err(raise)?;
         let visits = tour.visits.iter().map(|visit| {
-            (visit.address, visit.is_called, counts(visit.entered), visit.returned.map(counts))
+            (
+                visit.address,
+                visit.is_called,
+                counts(visit.entered),
+                visit.returned.map(counts),
+                visit.stretch,
+            )
         });
         let bounds = tour.bounds.map(|(start, end)| (counts(start), counts(end)));
-        Ok((bounds, tour.lowest_stack, visits.collect()))
+        let rest = tour.rest.iter();
+        let rest = rest.map(|(&at, rest)| (at, rest.visits, rest.cycles_to_return, rest.stretches));
+        Ok((bounds, tour.lowest_stack, visits.collect(), rest.collect()))
     }
 
     fn hazards(

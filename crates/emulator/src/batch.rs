@@ -47,6 +47,7 @@ pub struct Batch<'a> {
     pub threads: usize,
     /// Use no processor-specific code.
     pub portable: bool,
+    pub mutes_second_writes: bool,
 }
 
 /// The addresses of the first instructions that behaved differently from lane to lane.
@@ -182,6 +183,7 @@ impl Batch<'_> {
         machine.peripherals.clone_from(&snapshot.peripherals);
         machine.masks = Streams::new(*seed, Purpose::Masks, trace);
         machine.probe.mode = Mode::Latching;
+        machine.probe.mutes_second_writes = self.mutes_second_writes;
         machine.probe.latches = snapshot.probe.latches.map(|latch| Lanes::splat(latch.first()));
         machine.probe.recorder.rewind();
         machine.probe.recorder.reseed(Streams::new(*seed, Purpose::Noise, trace));

@@ -9,7 +9,9 @@ pub enum Await {
     Fall,
     /// Arriving at an address so many more times, at least once.
     Visit(u32, u32),
-    /// Of the function that was just entered.
+    /// Passes at once, and notes where the function that was just entered will return to.
+    Enter,
+    /// Of that function.
     Return,
 }
 
@@ -26,6 +28,8 @@ pub struct Gate {
     pub watched: u32,
     /// A recursive call returns to the same place, but with a deeper stack.
     stack: u32,
+    /// The link register and the stack at the last `Enter`.
+    frame: (u32, u32),
 }
 
 impl Gate {
@@ -40,6 +44,7 @@ impl Gate {
             visits: 0,
             watched: NOWHERE,
             stack: 0,
+            frame: (NOWHERE, 0),
         };
         gate.watch(NOWHERE, 0);
         gate
@@ -59,14 +64,17 @@ impl Gate {
     }
 
     pub fn is_in_step_with(&self, other: &Self) -> bool {
-        let state = |gate: &Self| (gate.passed, gate.visits, gate.watched, gate.stack);
+        let state = |gate: &Self| (gate.passed, gate.visits, gate.watched, gate.stack, gate.frame);
         state(self) == state(other)
     }
 
     fn watch(&mut self, link: u32, stack: u32) {
+        if self.events.get(self.passed) == Some(&Await::Enter) {
+            (self.frame, self.passed) = ((link & !1, stack), self.passed + 1);
+        }
         (self.watched, self.stack) = match self.events.get(self.passed) {
             Some(&Await::Visit(address, _)) => (address, 0),
-            Some(Await::Return) => (link & !1, stack),
+            Some(Await::Return) => self.frame,
             _ => (NOWHERE, 0),
         };
         self.visits = 0;

@@ -13,6 +13,8 @@ pub struct Event {
     pub register: Option<Register>,
     /// For each component that it drove, the instruction that drove it last before.
     pub earlier: [u32; COMPONENTS.len()],
+    /// A second register that it overwrote, and the instruction that wrote that before.
+    pub second: Option<(Register, u32)>,
 }
 
 #[derive(Clone)]
@@ -23,6 +25,8 @@ pub struct History {
     pub events: Vec<Event>,
     wanted: Vec<u64>,
     cycle: u64,
+    /// Whether the last event is of the cycle just gone.
+    is_fresh: bool,
     latches: [u32; LATCHES],
     registers: [u32; REGISTERS],
     memory: HashMap<u32, u32>,
@@ -32,7 +36,8 @@ impl History {
     /// `wanted` rises, and counts recorded cycles.
     pub fn new(wanted: Vec<u64>) -> Self {
         let (latches, registers, memory) = ([0; _], [0; _], HashMap::new());
-        Self { address: 0, events: Vec::new(), wanted, cycle: 0, latches, registers, memory }
+        let events = Vec::new();
+        Self { address: 0, events, wanted, cycle: 0, is_fresh: false, latches, registers, memory }
     }
 
     #[inline(never)]
@@ -54,13 +59,17 @@ impl History {
                 *earlier = std::mem::replace(last, address);
             }
         }
-        if is_recorded && self.wanted.get(self.events.len()) == Some(&self.cycle) {
+        self.is_fresh = is_recorded && self.wanted.get(self.events.len()) == Some(&self.cycle);
+        if self.is_fresh {
             self.events.push(event);
         }
         self.cycle += u64::from(is_recorded);
     }
 
     pub fn also_writes(&mut self, register: Register) {
-        self.registers[usize::from(register)] = self.address;
+        let earlier = std::mem::replace(&mut self.registers[usize::from(register)], self.address);
+        if let Some(event) = self.events.last_mut().filter(|_| self.is_fresh) {
+            event.second = Some((register, earlier));
+        }
     }
 }

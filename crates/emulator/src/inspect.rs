@@ -10,7 +10,6 @@ use crate::recorder::Rows;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// These bound the memory that any firmware can make an inspection take.
-const MOST_VISITS: usize = 1 << 16;
 const MOST_CHOICES: usize = 1 << 20;
 const DEEPEST_CALL: usize = 1 << 12;
 /// Chance passes this once in 10^10 comparisons.
@@ -25,6 +24,28 @@ pub struct Visit {
     pub entered: Counts,
     /// When the run came to the address in the link register, with the stack as it was.
     pub returned: Option<Counts>,
+    /// The cycles until the next arrival at a watched address, or the next return.
+    pub stretch: u64,
+}
+
+/// The visits to one address that were too many to list.
+#[derive(Clone, Copy, Default)]
+pub struct Rest {
+    pub visits: u64,
+    /// From each arrival to its return, and of each one's stretch.
+    pub cycles_to_return: u64,
+    pub stretches: u64,
+}
+
+/// A visit that is under way.
+#[derive(Clone, Copy)]
+struct Stay {
+    address: u32,
+    /// Among the listed visits.
+    index: Option<usize>,
+    entered: u64,
+    link: u32,
+    stack: u32,
 }
 
 /// Of one run's recorded stretch.
@@ -33,6 +54,26 @@ pub struct Tour {
     pub bounds: Option<(Counts, Counts)>,
     pub lowest_stack: u32,
     pub visits: Vec<Visit>,
+    pub rest: BTreeMap<u32, Rest>,
+}
+
+impl Tour {
+    fn end_stretch(&mut self, stay: Stay, cycle: u64) {
+        match stay.index {
+            Some(index) => self.visits[index].stretch = cycle - stay.entered,
+            None => self.rest.entry(stay.address).or_default().stretches += cycle - stay.entered,
+        }
+    }
+
+    fn end_call(&mut self, stay: Stay, now: Counts) {
+        match stay.index {
+            Some(index) => self.visits[index].returned = Some(now),
+            None => {
+                let rest = self.rest.entry(stay.address).or_default();
+                rest.cycles_to_return += now.cycles - stay.entered;
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -174,13 +215,20 @@ impl Batch<'_> {
         Ok(machine.probe.history.map_or(Vec::new(), |history| history.events))
     }
 
-    /// The first `each` visits to every watched address.
-    pub fn tour(&self, input: &[u8], watched: &[u32], each: usize) -> Result<Tour, Fault> {
+    /// Lists the first `each` visits to every watched address, up to `most` in all, and sums up
+    /// the rest.
+    pub fn tour(
+        &self,
+        input: &[u8],
+        watched: &[u32],
+        each: usize,
+        most: usize,
+    ) -> Result<Tour, Fault> {
         let mut left: HashMap<u32, usize> =
             watched.iter().map(|&address| (address, each)).collect();
         let mut tour = Tour { lowest_stack: u32::MAX, ..Tour::default() };
-        // Of each visit that has not returned: its index, link register and stack.
-        let mut open: Vec<(usize, u32, u32)> = Vec::new();
+        // The visits that have not returned, and the one whose stretch goes on.
+        let (mut open, mut latest) = (Vec::<Stay>::new(), None);
         self.walk(&mut self.loaded(input)?, |machine, passed| {
             let (now, pc) = (machine.counts(), machine.cpu.place.pc);
             if !passed.was_recorded && !machine.gate.is_open() {
@@ -188,24 +236,39 @@ impl Batch<'_> {
             }
             tour.bounds.get_or_insert((now, now)).1 = now;
             tour.lowest_stack = tour.lowest_stack.min(now.stack);
-            let has_returned =
-                |&(_, link, stack): &(usize, u32, u32)| link == pc && now.stack >= stack;
-            if open.len() <= DEEPEST_CALL
-                && let Some(oldest) = open.iter().position(has_returned)
-            {
-                for visit in open.drain(oldest..).filter(has_returned) {
-                    tour.visits[visit.0].returned = Some(now);
-                }
+            let has_returned = |stay: &Stay| stay.link == pc && now.stack >= stay.stack;
+            let oldest_returned = open.iter().position(has_returned);
+            if oldest_returned.is_some() || left.contains_key(&pc) || machine.gate.is_over() {
+                latest.take().into_iter().for_each(|stay| tour.end_stretch(stay, now.cycles));
             }
-            if let Some(left @ 1..) = left.get_mut(&pc)
-                && tour.visits.len() < MOST_VISITS
-            {
+            if let Some(oldest) = oldest_returned {
+                open.drain(oldest..).filter(has_returned).for_each(|stay| tour.end_call(stay, now));
+            }
+            let Some(left) = left.get_mut(&pc).filter(|_| machine.gate.is_open()) else { return };
+            let index = (*left > 0 && tour.visits.len() < most).then_some(tour.visits.len());
+            if index.is_some() {
                 *left -= 1;
-                open.push((tour.visits.len(), machine.cpu[LR].first() & !1, now.stack));
                 let is_called = passed.is_call();
-                tour.visits.push(Visit { address: pc, is_called, entered: now, returned: None });
+                let visit =
+                    Visit { address: pc, is_called, entered: now, returned: None, stretch: 0 };
+                tour.visits.push(visit);
+            } else {
+                tour.rest.entry(pc).or_default().visits += 1;
+            }
+            let link = machine.cpu[LR].first() & !1;
+            let stay = Stay { address: pc, index, entered: now.cycles, link, stack: now.stack };
+            latest = Some(stay);
+            // The later turns of a loop return with its first, and need no place of their own.
+            let is_in_loop = index.is_none()
+                && open.last().is_some_and(|last| (last.link, last.stack) == (link, now.stack))
+                && !passed.is_call();
+            if !is_in_loop && open.len() < DEEPEST_CALL {
+                open.push(stay);
             }
         })?;
+        if let (Some(stay), Some((_, end))) = (latest, tour.bounds) {
+            tour.end_stretch(stay, end.cycles);
+        }
         Ok(tour)
     }
 

@@ -33,7 +33,7 @@ pub use board::{Board, Memory};
 pub use fault::Fault;
 pub use gate::{Await, Gate};
 pub use history::Event;
-pub use inspect::{Hazard, HazardKind, Tour, Visit};
+pub use inspect::{Hazard, HazardKind, Rest, Tour, Visit};
 pub use machine::{Counts, Limits, Pause, PortWrite};
 pub use peripherals::{Hardware, RngFault};
 pub use probe::{COMPONENTS, Leakage};

@@ -74,6 +74,8 @@ pub struct Probe<V, const K: usize> {
     pub latches: [Lanes<V, K>; LATCHES],
     pub recorder: Recorder<V, K>,
     pub history: Option<Box<History>>,
+    /// Leaves out the second register of a cycle that writes two, to tell which of them leaks.
+    pub mutes_second_writes: bool,
     weights: [f32; COMPONENTS.len()],
 }
 
@@ -109,7 +111,8 @@ macro_rules! for_each_term {
 impl<V: Vector, const K: usize> Probe<V, K> {
     pub fn new(leakage: &Leakage, recorder: Recorder<V, K>) -> Self {
         let latches = [Lanes([V::zeroed(); K]); LATCHES];
-        Self { mode: Mode::Latching, latches, recorder, history: None, weights: leakage.weights }
+        let (mode, weights) = (Mode::Latching, leakage.weights);
+        Self { mode, latches, recorder, history: None, mutes_second_writes: false, weights }
     }
 
     /// Only the one-lane machine keeps one, so the others pay nothing for it.
@@ -161,6 +164,9 @@ impl<V: Vector, const K: usize> Probe<V, K> {
     pub fn also_writes(&mut self, register: Register, old: &Lanes<V, K>, new: &Lanes<V, K>) {
         if let Some(history) = self.history() {
             history.also_writes(register);
+        }
+        if self.mutes_second_writes {
+            return;
         }
         let overwritten = Some((register, old));
         let activity = Activity { value: Some(new), overwritten, ..Activity::NONE };

@@ -45,6 +45,17 @@ class Test(ABC):
     def curve(self, result: Floats) -> Floats:
         return result
 
+    def cautious(self, sums: Any) -> Floats:
+        """Its curve, lowered wherever the shape of the noise could have raised it."""
+        return self.curve(sums._cautious())
+
+    def to_score(self, curve: Floats) -> Floats:
+        """Standard normal where nothing leaks, so that the curves of files can be added."""
+        return curve
+
+    def from_score(self, score: Floats) -> Floats:
+        return score
+
     def comparisons(self, samples: int) -> int:
         return samples
 
@@ -84,6 +95,9 @@ class Bivariate(Test):
         result[np.tri(len(result), dtype=bool)] = np.nan
         return result
 
+    def cautious(self, sums: Any) -> Floats:
+        return self.curve(sums._least_t([g.product_statistics() for g in sums._groups], 1e-13))
+
     def comparisons(self, samples: int) -> int:
         return samples * (samples - 1) // 2
 
@@ -122,6 +136,16 @@ class Chi2(Test):
     def new_sums(self, samples: int) -> Chi2Test:
         require_histograms_fit(samples)
         return Chi2Test()
+
+    def to_score(self, curve: Floats) -> Floats:
+        from scipy.special import log_ndtr, ndtri_exp
+
+        return -ndtri_exp(np.minimum(log_ndtr(-curve) + np.log(2), -1e-9))
+
+    def from_score(self, score: Floats) -> Floats:
+        from scipy.special import log_ndtr, ndtri_exp
+
+        return -ndtri_exp(log_ndtr(-score) - np.log(2))
 
     def effect(self, counts: Counts, threshold: float) -> float:
         return power.chi2_effect(counts, threshold, BINS)

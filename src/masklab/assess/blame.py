@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from masklab import _native
 from masklab.assess import verdicts
 from masklab.assess.groups import Regroup, by_intermediate
-from masklab.assess.replay import Event, Replay
+from masklab.assess.replay import SECOND_REGISTER, Event, Replay
 from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
 from masklab.stats.bivariate import BivariateTTest
@@ -18,8 +18,8 @@ from masklab.stats.multivariate import MultivariateTTest
 from masklab.stats.ttest import TTest
 from masklab.toolchain.listing import Listing
 
-#: For each test: the leaking samples that are located, and the instructions that are kept.
-LOCATED_SAMPLES, INSTRUCTIONS = 20_000, 60
+#: Those that are kept, for each test.
+INSTRUCTIONS = 60
 #: Without noise a leak shows early, so the replay starts small and grows only as needed.
 FIRST_TRACES, GROWTH, MOST_TRACES, MOST_CYCLES = 256, 4, 1 << 16, 2 * 10**9
 COMPONENT_THRESHOLD = 5.5
@@ -43,7 +43,7 @@ def _blamed(result: TvlaResult) -> TvlaResult:
     replay = Replay(result.info, result.t.shape[1], sum(result.counts))
     listing = Listing(replay.bench.elf)
     leaks = verdicts.findings(
-        result.options, result.tests, result.curves, result.info, LOCATED_SAMPLES
+        result.options.tests, result.curves, result._leaking, result.info, verdicts.KEPT_SAMPLES
     )
     samples = [np.atleast_1d(np.array(leak.sample)) for leak in leaks]
     flat = iter(replay.cycles_of(np.concatenate(samples)).tolist())
@@ -64,7 +64,7 @@ def _blamed(result: TvlaResult) -> TvlaResult:
     is_rough = not is_simulated or any(h.component == CONTROL_FLOW for h in result.findings)
     regroup = result.options.specific and by_intermediate(result.options.specific, result.info)
     causes = (
-        _components(replay, list(strongest.values()), regroup or None)
+        _components(replay, list(strongest.values()), regroup or None, events)
         if is_simulated
         else [[]] * len(strongest)
     )
@@ -81,20 +81,31 @@ def _blamed(result: TvlaResult) -> TvlaResult:
         for (key, (leak, at)), names in zip(strongest.items(), causes, strict=True)
     ]
     merged = _merged([finding for finding, _ in found])
-    return replace(result, _leaks=merged, listing=_listing(replay, listing, found[:LISTED]))
+    notes = []
+    if len(repeats) > len(strongest):
+        notes.append(
+            f"Of {len(repeats):,} leaking instructions or pairs, the {len(strongest)} strongest "
+            "were traced to their lines. Mend those and test again, or take a shorter region."
+        )
+    shown = _listing(replay, listing, found[:LISTED])
+    return replace(result, _leaks=merged, listing=shown, warnings=result.warnings + notes)
 
 
 def _components(
-    replay: Replay, leaks: list[tuple[Finding, tuple[int, ...]]], regroup: Regroup | None
+    replay: Replay,
+    leaks: list[tuple[Finding, tuple[int, ...]]],
+    regroup: Regroup | None,
+    events: dict[int, Event],
 ) -> list[list[str]]:
     """For each leak, the components that leak by themselves, the strongest first."""
     cycles = sorted({cycle for _, at in leaks for cycle in at})
     most = min(replay.options.traces, MOST_TRACES, MOST_CYCLES // replay.bench.cycles_to_end)
+    writes_two = any(events[cycle].second for cycle in cycles)
     causes: list[list[str]] = [[] for _ in leaks]
     count, stop = 0, FIRST_TRACES
     stacked, groups = np.empty((0, 0, 0), np.int16), np.empty(0, np.uint8)
     while not count or (count < most and not all(causes)):
-        parts, more = replay.components(count, stop, cycles, regroup)
+        parts, more = replay.components(count, stop, cycles, regroup, writes_two)
         latest = np.stack(list(parts.values()), axis=2)
         stacked, groups = (
             np.concatenate([stacked, latest]) if count else latest,
@@ -136,6 +147,11 @@ def _located(
 ) -> Finding:
     event, component = events[-1], next(iter(components), None)
     place = listing.place(event.address)
+    if component == SECOND_REGISTER and event.second:
+        component, drivers = "register", event.earlier.copy()
+        register, drivers[_native.COMPONENTS.index(component)] = event.second
+        event = event._replace(register=register, earlier=drivers)
+    components = list(dict.fromkeys(c.replace(SECOND_REGISTER, "register") for c in components))
     earlier = event.earlier[_native.COMPONENTS.index(component)] if component else 0
     earlier = events[0].address if len(events) > 1 else earlier
     has_register = component == "register" and event.register is not None

@@ -15,33 +15,56 @@ from masklab.traces.base import Batch, Info, TraceSet
 from masklab.traces.views import Mapped
 
 Regroup = Callable[[Batch], NDArray[np.uint8]]
+LOOKED_AT_TRACES = 1000
 
 
 class NoGroupsError(InputError):
     pass
 
 
+def _recurring_plaintext(traces: TraceSet) -> bytes | None:
+    plaintexts = traces._spread(min(LOOKED_AT_TRACES, 4 * traces._batch_traces)).arrays()[
+        "plaintext"
+    ]
+    for fixed, repeats in Counter(row.tobytes() for row in plaintexts).most_common(1):
+        if repeats > max(len(plaintexts) // 5, 2):
+            return fixed
+    return None
+
+
+class _Labelled(Mapped):
+    """With a group for each trace, by the fixed plaintext of its file, if that has one."""
+
+    def __init__(self, traces: TraceSet, fixed: list[bytes | None]) -> None:
+        self._fixed = list(zip(traces._files(), fixed, strict=True))
+        super().__init__(traces, lambda batch: batch)
+
+    def _read(self, start: int, stop: int) -> Batch:
+        batch, groups = self.source.read(start, stop), np.ones(stop - start, np.uint8)
+        for file, fixed in self._fixed:
+            if fixed:
+                rows = slice(max(file.start - start, 0), max(file.stop - start, 0))
+                differs = batch.arrays()["plaintext"][rows] != np.frombuffer(fixed, np.uint8)
+                groups[rows] = differs.any(axis=1)
+        return replace(batch, group=groups)
+
+
 def with_groups(traces: TraceSet) -> tuple[TraceSet, list[str]]:
-    """Other tools store no group labels. A plaintext that keeps recurring marks the fixed group."""
+    """Other tools store no group labels. A plaintext that keeps recurring in a file marks its
+    fixed group."""
     if "group" in traces.arrays:
         return traces, []
+    files = [file.source for file in traces._files()]
     if "plaintext" in traces.arrays and traces.info.settings.get("plan") != "random":
-        plaintexts: Counter[bytes] = Counter()
-        for span in traces._spans(0, [1000]):
-            plaintexts.update(row.tobytes() for row in traces.read(*span).arrays()["plaintext"])
-        fixed, repeats = plaintexts.most_common(1)[0]
-        if repeats > max(plaintexts.total() // 5, 2):
-
-            def label(batch: Batch) -> Batch:
-                differs = (batch.arrays()["plaintext"] != np.frombuffer(fixed, np.uint8)).any(
-                    axis=1
-                )
-                return replace(batch, group=differs.astype(np.uint8))
-
-            note = (
-                f"The file has no group labels: plaintext {fixed.hex()} was taken as the fixed one."
-            )
-            return Mapped(traces, label), [note]
+        fixed = list(map(_recurring_plaintext, files))
+        if any(fixed):
+            notes = [
+                f"{file.name if files[1:] else 'The file'} has no group labels: plaintext "
+                f"{plaintext.hex()} was taken as the fixed one."
+                for file, plaintext in zip(files, fixed, strict=True)
+                if plaintext
+            ]
+            return _Labelled(traces, fixed), notes
     raise NoGroupsError(
         f"{traces.name} has no fixed and random groups. Capture with --plan fixed-vs-random, "
         "say where the labels lie with --group-at, or group by an AND with --specific."

@@ -2,11 +2,13 @@
 reads of an RNG that is not ready. They come from replaying its ELF."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from masklab.assess import blindness
 from masklab.assess.replay import Replay
-from masklab.assess.results import CONTROL_FLOW, Finding, TvlaResult
+from masklab.assess.results import CONTROL_FLOW, NONE_DETECTED, Capture, Finding, TvlaResult
 from masklab.bench.board import located_faults
 from masklab.bench.entries import ImageEntry
 from masklab.errors import BenchError, InputError
@@ -20,22 +22,37 @@ MOST_FINDINGS = 40
 
 
 def with_hazards(result: TvlaResult) -> TvlaResult:
-    if not (result.info.elf and result.info._has_own_code):
+    """Also withholds a pass that the replay shows to be blind, or that could not be checked."""
+    info = result.info
+    if not (info._has_own_code or blindness.needs_replay(info)):
         return result
     try:
-        findings, notes = _hazards(result)
+        if not info.elf:
+            raise InputError("The file holds no ELF. Test the .h5 that the capture wrote.")
+        replay = Replay(info, result.t.shape[1], sum(result.counts))
+        if info._has_own_code:
+            findings, notes = _hazards(result, replay)
+            result = replace(result, _hazards=findings, warnings=result.warnings + notes)
+        can_pass = any(test.verdict == NONE_DETECTED for test in result.tests)
+        if can_pass and blindness.needs_replay(info) and (reason := blindness.by_replay(replay)):
+            return result._doubted_unless_leak(reason)
+        return result
     except (InputError, BenchError) as error:
-        note = f"Control flow, addresses and RNG reads could not be checked. {error}"
-        noted = replace(result, warnings=[*result.warnings, note])
+        if info.branch is not None and not result._hazards:
+            seen = Finding(None, 0, None, None, address=info.branch, **_kind(CONTROL_FLOW))
+            result = replace(result, _hazards=[seen])
+        note = f"The firmware could not be run again, to check its path, addresses and RNG. {error}"
         # A board may have what the emulator lacks, and its own traces are the evidence.
-        return noted._doubted_unless_leak(note) if result.info.origin == "simulated" else noted
-    if any(finding.component == CONTROL_FLOW for finding in findings):
-        notes.append("Traces take different paths, so other leaks blur, and their lines are rough.")
-    return replace(result, _hazards=findings, warnings=result.warnings + notes)
+        if info.origin != "simulated":
+            return replace(result, warnings=[*result.warnings, note])
+        return result._doubted_unless_leak(note)
 
 
-def _hazards(result: TvlaResult) -> tuple[list[Finding], list[str]]:
-    replay = Replay(result.info, result.t.shape[1], sum(result.counts))
+def _kind(component: str) -> dict[str, Any]:
+    return {"component": component, "components": (component,)}
+
+
+def _hazards(result: TvlaResult, replay: Replay) -> tuple[list[Finding], list[str]]:
     bench, entry = replay.bench, replay.bench.entry
     is_image = isinstance(entry, ImageEntry)
 
@@ -50,7 +67,10 @@ def _hazards(result: TvlaResult) -> tuple[list[Finding], list[str]]:
     notes = []
     if not any(kind == CONTROL_FLOW for kind, _, _ in hazards):
         most = REPEATED_IMAGE_TRACES if is_image else REPEATED_CYCLES // bench.cycles_to_end
-        rare = _rare_branch(replay, min(replay.options.traces, most))
+        rare = result.info.branch
+        for capture in result._captures:
+            if rare is None:
+                rare = _rare_branch(replay, capture, most // len(result._captures))
         hazards += [] if rare is None else [(CONTROL_FLOW, rare, None)]
     if result.info.origin == "simulated":
         if glance.lengths.max() > bench.samples:
@@ -63,18 +83,28 @@ def _hazards(result: TvlaResult) -> tuple[list[Finding], list[str]]:
 
     listing, findings = Listing(bench.elf), dict[tuple[str, str], Finding]()
     for kind, address, cycle in sorted(hazards, key=lambda hazard: hazard[2] or 0):
-        sample = cycle if result.info.origin == "simulated" else None
+        sample = None
+        if cycle is not None and result.info.origin == "simulated":
+            sample = cycle - replay.first_sample
+            sample = sample if 0 <= sample < replay.samples else None
         region = None if sample is None else result.info.region_at(sample)
         place = listing.place(address)
-        finding = Finding(
-            None, 0, sample, region, component=kind, components=(kind,), **vars(place)
-        )
+        finding = Finding(None, 0, sample, region, **_kind(kind), **vars(place))
         findings.setdefault((kind, str(place)), finding)
+    if any(kind == CONTROL_FLOW for kind, _ in findings):
+        notes.append("Traces take different paths, so other leaks blur, and their lines are rough.")
+    if len(findings) > MOST_FINDINGS:
+        notes.append(
+            f"Of {len(findings)} lines with a hazard, the first {MOST_FINDINGS} are listed."
+        )
     return list(findings.values())[:MOST_FINDINGS], notes
 
 
-def _rare_branch(replay: Replay, traces: int) -> int | None:
-    bench = replay.bench
+def _rare_branch(replay: Replay, capture: Capture, most: int) -> int | None:
+    """Among a capture's own traces. A board cannot see one, and older files do not record it."""
+    if capture.info.seed not in (None, replay.options.seed):
+        replay = Replay(replace(capture.info, elf=replay.bench.elf.content), replay.samples, 1)
+    bench, traces = replay.bench, min(capture.traces, most)
     for start in range(0, traces, bench.batch_traces):
         runs, _ = replay.runs(start, min(start + bench.batch_traces, traces))
         outcome = bench.entry.run(bench.batch, start, runs, to_end=False)

@@ -1,4 +1,4 @@
-"""Signs that the bench, not the firmware, shaped the traces: drift and clipping.
+"""How much is clipped, and the level and variance over time that the report plots.
 
 Both look at evenly spaced traces of each batch, so that they cost little beside the t-test.
 """
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from masklab.assess.screening.doubt import Doubt
 from masklab.traces.base import Batch
 
 LOOKED_AT_SAMPLES = 1 << 15
@@ -15,6 +16,10 @@ DRIFT_POINTS = 200
 #: Without a known range, an extreme value is a limit if this many samples sit on it, and more
 #: than on the next value inwards: the tail of unclipped noise only thins.
 PILE_UP = 10
+#: Whole numbers that span fewer codes come from a coarse ADC, which piles them up too.
+FEWEST_CODES = 8
+#: With this part of the samples clipped, silence says nothing.
+BLINDING_PART = 0.75
 
 
 class Health:
@@ -46,6 +51,8 @@ class Health:
         if self._code_range:
             low, high = self._code_range
             return int(np.count_nonzero((traces <= low) | (traces >= high)))
+        if traces.dtype.kind != "f" and int(traces.max()) - int(traces.min()) < FEWEST_CODES:
+            return 0
         clipped = 0
         for extreme in (np.min, np.max):
             at_limit = traces == extreme(traces)
@@ -53,6 +60,10 @@ class Health:
                 inner = np.count_nonzero(traces == extreme(traces[~at_limit]))
                 clipped += count if count > inner + 3 * inner**0.5 else 0
         return clipped
+
+    def doubts(self) -> list[Doubt]:
+        clipped, seen = self.clipping
+        return [Doubt(note) for note in self.warnings() if clipped > BLINDING_PART * seen]
 
     def warnings(self) -> list[str]:
         clipped, seen = self.clipping

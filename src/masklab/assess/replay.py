@@ -17,17 +17,27 @@ from masklab.traces import plan
 from masklab.traces.base import Batch, Info
 from masklab.traces.live import LiveCapture
 
+#: Stands for the second register of a cycle that writes two; "register" is then the first alone.
+SECOND_REGISTER = "second register"
+
 
 class Event(NamedTuple):
     address: int
     register: int | None
     #: For each component, the instruction that drove it before, or 0.
     earlier: list[int]
+    #: A second register that it overwrote, and the instruction that wrote that before.
+    second: tuple[int, int] | None
 
 
 class Replay:
     def __init__(self, info: Info, samples: int, traces: int, **others: object) -> None:
         assert info.elf
+        if info.origin == "simulated" and info.model_version != _native.MODEL_VERSION:
+            raise InputError(
+                f"Model {info.model_version} of the emulator made the traces, and this is model "
+                f"{_native.MODEL_VERSION}. Capture them again."
+            )
         settings = {
             name: value
             for name, value in info.settings.items()
@@ -46,12 +56,23 @@ class Replay:
         self.options = plan.resolve(CaptureOptions.parse(settings | changes | others))
         self.bench = EmulatedBench(Elf(info.elf), self.options)
         self.live = LiveCapture(self.options, self.bench)
-        self._info = info
-        if info.origin == "simulated" and self.bench.samples != samples:
-            raise InputError("another version of the emulator made the traces")
+        self._info, self.samples = info, samples
+        crop = info.settings.get("crop")
+        #: The samples that were cut off the front of each trace.
+        self.first_sample = int(crop[0]) if crop else 0
+        is_whole = self.bench.samples == samples
+        if info.origin == "simulated" and not (crop[1] <= self.bench.samples if crop else is_whole):
+            raise InputError(
+                f"The firmware gives {self.bench.samples:,} samples, and the traces have "
+                f"{samples:,}. Capture them again."
+            )
 
     def cycles_of(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
         """Exact for simulated traces. A board's timing is matched at each region's bounds."""
+        if self._info.origin == "simulated":
+            return np.minimum(samples + self.first_sample, self.bench.samples - 1)
+        if "crop" in self._info.settings:
+            raise InputError("A board's traces must be whole for that. Drop their columns.")
         modelled = self.bench.setup.regions
         bounds = sorted(
             {
@@ -84,22 +105,33 @@ class Replay:
         return {at: Event._make(events[min(i, len(events) - 1)]) for i, at in enumerate(wanted)}
 
     def components(
-        self, start: int, stop: int, cycles: list[int], regroup: Regroup | None
+        self, start: int, stop: int, cycles: list[int], regroup: Regroup | None, apart: bool
     ) -> tuple[dict[str, NDArray[np.int16]], NDArray[np.uint8]]:
-        """Each weighed component alone and without noise, as traces x cycles; and the groups."""
+        """Each weighed component alone and without noise, as traces x cycles; and the groups.
+
+        `apart` tells the two registers of a cycle apart.
+        """
         options, bench = self.options, self.bench
         runs, groups = self.runs(start, stop)
         if regroup:
             groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys))
         buffer, parts = np.empty((bench.batch_traces, max(cycles) + 1), np.int16), {}
+
+        def recorded(batch: _native.Batch) -> NDArray[np.int16]:
+            samples = np.empty((len(groups), len(cycles)), np.int16)
+            for first in range(0, len(groups), len(buffer)):
+                rows = slice(first, first + len(buffer))
+                traces = buffer[: len(groups[rows])]
+                bench.entry.run(batch, start + first, runs.rows(rows), traces, to_end=False)
+                samples[rows] = traces[:, cycles]
+            return samples
+
         for name, weight in zip(_native.COMPONENTS, options.component_weights(), strict=True):
             if weight:
                 alone = dict.fromkeys(_native.COMPONENTS, 0) | {name: 1}
                 batch = bench.snapshot(CaptureOptions.within(options, noise=0, weights=alone))
-                parts[name] = np.empty((len(groups), len(cycles)), np.int16)
-                for first in range(0, len(groups), len(buffer)):
-                    rows = slice(first, first + len(buffer))
-                    traces = buffer[: len(groups[rows])]
-                    bench.entry.run(batch, start + first, runs.rows(rows), traces, to_end=False)
-                    parts[name][rows] = traces[:, cycles]
+                parts[name] = recorded(batch)
+                if name == "register" and apart:
+                    both, parts[name] = parts[name], recorded(batch.without_second_writes())
+                    parts[SECOND_REGISTER] = both - parts[name]
         return parts, groups

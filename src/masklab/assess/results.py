@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab.assess.battery import Sample, TvlaOptions
 from masklab.stats.inputs import Floats
@@ -20,6 +21,8 @@ HAZARDS = {
     "address": "address depends on a secret",
     "rng": "RNG read before it is ready",
 }
+#: Flat indices into a test's curve, the strongest first.
+LeakingSamples = NDArray[np.intp]
 
 
 def plain(value: Any) -> Any:
@@ -92,6 +95,13 @@ class Finding:
         return f"register {self.register}" if self.register else HAZARDS.get(component, component)
 
 
+class Capture(NamedTuple):
+    """One of the files or live captures that were tested together."""
+
+    info: Info
+    traces: int
+
+
 class ListedLine(NamedTuple):
     place: Place
     source: str
@@ -124,6 +134,8 @@ class TvlaResult:
     simulated_t: Floats | None = field(default=None, repr=False)
     #: What a replay found in users' code; None if there was none.
     _hazards: list[Finding] | None = field(default=None, repr=False)
+    _leaking: list[LeakingSamples] = field(default_factory=list, repr=False)
+    _captures: list[Capture] = field(default_factory=list, repr=False)
 
     @property
     def findings(self) -> list[Finding]:
@@ -157,7 +169,14 @@ class TvlaResult:
         return replace(self, tests=tests)
 
     def _doubted_unless_leak(self, reason: str) -> "TvlaResult":
-        return self if self.verdict == LEAK else self._doubted(reason)
+        """No test passes, but what leaks still does."""
+        tests = [
+            test
+            if test.verdict == LEAK
+            else replace(test, verdict=INCONCLUSIVE, two_halves=INCONCLUSIVE, reason=reason)
+            for test in self.tests
+        ]
+        return replace(self, tests=tests, warnings=[*self.warnings, reason])
 
     def as_dict(self) -> dict[str, Any]:
         summary = {

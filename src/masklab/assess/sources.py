@@ -1,5 +1,6 @@
 """Runs an analysis on whatever a user names: trace sets, trace files or a statistics file."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,12 +24,25 @@ class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
         True, description="Trace leaks to their lines, by replaying the file's ELF."
     )
 
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        if self.specific:
+            yield ["group_at"], "on a specific test, which makes its own groups"
+
 
 def statistics_file(sources: Sources) -> Path | None:
     first, *others = as_list(sources)
     if others or isinstance(first, TraceSet) or not stored.holds_statistics(Path(first)):
         return None
     return Path(first)
+
+
+def require_no_reading(path: Path, options: ReadOptions) -> None:
+    """Of a statistics file."""
+    given = options.model_dump(exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields})
+    if given:
+        raise InputError(
+            f"{path} holds statistics and no traces, so '{next(iter(given))}' cannot apply to it."
+        )
 
 
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
@@ -40,10 +54,7 @@ def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     if (path := statistics_file(sources)) is None:
         with borrowed(sources, request) as traces:
             return tvla(traces, TvlaOptions.within(request), request.engine)
-    for name in request.model_dump(
-        exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields}
-    ):
-        raise InputError(f"{path} holds statistics and no traces, so '{name}' cannot apply to it.")
+    require_no_reading(path, request)
     assessment = stored.load(path, TvlaOptions.within(request))
     result = assessment.result()
     notes = unfinished(path.name, assessment.count, assessment.info.settings["traces"])

@@ -19,7 +19,7 @@ GROUP = "statistics"
 
 
 def _sums(assessment: Assessment) -> Iterator[tuple[str, Any]]:
-    for half, tests in zip(("even", "odd"), assessment.halves, strict=True):
+    for half, tests in zip(("even", "odd"), assessment.sums.halves, strict=True):
         for name, test in tests.items():
             test._prepare(assessment.samples)
             for group, sums in zip(("fixed", "random"), test._groups, strict=True):
@@ -48,6 +48,7 @@ def save(assessment: Assessment, path: Path) -> None:
         stored["history"] = assessment.history
         stored["drift"] = assessment.health.drift
         stored["clipping"] = assessment.health.clipping
+        assessment.checks.save(stored)
         for name, sums in _sums(assessment):
             stored.create_group(name).attrs["count"] = sums.count
             stored[name].update(sums.arrays())
@@ -72,12 +73,15 @@ def load(path: Path, wanted: TvlaOptions, total: int | None = None) -> Assessmen
     with reading(path), hdf5.open_file(path) as file:
         stored, info = file[GROUP], header.read(file)
         samples, total = int(stored.attrs["samples"]), total or info.settings["traces"]
-        assessment = Assessment(path.name, info, samples, total, options)
+        assessment = Assessment(
+            path.name, info, samples, total, options, info.origin != "simulated"
+        )
         assessment.count = int(stored.attrs["traces"])
         columns = [0, 1, *(2 + held.tests.index(test) for test in options.tests)]
         assessment.history = stored["history"][:][:, columns]
         assessment.health.drift = stored["drift"][:]
         assessment.health.clipping = stored["clipping"][:]
+        assessment.checks.load(stored, assessment.count)
         for name, sums in _sums(assessment):
             sums.count = int(stored[name].attrs["count"])
             for part, array in sums.arrays().items():

@@ -1,19 +1,57 @@
 """From t-values to verdicts and findings. In doubt, never "none-detected"."""
 
-import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from masklab.assess.battery import Test, TvlaOptions
-from masklab.assess.results import INCONCLUSIVE, LEAK, NONE_DETECTED, Finding, OrderTest
+from masklab.assess.battery import Test
+from masklab.assess.results import (
+    INCONCLUSIVE,
+    LEAK,
+    NONE_DETECTED,
+    Finding,
+    LeakingSamples,
+    OrderTest,
+)
+from masklab.assess.screening.doubt import raised_threshold
+from masklab.assess.screening.interleaving import beyond_the_bench
+from masklab.assess.screening.screen import Screening
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Info
 
 TWO_HALVES_THRESHOLD = 4.5
-#: In the smaller group. Below this, even a large t may be chance.
-FEWEST_TRACES = 10
-FINDINGS_PER_TEST = 20
-BEFORE_PLAINTEXT = r"keyschedule|mask|nonce|ad\d|adsum|smn|keystream"
+#: In the smaller group, at order 1 and at the others. Below that, even a large t may be chance.
+FEWEST_TRACES, FEWEST_ABOVE_ORDER_1 = 10, 50
+FINDINGS_PER_TEST, KEPT_SAMPLES = 20, 20_000
+#: The cautious t differs a little from t by chance alone, so it need reach only this part of
+#: the threshold.
+CAUTION = 0.98
+UNSTEADY_PART = 0.01
+UNRELIABLE = (
+    "|t| passes the threshold, but with noise so coarse or skewed, or groups so unequal, chance "
+    "could do that; take more traces, in equal groups and with more gain"
+)
+
+
+@dataclass
+class Evidence:
+    """What one test has found."""
+
+    test: Test
+    curve: Floats
+    #: Gives the cautious curve, which is needed only where the other passes the threshold.
+    cautious: Callable[[], Floats]
+    #: The curves of the even and the odd traces, if both have both groups.
+    halves: list[Floats]
+    #: The traces of each group that the test's power rests on.
+    counts: tuple[int, int]
+    #: Tails so many times heavier than Gaussian ones take as many times the traces.
+    tails: float
+    #: The groups' means, for a test of order 1.
+    means: tuple[Floats, Floats] | None = None
+    #: Signs of a leak that the curve does not confirm.
+    hints: list[str] = field(default_factory=list)
 
 
 def traces_needed(order: int) -> int:
@@ -21,64 +59,84 @@ def traces_needed(order: int) -> int:
     return int(50 * 4 ** (order - 1))
 
 
-def _strength(curve: Floats) -> Floats:
+def strength_of(curve: Floats) -> Floats:
     return np.nan_to_num(np.abs(curve), nan=-1.0, posinf=np.inf)
 
 
 def peak(curve: Floats) -> tuple[float, int]:
     """The largest |t|, or 0 where no sample gives evidence, and its flat index."""
-    strength = _strength(curve)
+    strength = strength_of(curve)
     return max(float(strength.max()), 0.0), int(strength.argmax())
 
 
 def judge(
-    test: Test,
-    curve: Floats,
-    halves: list[Floats],
-    limit: float,
-    counts: tuple[int, int],
-    tails: float,
-) -> OrderTest:
-    """Tails so many times heavier than Gaussian ones take as many times the traces."""
+    evidence: Evidence, limit: float, screening: Screening
+) -> tuple[OrderTest, LeakingSamples]:
+    test, curve, counts = evidence.test, evidence.curve, evidence.counts
     (max_t, index), needed = peak(curve), traces_needed(test.order or 2)
-    effect, reason = test.effect((counts[0] / tails, counts[1] / tails), limit), None
-    if min(counts) < (FEWEST_TRACES if max_t > limit else needed):
+    effect = test.effect((counts[0] / evidence.tails, counts[1] / evidence.tails), limit)
+    doubts = [doubt.reason for doubt in screening.doubts + screening.turns]
+    leaking = _leaking(evidence, limit, screening) if max_t > limit else np.empty(0, np.intp)
+
+    reason, fewest = None, FEWEST_TRACES if test.order == 1 else FEWEST_ABOVE_ORDER_1
+    if min(counts) < (fewest if max_t > limit else needed):
         reason = f"too few traces: this test needs {needed:,} in each group"
     elif np.isnan(curve).all():
         reason = "no sample varies in both groups"
-    elif effect is None and max_t <= limit:
-        reason = "too few traces: even a leak without noise could be missed"
-    verdict = INCONCLUSIVE if reason else LEAK if max_t > limit else NONE_DETECTED
+    elif not len(leaking):
+        reason = next(iter([*doubts, *[UNRELIABLE] * (max_t > limit), *evidence.hints]), None)
+        if reason is None and effect is None:
+            reason = "too few traces: even a leak without noise could be missed"
+    verdict = INCONCLUSIVE if reason else LEAK if len(leaking) else NONE_DETECTED
 
-    two_halves = INCONCLUSIVE
-    if halves and min(counts) >= 2 * FEWEST_TRACES:
-        agreed = np.maximum(np.minimum(*halves), -np.maximum(*halves))
-        if (agreed > TWO_HALVES_THRESHOLD).any():
-            two_halves = LEAK
-        elif min(counts) >= 2 * needed and not np.isnan(agreed).all():
-            two_halves = NONE_DETECTED
+    two_halves = _two_halves(evidence.halves, counts, needed)
+    if verdict == INCONCLUSIVE and (doubts or max_t > limit):
+        two_halves = INCONCLUSIVE
     sample = test.sample(curve, index)
-    return OrderTest(
+    outcome = OrderTest(
         test.kind, test.label, test.order, max_t, sample, limit, verdict, two_halves, effect, reason
     )
+    return outcome, leaking[: KEPT_SAMPLES * (verdict == LEAK)]
+
+
+def _leaking(evidence: Evidence, limit: float, screening: Screening) -> LeakingSamples:
+    """Those whose t neither the shape of the noise nor any doubt explains."""
+    curve, limit = evidence.curve, raised_threshold(limit, screening.doubts)
+    strength = strength_of(curve)
+    stands = (strength > limit) & (strength_of(evidence.cautious()) > CAUTION * limit)
+    if screening.turns:
+        stands &= strength_of(beyond_the_bench(curve, evidence.means)) > limit
+        # Where more samples drift than chance allows, the bench does, and any of them may.
+        unsteady = np.atleast_1d(screening.unsteady)
+        stands &= unsteady.sum() <= 1 + unsteady.size * UNSTEADY_PART
+        stands &= ~unsteady if unsteady.shape == stands.shape else True
+    leaking = np.flatnonzero(stands)
+    return leaking[np.argsort(-strength.ravel()[leaking], kind="stable")]
+
+
+def _two_halves(halves: list[Floats], counts: tuple[int, int], needed: int) -> str:
+    if not halves or min(counts) < 2 * FEWEST_TRACES:
+        return INCONCLUSIVE
+    agreed = np.maximum(np.minimum(*halves), -np.maximum(*halves))
+    if (agreed > TWO_HALVES_THRESHOLD).any():
+        return LEAK
+    can_tell = min(counts) >= 2 * needed and not np.isnan(agreed).all()
+    return NONE_DETECTED if can_tell else INCONCLUSIVE
 
 
 def findings(
-    options: TvlaOptions,
-    outcomes: list[OrderTest],
+    tests: list[Test],
     curves: list[Floats],
+    leaking: list[LeakingSamples],
     info: Info,
     most: int = FINDINGS_PER_TEST,
 ) -> list[Finding]:
     found = []
-    for test, outcome, curve in zip(options.tests, outcomes, curves, strict=True):
-        if outcome.verdict == LEAK:
-            strength = _strength(curve).ravel()
-            leaking = np.flatnonzero(strength > outcome.threshold)
-            for index in leaking[np.argsort(-strength[leaking], kind="stable")[:most]]:
-                sample = test.sample(curve, int(index))
-                region = info.region_at(sample if isinstance(sample, int) else sample[-1])
-                found.append(Finding(float(strength[index]), test.order, sample, region))
+    for test, curve, indices in zip(tests, curves, leaking, strict=True):
+        for index in indices[:most]:
+            sample = test.sample(curve, int(index))
+            region = info.region_at(sample if isinstance(sample, int) else sample[-1])
+            found.append(Finding(abs(float(curve.flat[index])), test.order, sample, region))
     return sorted(found, key=lambda finding: -(finding.t or 0))
 
 
@@ -91,32 +149,3 @@ def caveat(info: Info) -> str | None:
             "The gadget was hardened against this same leakage model. It is unverified on silicon."
         )
     return "The traces are simulated, so the verdict is unverified on silicon."
-
-
-def setup_warnings(info: Info, options: TvlaOptions) -> list[str]:
-    """Setups whose silence says nothing about the firmware."""
-    settings = info.settings
-    if options.specific and settings.get("plan") != "random":
-        return [
-            "A specific test wants --plan random: the fixed input fills one group, and shows "
-            "everywhere."
-        ]
-    if settings.get("plan") == "fixed-vs-fixed" and settings.get("fixed2") in (
-        None,
-        settings.get("fixed"),
-    ):
-        return [
-            "Both groups had the same input. That checks the bench and says nothing of the "
-            "firmware; give --fixed2 to compare two inputs."
-        ]
-    if (spread := info.scope.get("length_spread", 0)) > settings.get("samples_per_cycle", 1):
-        return [
-            f"The region's length varied by {spread} samples from run to run, which blurs leaks. "
-            "The firmware probably waits for the RNG: lower --clock, or take a shorter region."
-        ]
-    if settings.get("layout") and settings.get("key") and settings.get("vary") == "plaintext":
-        return ["The key was fixed, so a leak of the key alone cannot show. Try --vary both too."]
-    last = str(settings.get("region")).lower().rpartition("..")[2].strip()
-    if re.match(BEFORE_PLAINTEXT, last) and settings.get("vary") == "plaintext":
-        return [f"Nothing up to the end of {last} sees the plaintext. Test it with --vary key."]
-    return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated
 
 import numpy as np
@@ -12,8 +12,12 @@ from masklab import ciphers, cluster, progress
 from masklab.assess.checkpoints import checkpoints
 from masklab.assess.engine import EngineOptions
 from masklab.assess.health import Health
+from masklab.assess.screening.repeats import Repeats
+from masklab.assess.screening.screen import Screen, can_be_screened
+from masklab.assess.screening.sketch import fingerprints
+from masklab.attack import ties
 from masklab.attack.evidence import readings
-from masklab.attack.keys import ENUMERATED_KEYS, best_key, fitting, true_subkeys
+from masklab.attack.keys import ENUMERATED_KEYS, Witnesses
 from masklab.attack.products import centred_products
 from masklab.attack.results import CpaResult
 from masklab.attack.success import ExperimentOptions, success_curve
@@ -22,7 +26,7 @@ from masklab.errors import InputError
 from masklab.interop.engines import LascarCorrelation
 from masklab.options import BuildOptions
 from masklab.stats.correlation import ClassCorrelation, require_sums_fit
-from masklab.stats.inputs import Floats
+from masklab.stats.inputs import Floats, checked_traces
 from masklab.stats.ranking import best_keys, log2_rank
 from masklab.traces.base import Batch, TraceSet
 from masklab.traces.views import Mapped
@@ -45,7 +49,7 @@ def require_fit(cipher: Attackable, samples: int) -> None:
     require_sums_fit(layer.columns, len(layer.gates), samples)
 
 
-def find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
+def find_cipher(traces: TraceSet, witnesses: Witnesses, name: str | None) -> Attackable:
     settings = traces.info.settings
     if name:
         cipher = ciphers.attackable(BuildOptions.parse({"target": name}).bare_cipher)
@@ -60,11 +64,7 @@ def find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
         return ciphers.find_attackable(settings["target"])
     able = [cipher for cipher in ciphers.registry().values() if isinstance(cipher, Attackable)]
     for cipher in able:
-        if (
-            first.key is not None
-            and first.key.shape[1] == cipher.key_bytes
-            and len(fitting(cipher, first.key, first))
-        ):
+        if witnesses.tell_of(cipher):
             return cipher.for_other_firmware()
     raise InputError(
         f"{traces.name} does not name its cipher. Give --target: "
@@ -72,9 +72,9 @@ def find_cipher(traces: TraceSet, first: Batch, name: str | None) -> Attackable:
     )
 
 
-def input_name(traces: TraceSet, first: Batch, cipher: Attackable) -> str:
+def input_name(traces: TraceSet, witnesses: Witnesses, cipher: Attackable) -> str:
     name = "ciphertext" if traces.info.settings.get("decrypt") else "plaintext"
-    if name not in traces.arrays or first.arrays()[name].shape[1] != cipher.block_bytes:
+    if name not in traces.arrays or witnesses.batch.arrays()[name].shape[1] != cipher.block_bytes:
         raise InputError(
             f"{traces.name} has no {name} of {cipher.block_bytes} bytes, which {cipher.name} "
             f"needs. Say where it lies with --{name}-at, or change --target."
@@ -104,35 +104,53 @@ class Attack:
     """The stored key is used for `truth` alone, and that only for ranks."""
 
     def __init__(self, traces: TraceSet, options: CpaOptions) -> None:
-        self._options, self.first = options, traces.read(0, 1)
-        self.cipher = find_cipher(traces, self.first, options.target)
+        self._options, self.witnesses = options, Witnesses(traces)
+        self.cipher = find_cipher(traces, self.witnesses, options.target)
         self.decrypt = bool(traces.info.settings.get("decrypt"))
-        self._input = input_name(traces, self.first, self.cipher)
+        self._input = input_name(traces, self.witnesses, self.cipher)
         if traces.info.settings.get("vary", "plaintext") != "plaintext":
             raise InputError(f"The key varies in {traces.name}. CPA needs --vary plaintext.")
         self.traces = (
             traces if options.order == 1 else centred_products(traces, self.cipher, options.order)
         )
         self._regions = {} if traces.info.settings.get("layout") else traces.info.regions
-        self.truth = true_subkeys(self.cipher, self.first, self.decrypt)
+        self.truth = self.witnesses.true_subkeys(self.cipher, self.decrypt)
         self.ranks: dict[str, list[tuple[int, float]]] = {}
         self.health = Health(len(traces), self.traces.info.code_range)
-        self.key_varies = False
+        #: The traces whose stored key is not the usual one, as far as they were seen.
+        self._other_keys = 0
+        self._repeats = Repeats(may_lack_noise=True)
+        self._screen: Screen | None = None
+        self._tie_notes: list[str] = []
 
     def candidates(self, earlier: list[Bytes]) -> Iterator[Bytes]:
         """Batches of whole keys, the likeliest first."""
         tables = self._attack_layer(self.cipher.layer(earlier, self.decrypt), len(earlier))
-        if len(earlier) + 1 == self.cipher.attack_layers:
-            for scores in tables:
-                yield self.cipher.keys_from(
-                    earlier, best_keys(scores, ENUMERATED_KEYS), self.decrypt
-                )
-        else:
-            for scores in tables[:FOLLOWED_READINGS]:
+        for scores in tables:
+            if len(earlier) + 1 == self.cipher.attack_layers:
+                best = best_keys(scores, ENUMERATED_KEYS)
+                yield self.cipher.keys_from(earlier, best, self.decrypt)
+            else:
                 yield from self.candidates([*earlier, scores.argmax(axis=1).astype(np.uint8)])
 
+    def _readings(
+        self, sums: ClassCorrelation | LascarCorrelation, layer: Layer, index: int
+    ) -> list[Floats]:
+        """Those that the attack follows up. Only a ciphertext can choose among several."""
+        tables = ties.with_signs(readings(sums, layer), sums, layer)
+        if not self.can_verify:
+            return tables[:1]
+        return tables if index + 1 == self.cipher.attack_layers else tables[:FOLLOWED_READINGS]
+
+    @cached_property
+    def can_verify(self) -> bool:
+        cipher = self.cipher
+        subkeys = cipher.subkeys(cipher.example(False).keys[:, : cipher.key_bytes], self.decrypt)
+        keys = cipher.keys_from(subkeys[:-1], subkeys[-1][None], self.decrypt)
+        return keys.shape[1] == cipher.key_bytes and not self.witnesses.why_not_verifiable(cipher)
+
     def _sums(
-        self, layer: Layer, traces: TraceSet, stops: list[int]
+        self, layer: Layer, traces: TraceSet, stops: list[int], is_first_pass: bool = False
     ) -> Iterator[ClassCorrelation | LascarCorrelation]:
         """After each piece of the traces."""
         traces = _within(traces, layer.name)
@@ -148,25 +166,40 @@ class Attack:
         for start, stop in traces._spans(0, stops):
             batch = traces.read(start, stop)
             sums.update(batch.traces, layer.known_inputs(batch.arrays()[self._input]))
-            self.health.update(batch, stop)
-            self.key_varies |= bool(np.any(batch.key != self.first.key))
+            if is_first_pass:
+                self._inspect(batch, start)
             yield sums
+
+    def _inspect(self, batch: Batch, start: int) -> None:
+        """Faults of the bench are a likely cause where an attack fails."""
+        traces, count = self.traces, len(batch.traces)
+        self.health.update(batch, start + count)
+        usual = self.witnesses.key
+        if batch.key is not None and usual is not None:
+            self._other_keys += np.count_nonzero(fingerprints(batch.key) != fingerprints(usual))
+        if self._options.order == 1 and not traces._travels and can_be_screened(traces.info):
+            samples = batch.traces.shape[1]
+            self._screen = self._screen or Screen(
+                traces.info, samples, 0, len(traces), self._repeats
+            )
+            rows = checked_traces(batch.traces, None, start)
+            self._screen.update(rows, np.zeros(count, bool), start, batch.traces.dtype)
 
     def _attack_layer(self, layer: Layer, index: int) -> list[Floats]:
         total, ranks = len(self.traces), []
         stops = checkpoints(total, FIRST_CHECKPOINT) if self.truth else [total]
         with progress.bar(f"CPA {layer.name}", total) as advance:
-            for sums in self._sums(layer, self.traces, stops):
+            for sums in self._sums(layer, self.traces, stops, is_first_pass=index == 0):
                 if sums.count in stops:
-                    tables = readings(sums, layer)
-                    ranks += (
-                        [(sums.count, log2_rank(tables[0], self.truth[index]))]
-                        if self.truth
-                        else []
-                    )
+                    tables = self._readings(sums, layer, index)
+                    if self.truth:
+                        truth = self.truth[index]
+                        ranks.append((sums.count, log2_rank(_nearest(tables, truth), truth)))
                 advance(sums.count, "")
-        if ranks:
+        # A later layer is attacked again for each reading of the one before, and the best counts.
+        if ranks and ranks[-1][1] < self.ranks.get(layer.name, [(0, np.inf)])[-1][1]:
             self.ranks[layer.name] = ranks
+        self._tie_notes = self._tie_notes or ties.notes(tables[0])
         return tables
 
     def first_layer_scores(
@@ -175,13 +208,19 @@ class Attack:
         layer = self.cipher.layer([], self.decrypt)
         for sums in self._sums(layer, traces, stops):
             if sums.count in stops:
-                yield sums.count, readings(sums, layer)[0]
+                yield sums.count, _nearest(self._readings(sums, layer, 0), self.truth[0])
 
-    def warnings(self, key: str, verified: bool) -> list[str]:
+    def warnings(self, key: str, fitting_keys: int) -> list[str]:
         cipher, notes = self.cipher, self.traces.warnings() + self.health.warnings()
         needed = [f"{name}.sbox" for name in cipher.attacked_rounds(self.decrypt)]
-        if self.key_varies:
+        verified = fitting_keys > 0
+        if self.witnesses.batch.key is not None and self.witnesses.key is None:
             notes.append("The stored key differs between traces. CPA needs one key throughout.")
+        elif self._other_keys:
+            notes.append(
+                f"The stored key differs in {self._other_keys:,} of the traces. Ranks are of the "
+                "key that the others have."
+            )
         if not verified and self._regions and not self._regions.keys() >= set(needed):
             notes.append(f"CPA on {cipher.label} needs --region {cipher.attack_region}.")
         if len(key) < 2 * cipher.key_bytes:
@@ -190,11 +229,24 @@ class Attack:
                 f"round keys that enter {' and '.join(needed)}: "
                 f"{4 * len(key)} bits, where the key has {8 * cipher.key_bytes}."
             )
-        elif self.first.plaintext is None or self.first.ciphertext is None:
-            notes.append("The key cannot be verified: that takes a plaintext and its ciphertext.")
-        elif not cipher.can_encrypt:
-            notes.append("The key cannot be verified: that takes a reference in the target file.")
+        else:
+            notes += self.witnesses.warnings(cipher, fitting_keys)
+        if not verified:
+            notes += self._tie_notes
+        if not verified and self._screen:
+            doubts = self._screen.result(self.traces._numbers).doubts
+            notes += [doubt.reason for doubt in doubts + self._repeats.doubts(self.traces._numbers)]
         return notes
+
+
+def _nearest(tables: list[Floats], truth: Bytes) -> Floats:
+    """The reading in which the true key does best. The attack tries all, so that one counts."""
+
+    def distance(scores: Floats) -> float:
+        as_good = scores >= scores[np.arange(len(truth)), truth][:, None]
+        return float(np.log(as_good.sum(axis=1)).sum())
+
+    return min(tables, key=distance)
 
 
 def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
@@ -203,7 +255,7 @@ def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
     success = success_curve(
         attack.first_layer_scores, attack.traces, truth, options.experiments, FIRST_CHECKPOINT
     )
-    key, verified = best_key(attack.cipher, attack.candidates([]), attack.first)
+    key, fitting_keys = attack.witnesses.best_key(attack.cipher, attack.candidates([]))
     return CpaResult(
         name=traces.name,
         info=traces.info,
@@ -212,8 +264,9 @@ def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
         target=attack.cipher.name,
         traces=len(traces),
         key=key,
-        verified=verified,
+        verified=fitting_keys > 0,
         ranks=attack.ranks,
         success=success,
-        warnings=attack.warnings(key, verified),
+        warnings=attack.warnings(key, fitting_keys),
+        _is_verifiable=attack.can_verify,
     )

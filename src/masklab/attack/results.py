@@ -15,7 +15,7 @@ class Success:
     """Of the first round's key, over several experiments with this many traces each."""
 
     traces: int
-    #: How often the whole of it ranks first.
+    #: How often the whole of it ranks first, in a reading of the evidence that the attack tries.
     success_rate: Estimate
     #: The mean rank of a column's bits of it, from 1.
     guessing_entropy: Estimate
@@ -30,7 +30,7 @@ class AttackResult:
     traces: int
     #: The best guess, in hex.
     key: str | None
-    #: Whether that key encrypts a stored plaintext to its ciphertext.
+    #: Whether that key encrypts the stored plaintexts to their ciphertexts.
     verified: bool
     #: For each attacked round, pairs of trace count and log2 of the true round key's rank.
     #: Empty without a stored key.
@@ -43,7 +43,7 @@ class AttackResult:
         values = {
             item.name: getattr(self, item.name)
             for item in fields(self)
-            if item.name not in ("name", "info")
+            if item.name not in ("name", "info") and not item.name.startswith("_")
         }
         return dict(
             plain(
@@ -58,6 +58,16 @@ class AttackResult:
 class CpaResult(AttackResult):
     engine: str
     order: int
+    #: Whether a right guess would have been verified.
+    _is_verifiable: bool = field(default=True, repr=False)
+
+    @property
+    def _outcome(self) -> str:
+        if self.verified:
+            return "key found"
+        if self.ranks and all(ranks[-1][1] == 0 for ranks in self.ranks.values()):
+            return "key ranks first"
+        return "key not found" if self._is_verifiable or self.ranks else "guess not verifiable"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Runs an attack on whatever a user names: trace sets or trace files."""
 
+from collections.abc import Iterable, Iterator
+
 from pydantic import Field
 
 from masklab.attack.cpa import CpaOptions, cpa
@@ -10,11 +12,16 @@ from masklab.attack.templates import template_attack
 from masklab.traces.opening import ReadOptions, Sources, borrowed
 
 
-class CpaRequest(ReadOptions, CpaOptions):
+class _AttackReading(ReadOptions):
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield ["group_at"], "on an attack, which has no groups"
+
+
+class CpaRequest(_AttackReading, CpaOptions):
     pass
 
 
-class SnrRequest(ReadOptions):
+class SnrRequest(_AttackReading):
     target: str | None = Field(None, description="The cipher, for files that do not name it.")
 
 

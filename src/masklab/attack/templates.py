@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from masklab import ciphers, cluster, compute, progress
 from masklab.assess.checkpoints import checkpoints
-from masklab.attack.keys import ENUMERATED_KEYS, best_key, true_subkeys
+from masklab.attack.keys import ENUMERATED_KEYS, WITNESSES, Witnesses
 from masklab.attack.points import SCREENED_TRACES, points_of_shares
 from masklab.attack.results import TemplateResult
 from masklab.attack.success import ExperimentOptions, success_curve
@@ -187,11 +187,18 @@ class Grades:
             )
 
 
+def _overlap(profile: TraceSet, traces: TraceSet) -> bool:
+    """By their first traces, of which blank ones tell nothing."""
+    starts = (each.read(0, min(WITNESSES, each._batch_traces)).traces for each in (profile, traces))
+    ours, theirs = ({row.tobytes() for row in rows if (row != row[0]).any()} for rows in starts)
+    return len(ours & theirs) > len(theirs) / 2
+
+
 def template_attack(
     profile: TraceSet, traces: TraceSet, options: ExperimentOptions
 ) -> TemplateResult:
-    first = traces.read(0, 1)
-    if np.array_equal(first.traces, profile.read(0, 1).traces):
+    first, witnesses = traces.read(0, 1), Witnesses(traces)
+    if _overlap(profile, traces):
         raise InputError(
             "The traces are those of the profile, on which any template does well. Capture "
             "others, with another seed."
@@ -205,7 +212,7 @@ def template_attack(
         and "plaintext" in traces.arrays
         and traces.info.settings.get("vary", "plaintext") == "plaintext"
     ):
-        truth = next(iter(true_subkeys(cipher, first, False)), None)
+        truth = next(iter(witnesses.true_subkeys(cipher, False)), None)
         success = success_curve(templates.scores, traces, truth, options.experiments, 1)
         curve = list(templates.scores(traces, checkpoints(len(traces), 1)))
         ranks = (
@@ -214,11 +221,10 @@ def template_attack(
             else {"round1": [(count, log2_rank(scores, truth)) for count, scores in curve]}
         )
         if cipher.attack_layers == 1:
-            key, verified = best_key(
-                cipher,
-                [cipher.keys_from([], best_keys(curve[-1][1], ENUMERATED_KEYS), False)],
-                first,
-            )
+            guesses = cipher.keys_from([], best_keys(curve[-1][1], ENUMERATED_KEYS), False)
+            key, fitting_keys = witnesses.best_key(cipher, [guesses])
+            verified = fitting_keys > 0
+            notes += witnesses.warnings(cipher, fitting_keys)
         else:
             notes.append(
                 f"One round of {cipher.name} gives only part of its key, so none is named."
@@ -226,6 +232,7 @@ def template_attack(
     else:
         notes.append(
             "No key was sought: that takes round 1, the plaintexts and one key throughout."
+            + " So the option 'experiments' has no effect." * bool(options.experiments)
         )
     state = np.packbits(np.logical_xor.reduce([odds[0] < 0 for odds in templates.log_odds(first)]))
     return TemplateResult(

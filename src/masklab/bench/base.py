@@ -45,6 +45,8 @@ class Bench(ABC):
         self.span = self.survey.find(options.region)
         #: Faults that were retried, by kind.
         self.retries: Counter[str] = Counter()
+        #: The address of the first instruction at which traces were seen to part.
+        self.branch: int | None = None
 
     @cached_property
     def profiled_round(self) -> int:

@@ -31,7 +31,7 @@ class EmulatedBench(Bench):
         self.entry = make_entry(elf, options, options.decrypt)
         run = tour(self.entry) if options.layout else survey(elf, options, options.decrypt)
         super().__init__(elf, options, run)
-        self.batch, self._has_warned = self.snapshot(options), False
+        self.batch = self.snapshot(options)
         offsets = self.survey.offsets(self.span)
         if options.has_own_code:
             offsets[-1] = self._room_for(offsets[-1])
@@ -103,9 +103,9 @@ class EmulatedBench(Bench):
         """Either would leak in a way that the samples do not show. In users' code that is a
         finding of `tvla`, and in ours a defect."""
         if self.options.has_own_code:
-            if outcome.recorded_varying_flow is not None and not self._has_warned:
-                self._has_warned = True
-                where = self.elf.describe(outcome.recorded_varying_flow)
+            if outcome.recorded_varying_flow is not None and self.branch is None:
+                self.branch = outcome.recorded_varying_flow
+                where = self.elf.describe(self.branch)
                 progress.console.print(f"Warning: control flow depends on the data at {where}.")
             return
         varying = {"Control flow": outcome.varying_flow, "An address": outcome.varying_address}

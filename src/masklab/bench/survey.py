@@ -54,6 +54,9 @@ class Survey:
     def cycles(self, span: Span) -> int:
         return self.markers[span.last].cycles - self.markers[span.first].cycles
 
+    def region_cycles(self) -> dict[str, int]:
+        return {name: self.cycles(span) for name, span in self.regions.items()}
+
     def offsets(self, span: Span) -> list[int]:
         """The cycle at which each marker of the span lies within it."""
         return [self.cycles(Span(span.first, last)) for last in range(span.first, span.last + 1)]

@@ -1,5 +1,6 @@
 """The regions of a user's firmware, which has no markers: its functions and labels, as they run."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +13,23 @@ from masklab.toolchain.elf import Symbol
 
 #: What gets a name: visits to one address, visits in all, and symbols at one address.
 NAMED_VISITS, MOST_VISITS, MOST_ALIASES = 64, 4096, 4
-Counts = tuple[int, int, int, int]
+
+
+class Counts(NamedTuple):
+    cycles: int
+    instructions: int
+    random_words: int
+    stack: int
+
+
+class Visit(NamedTuple):
+    address: int
+    #: By a call, and not by a jump or by running on.
+    is_called: bool
+    entered: Counts
+    returned: Counts | None
+    #: The cycles until the next symbol or return.
+    stretch: int
 
 
 class Bound(NamedTuple):
@@ -31,6 +48,23 @@ class Tour(Survey):
     bounds: list[Bound]
     #: The regions that are no functions.
     labels: frozenset[str]
+    #: Of each label, and of the visits that have no name of their own, as in `step#65-640`.
+    other_cycles: dict[str, int]
+
+    def region_cycles(self) -> dict[str, int]:
+        return super().region_cycles() | self.other_cycles
+
+    def _named(self, name: str) -> Span:
+        symbol, _, number = name.partition("#")
+        for unnamed in self.other_cycles:
+            visits = re.fullmatch(rf"{re.escape(symbol)}#(\d+)-(\d+)", unnamed)
+            if visits and name not in self.regions and re.fullmatch(r"(\d+(-\d+)?)?", number):
+                raise InputError(
+                    f"There is no region '{name}': '{symbol}' runs {int(visits[2]):,} times, and "
+                    f"only the first {int(visits[1]) - 1} have names. Choose one of those, or a "
+                    "region around them all."
+                )
+        return super()._named(name)
 
     def find(self, region: str) -> Span:
         span = super().find(region)
@@ -50,13 +84,19 @@ class Tour(Survey):
 
     def window(self, span: Span) -> Window:
         """By events and not by cycles, so that it holds for a run that takes another path."""
-        before = self.whole.before + [self._arrivals(0, span.first)] * (span.first > 0)
+        before = self.whole.before + ([self._arrivals(0, span.first)] if span.first else [])
         if span.last == len(self.bounds) - 1:
             return Window(before, self.whole.during)
         last = self.bounds[span.last]
-        arrival = last.arrival if last.is_return else span.last
-        during = [self._arrivals(span.first, arrival)] * (arrival > span.first)
-        return Window(before, during + [Await("return")] * last.is_return)
+        if not last.is_return:
+            return Window(before, [self._arrivals(span.first, span.last)])
+        enter, leave = Await("enter"), Await("return")
+        if last.arrival < span.first:  # it starts within the function whose return ends it
+            entering = [self._arrivals(0, last.arrival), enter]
+            inside = self._arrivals(last.arrival, span.first)
+            return Window([*self.whole.before, *entering, inside], [leave])
+        during = [self._arrivals(span.first, last.arrival)] if last.arrival > span.first else []
+        return Window(before, [*during, enter, leave])
 
 
 def tour(entry: Entry) -> Tour:
@@ -68,35 +108,58 @@ def tour(entry: Entry) -> Tour:
         if symbol.is_code and len(symbols[symbol.address]) < MOST_ALIASES:
             symbols[symbol.address].append(symbol)
     with located_faults(elf):
-        ends, lowest_stack, visits = batch.tour(
-            entry.inputs(0, example).tobytes(), list(symbols), NAMED_VISITS
+        ends, lowest_stack, listed, unlisted = batch.tour(
+            entry.inputs(0, example).tobytes(), list(symbols), NAMED_VISITS, MOST_VISITS
         )
     if ends is None or ends[0][0] == ends[1][0]:
         raise InputError(f"{elf.name} runs nothing under its trigger. Raise it sooner.")
+    start, end = map(Counts._make, ends)
+    visits = [
+        Visit(
+            address, is_called, Counts._make(entered), returned and Counts._make(returned), cycles
+        )
+        for address, is_called, entered, returned, cycles in listed
+    ]
+    bounds, arrivals, returns = _bounds(start, end, visits, symbols)
+    called = {visit.address for visit in visits if visit.is_called}
 
-    visits = [visit for visit in visits if visit[2][0] < ends[1][0]][:MOST_VISITS]
-    events = [(entered, 1, number) for number, (_, _, entered, _) in enumerate(visits)]
-    for number, (address, is_called, _, returned) in enumerate(visits):
-        if returned and (is_called or any(each.is_function for each in symbols[address])):
-            events.append((returned, 0, number))
-    bounds, arrivals, returns = [Bound(ends[0], 0)], dict[int, int](), dict[int, int]()
+    def is_function(symbol: Symbol, is_called: bool) -> bool:
+        """Assembly may give a function no type, but it is still called."""
+        return symbol.is_function or (is_called and len(symbols[symbol.address]) == 1)
+
+    last, other_cycles = len(bounds) - 1, dict[str, int]()
+    regions, seen = {"all": Span(0, last)}, Counter[int]()
+    for number, visit in enumerate(visits):
+        seen[visit.address] += 1
+        for symbol in symbols[visit.address]:
+            name = symbol.name + f"#{seen[visit.address]}" * (seen[visit.address] > 1)
+            if name in regions:  # a static function of another file has that name too
+                name = f"{symbol.name}@{visit.address:x}{name.removeprefix(symbol.name)}"
+            if is_function(symbol, visit.is_called):
+                regions[name] = Span(arrivals[number], returns.get(number, last))
+            else:
+                regions[name] = Span(arrivals[number], arrivals[number] + 1)
+                other_cycles[name] = visit.stretch
+    labels = frozenset(other_cycles)
+    for address, count, to_return, stretches in unlisted:
+        for symbol in symbols[address]:
+            name = f"{symbol.name}#{seen[address] + 1}-{seen[address] + count}"
+            other_cycles[name] = to_return if is_function(symbol, address in called) else stretches
+    markers = [Marker(bound.address, True, *bound.counts, lowest_stack) for bound in bounds]
+    return Tour(markers, regions, entry.whole, bounds, labels, other_cycles)
+
+
+def _bounds(
+    start: Counts, end: Counts, visits: list[Visit], symbols: dict[int, list[Symbol]]
+) -> tuple[list[Bound], dict[int, int], dict[int, int]]:
+    """In the order of time; and for each visit, the index of its arrival and of its return."""
+    events = [(visit.entered, True, number) for number, visit in enumerate(visits)]
+    for number, visit in enumerate(visits):
+        is_function = visit.is_called or any(each.is_function for each in symbols[visit.address])
+        if visit.returned and is_function:
+            events.append((visit.returned, False, number))
+    bounds, arrivals, returns = [Bound(start, 0)], dict[int, int](), dict[int, int]()
     for counts, is_arrival, number in sorted(events):
         (arrivals if is_arrival else returns)[number] = len(bounds)
-        bounds.append(Bound(counts, visits[number][0], not is_arrival, arrivals[number]))
-    bounds.append(Bound(ends[1], 0))
-
-    end, labels = len(bounds) - 1, set()
-    regions, seen = {"all": Span(0, end)}, Counter[int]()
-    for number, (address, is_called, _, _) in enumerate(visits):
-        seen[address] += 1
-        for symbol in symbols[address]:
-            name = symbol.name + f"#{seen[address]}" * (seen[address] > 1)
-            # Assembly may give a function no type, but it is still called.
-            if symbol.is_function or (is_called and len(symbols[address]) == 1):
-                last = returns.get(number, end)
-            else:
-                last = arrivals.get(number + 1, end)
-                labels.add(name)
-            regions.setdefault(name, Span(arrivals[number], last))
-    markers = [Marker(bound.address, True, *bound.counts, lowest_stack) for bound in bounds]
-    return Tour(markers, regions, entry.whole, bounds, frozenset(labels))
+        bounds.append(Bound(counts, visits[number].address, not is_arrival, arrivals[number]))
+    return [*bounds, Bound(end, 0)], arrivals, returns

@@ -1,5 +1,6 @@
 """One capture to a file, which survives a crash and can be resumed."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,6 +27,11 @@ class CaptureRequest(TvlaOptions, CaptureOptions):
     watch: bool = Field(False, description="Run TVLA meanwhile, and show the running t.")
     stop_at_leak: bool = Field(False, description="Run TVLA meanwhile, and stop at a leak.")
     keep_traces: bool = Field(True, description="Store the traces, or else only TVLA's sums.")
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield from super()._idle_options()
+        if not self.dry_run:
+            yield ["scope"], "except in a dry run"
 
     @property
     def assessed(self) -> TvlaOptions | None:
@@ -81,9 +87,10 @@ def capture(path: Path | None, request: CaptureRequest, judge: bool = True) -> C
         earlier = resuming.read(path) if request.resume and path.exists() else None
         if earlier is None:
             refuse_existing(path, "Go on with it by --resume, or choose another name.")
-        with LiveCapture(earlier.with_seed(options) if earlier else options) as live:
+        with LiveCapture(earlier.with_its_draws(options) if earlier else options) as live:
             if earlier:
                 earlier.require_same(live, request.keep_traces, request.assessed)
+                earlier.require_right_outputs(live.options)
                 live.follow(earlier.info, earlier.samples)
             else:
                 live.connect()

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ from masklab.files import PathLike, packaged, read_toml
 from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, CaptureOptions
 from masklab.own import target_file
 from masklab.traces.opening import Ranges
-from masklab.validation import NUMBER, normal_name
+from masklab.validation import INTERNAL, NUMBER, normal_name
 
 MAX_RUNS = 1000
 
@@ -27,6 +27,11 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     traces: Annotated[int, NUMBER] = Field(
         0, ge=1, le=MAX_TRACES, description="How many traces to capture for each TVLA."
     )
+    fixed_inputs: Annotated[int, NUMBER] = Field(
+        1, ge=1, le=100, description="Repeat each run with so many drawn keys and fixed inputs."
+    )
+    #: Which of those this run has, from 1.
+    input: Annotated[int, INTERNAL] = 1
     cost: bool = Field(False, description="Also count ANDs, random words, cycles, RAM and code.")
     cpa_traces: Annotated[int, NUMBER] = Field(
         0, ge=0, le=MAX_TRACES, description="Also attack this many traces of random inputs."
@@ -56,6 +61,20 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     overlay: bool = Field(True, description="Lay measured t-curves over the emulator's.")
     exclude: Ranges = Field([], description="Traces for TVLA to leave out, as in 1000:2000.")
 
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield from super()._idle_options()
+        if not self.cpa_traces:
+            yield ("cpa_order", "cpa_region", "experiments"), "without cpa_traces"
+        if not self.traces:
+            tested = {
+                *TvlaOptions.model_fields,
+                "region",
+                "fixed_inputs",
+                "stop_at_leak",
+                "exclude",
+            }
+            yield sorted(tested), "without traces"
+
 
 @dataclass(frozen=True)
 class Config:
@@ -65,7 +84,7 @@ class Config:
     runs: list[RunOptions]
     #: The options that differ between runs.
     swept: list[str]
-    #: On the share counts that a cipher does not take.
+    #: On the share counts that a cipher does not take, and on options without effect.
     notes: list[str]
 
 
@@ -115,6 +134,8 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
             raise InputError(f"There is no table [{name}]. Put its options at the top of the file.")
         values[normal_name(name)] = value
     values |= {name: value for name, value in overrides.items() if value is not None}
+    if "input" in values:
+        raise InputError("There is no option 'input'. Did you mean 'fixed' or 'fixed_inputs'?")
     title = str(values.pop("title", stem))
     lists = {
         name: v
@@ -145,10 +166,26 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
                 "The option 'traces' is missing. Say how many to capture for TVLA. "
                 "Only a campaign that counts alone, with cost = true, needs none."
             )
+        if run.fixed_inputs > 1 and run.fixed and (run.key or not run.cipher.key_bytes):
+            raise InputError(
+                "fixed_inputs draws the fixed inputs, and these are given. Drop it, and make "
+                "fixed a list."
+            )
         runs += [] if run in runs else [run]
     runs, notes = _within_share_limits(runs)
+    if (count := sum(run.fixed_inputs for run in runs)) > MAX_RUNS:
+        raise InputError(f"That makes {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
+    runs = [
+        run.model_copy(update={"input": number})
+        for run in runs
+        for number in range(1, run.fixed_inputs + 1)
+    ]
+    # An option that some run of a sweep uses has its effect.
+    notes += [note for note in runs[0].idle() if all(note in run.idle() for run in runs)]
     swept = [
-        name for name in lists if any(getattr(run, name) != getattr(runs[0], name) for run in runs)
+        name
+        for name in (*lists, "input")
+        if any(getattr(run, name) != getattr(runs[0], name) for run in runs)
     ]
     return Config(title, stem, runs, swept, notes)
 

@@ -1,16 +1,21 @@
 """What a file says of the capture that began it, and whether another may go on with it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from masklab.assess import stored
 from masklab.assess.battery import TvlaOptions
-from masklab.errors import InputError
+from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
+from masklab.own.model import CHECKED_RUNS, OwnCipher
+from masklab.traces import plan
 from masklab.traces.base import Info
 from masklab.traces.live import LiveCapture
 from masklab.traces.stored import StoredTraces
+
+ALL_CHECKED = 4096
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,19 @@ class Earlier:
     #: The test whose sums the file holds; None if it holds traces.
     summed_for: TvlaOptions | None
 
-    def with_seed(self, options: CaptureOptions) -> CaptureOptions:
-        return (
-            options
-            if options.seed is not None
-            else CaptureOptions.within(options, seed=self.info.seed)
-        )
+    def with_its_draws(self, options: CaptureOptions) -> CaptureOptions:
+        """The seed, key and fixed input that are not given are the file's."""
+        drawn = {name: self.info.settings.get(name) for name in ("key", "fixed")}
+        drawn["seed"] = self.info.seed
+        if self.info.settings.get("target") != options.target:
+            drawn = {"seed": self.info.seed}  # `require_same` names that difference
+        wanted = {
+            name: v for name, v in drawn.items() if v != "" and getattr(options, name) is None
+        }
+        try:
+            return CaptureOptions.within(options, **wanted)
+        except InputError:
+            raise self._refusal("the size of its key or input has changed since", "Start") from None
 
     def require_same(
         self, live: LiveCapture, keep_traces: bool, assessed: TvlaOptions | None
@@ -59,6 +71,33 @@ class Earlier:
             raise self._refusal("the firmware or the compiler has changed since", "Start")
         if self.info.model_version != live.info.model_version:
             raise self._refusal("another version of the emulator began it", "Start")
+
+    def require_right_outputs(self, options: CaptureOptions) -> None:
+        """By the target file's reference, which may have come or changed since the capture."""
+        cipher = options.cipher
+        if not isinstance(cipher, OwnCipher) or not cipher.can_encrypt:
+            return
+        try:
+            if self.summed_for is None:
+                with StoredTraces(self.path) as traces:
+                    for start, stop in self._checked_rows():
+                        outputs = traces.read(start, stop).ciphertext
+                        runs = cipher.transcript(*plan.draw(options, start, stop)[:2], False)
+                        cipher.accept(runs, runs.ciphertext if outputs is None else outputs, start)
+            else:  # the outputs were not kept, but the emulator gives them again
+                emulated = options.model_copy(update={"bench": "emulator"})
+                with LiveCapture(emulated) as live:
+                    for span in self._checked_rows():
+                        live.read(*span)
+        except BenchError as error:
+            raise BenchError(f"{self.path} does not agree with the reference. {error}") from None
+
+    def _checked_rows(self) -> Iterator[tuple[int, int]]:
+        """About as many as a fresh capture checks: all of the first few thousand, and then some."""
+        start = 0
+        while start < self.count:
+            yield start, min(start + CHECKED_RUNS, self.count)
+            start += CHECKED_RUNS if start < ALL_CHECKED else ALL_CHECKED
 
     def _refusal(self, cause: str, remedy: str) -> InputError:
         return InputError(

@@ -29,7 +29,14 @@ class Sink(ABC):
         self.count = self.saved = 0
         self.assessment: Assessment | None = None
         if assessed:
-            self.assessment = Assessment(path.name, live.info, live.samples, len(live), assessed)
+            self.assessment = Assessment(
+                path.name,
+                live.info,
+                live.samples,
+                len(live),
+                assessed,
+                live.info.origin != "simulated",
+            )
 
     @abstractmethod
     def file_bytes(self) -> int: ...
@@ -82,10 +89,11 @@ class TraceSink(Sink):
         live, assessment = self.live, self.assessment
         for span in live._spans(self.count, assessment.checkpoints if assessment else [len(live)]):
             batch = live.read(*span)
-            self._appender.append(batch, live.bench.retries)
+            self._appender.append(batch, live.bench.retries, live.info.branch)
             self.count = self.saved = self._appender.count
             if assessment:
                 assessment.update(batch)
+                assessment.note_branch(live.info.branch)
             yield
 
     def close(self) -> None:

@@ -19,6 +19,8 @@ SAME_INPUT = "fixed against the same fixed"
 TVLA, CPA = "tvla", "cpa"
 #: However lax a campaign's α, a control that fails by chance must stay rare.
 CONTROL_ALPHA = 1e-5
+#: From one fixed input's seed to the next one's. No sweep of seeds is likely to meet those.
+SEED_STEP = 1_000_003 * 4
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: An
     keep = needs_traces or run.bench != "emulator" if run.keep_traces is None else run.keep_traces
     if needs_traces and not keep:
         raise InputError("exclude and engine work on kept traces. Drop keep_traces = false.")
-    seed = seed if run.seed is None else run.seed
+    seed = ((seed if run.seed is None else run.seed) + SEED_STEP * (run.input - 1)) % 2**63
     # On the emulator, the same seed would repeat the first control exactly.
     values = {"seed": seed ^ (role == AFTER), "keep_traces": keep, "resume": True}
     if keep and not run.stop_at_leak and role == TVLA:
@@ -94,7 +96,7 @@ def plan(config: Config, seed: int) -> list[Step]:
     steps = [*masks_off(BEFORE), control(SAME_INPUT, longest, plan="fixed-vs-fixed", fixed2=None)]
     for run in config.runs:
         steps.append(_step(TVLA, run, config.swept, seed))
-        if run.cpa_traces:
+        if run.cpa_traces and run.input == 1:
             attack = {
                 "plan": "random",
                 "traces": run.cpa_traces,

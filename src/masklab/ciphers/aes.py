@@ -87,8 +87,8 @@ class BytewiseAes128(Attackable):
         weights = np.unpackbits(outputs, axis=1).sum(axis=1, keepdims=True, dtype=float)
         return Layer("round1", lambda blocks: blocks, weights, columns=16, bitsliced=False)
 
-    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        return [round_keys(key)[-1 if decrypt else 0][0]]
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        return [round_keys(keys)[-1 if decrypt else 0]]
 
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         words = last.reshape(-1, 4, 4).copy()

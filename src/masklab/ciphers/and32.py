@@ -9,7 +9,6 @@ class And32(Cipher):
     key_bytes = block_bytes = 4
     directions = (False,)
     usual_vary = "both"
-    sparse_inputs = True
 
     def encrypt(self, keys: Bytes, blocks: Bytes) -> Bytes:
         return keys & blocks

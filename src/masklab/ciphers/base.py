@@ -64,8 +64,6 @@ class Cipher(ABC):
     directions: tuple[bool, ...] = (False, True)
     #: What a capture varies unless told.
     usual_vary: str = "plaintext"
-    #: Draw fixed inputs with few bits set. In small code, an average one would hide leaks.
-    sparse_inputs: bool = False
     #: False if only the firmware knows its outputs.
     can_encrypt: bool = True
 
@@ -112,7 +110,7 @@ def require_outputs(outputs: Bytes, expected: Bytes, first_index: int) -> None:
         raise BenchError(
             f"Trace {first_index + row} has a wrong output: the firmware gave "
             f"{outputs[row].tobytes().hex()} and the model {expected[row].tobytes().hex()}. "
-            "Mend the firmware; the batch was dropped."
+            "Mend the firmware or the model."
         )
 
 
@@ -141,8 +139,12 @@ class Attackable(Cipher):
         """The next layer to attack, given each earlier layer's subkeys, one for each column."""
 
     @abstractmethod
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        """The true subkeys of each attacked layer: keys x columns."""
+
     def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        """The true subkeys of each attacked layer."""
+        """The same for one key."""
+        return [rows[0] for rows in self.layer_keys(key.reshape(-1, self.key_bytes), decrypt)]
 
     @abstractmethod
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:

@@ -158,8 +158,8 @@ class Mysterion128(Bitsliced):
         gates = output_bits(INVERSE_SBOX if decrypt else SBOX)
         return Layer("round1", known_inputs, gates, columns=32, bitsliced=True)
 
-    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        return [(unmix(to_state(key)) if decrypt else to_state(key))[0]]
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        return [unmix(to_state(keys)) if decrypt else to_state(keys)]
 
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         return to_blocks(mix(last) if decrypt else last)

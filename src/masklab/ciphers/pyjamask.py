@@ -162,10 +162,10 @@ class Pyjamask(Bitsliced):
         name = f"round{len(earlier_subkeys) + 1}"
         return Layer(name, known_inputs, gates.T[:size].astype(float), columns=32, bitsliced=True)
 
-    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        states = [state[: self.rows] for state in key_states(key)]
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        states = [state[: self.rows] for state in key_states(keys)]
         states = [unmix(state) for state in reversed(states)] if decrypt else states
-        return [to_columns(state)[0] for state in states[: self.attack_layers]]
+        return [to_columns(state) for state in states[: self.attack_layers]]
 
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         found = [from_columns(subkeys, self.rows) for subkeys in (*earlier_subkeys, last)]

@@ -81,8 +81,8 @@ class Sboxes(Attackable):
             )
         return sliced_layer(np.array(self.table, np.uint8))
 
-    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        return [key.reshape(-1, BOXES)[0] & np.uint8(min(len(self.table), 256) - 1)]
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        return [keys & np.uint8(min(len(self.table), 256) - 1)]
 
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         return last

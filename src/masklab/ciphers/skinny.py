@@ -158,9 +158,9 @@ class Skinny(Attackable):
         name = self.attacked_rounds(decrypt)[len(earlier_subkeys)]
         return Layer(name, known_inputs, gates, columns=KEYED, bitsliced=True)
 
-    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        round_keys = self.round_keys(key)
-        return [round_keys[index][:, 0] for index in self._indices(decrypt)[:2]]
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        round_keys = self.round_keys(keys)
+        return [round_keys[index].T for index in self._indices(decrypt)[:2]]
 
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         cells = np.hstack(np.broadcast_arrays(*earlier_subkeys, last)).T

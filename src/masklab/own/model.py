@@ -66,7 +66,6 @@ def _in_words(rows: Bytes, least_bytes: int) -> Bytes:
 class OwnCipher(Attackable):
     attack_region = "all"
     directions = (False,)
-    sparse_inputs = True
 
     def __init__(self, name: str, layout: Layout) -> None:
         self.name, self.layout = name, layout
@@ -141,8 +140,8 @@ class OwnCipher(Attackable):
         weights = np.unpackbits(values.view(np.uint8), axis=3).sum(axis=3).astype(float)
         return _TabledLayer("key", lambda blocks: blocks[:, :columns], weights, columns, False)
 
-    def subkeys(self, key: Bytes, decrypt: bool) -> list[Bytes]:
-        return [key.reshape(-1, self.key_bytes)[0]]
+    def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
+        return [keys]
 
     def keys_from(self, earlier_subkeys: Sequence[Bytes], last: Bytes, decrypt: bool) -> Bytes:
         return last

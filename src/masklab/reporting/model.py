@@ -65,7 +65,7 @@ class Control:
             if self.must_leak
             else "leaked"
             if self.tvla.verdict == LEAK
-            else "was inconclusive"
+            else f"was inconclusive: {str(self.tvla.tests[0].reason).rstrip('.')}"
         )
         return f"the control '{self.kind}' {outcome} ({self.run})"
 

@@ -122,7 +122,7 @@ def cost(result: Cost) -> Table:
 def regions(result: Cost) -> Table:
     kinds: Counter[str] = Counter()
     for name, cycles in result.regions.items():
-        kinds[re.sub(r"(?<=[a-z])\d+(?=\.|$)", "*", re.sub(r"#\d+$", "", name))] += cycles
+        kinds[re.sub(r"(?<=[a-z])\d+(?=\.|$)", "*", re.sub(r"#[-\d]+$", "", name))] += cycles
     whole = kinds.pop("all")
     return Table(
         {"region": name, "cycles (modelled)": cycles, "% of all": 100 * cycles / whole}
@@ -138,7 +138,7 @@ def verdicts(report: Report) -> Table:
             **dict.fromkeys(report.test_labels),
             **{test.label: test.verdict for test in (run.tvla.tests if run.tvla else ())},
             CODE_CHECK: run.tvla and run.tvla._code_verdict,
-            "CPA": run.cpa and ("key found" if run.cpa.verified else "key not found"),
+            "CPA": run.cpa and run.cpa._outcome,
         }
         for run in report.runs
     )

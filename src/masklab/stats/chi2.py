@@ -84,8 +84,8 @@ class Chi2Test(TwoGroupTest[Histograms]):
         require_histograms_fit(samples)
         return Histograms(samples)
 
-    def _statistic(self) -> tuple[Floats, Floats]:
-        """χ² and its degrees of freedom."""
+    def _table(self) -> tuple[Floats, Floats]:
+        """The counts that were seen and that were expected: groups x samples x bins."""
         require_both_groups(self.counts)
         fixed, random = self._groups
         table = np.stack([fixed.aligned_with(random).bins, random.aligned_with(fixed).bins])
@@ -94,20 +94,32 @@ class Chi2Test(TwoGroupTest[Histograms]):
         table = np.dstack([table * ~is_rare, (table * is_rare).sum(axis=2)])
         table *= table.sum(axis=0) >= fewest
         in_bin, in_group = table.sum(axis=0), table.sum(axis=2, keepdims=True)
-        expected = in_group * in_bin / np.maximum(in_group.sum(axis=0), 1)
+        return table, in_group * in_bin / np.maximum(in_group.sum(axis=0), 1)
+
+    def _statistic(self) -> tuple[Floats, Floats]:
+        """χ² and its degrees of freedom."""
+        table, expected = self._table()
         terms = np.divide(
             (table - expected) ** 2, expected, out=np.zeros_like(table), where=expected > 0
         )
-        return terms.sum(axis=(0, 2)), (in_bin > 0).sum(axis=1) - 1.0
+        return terms.sum(axis=(0, 2)), (table.sum(axis=0) > 0).sum(axis=1) - 1.0
 
     def result(self) -> Floats:
         """Return, for each sample, the |t| that is as unlikely as its χ²; NaN with a single bin."""
-        from scipy.special import chdtrc, ndtri
+        return _as_t(*self._statistic())
+
+    def _cautious(self) -> Floats:
+        """By the smaller of χ² and G. With unequal groups, χ² alone has too heavy a tail."""
+        from scipy.special import rel_entr
 
         statistic, freedom = self._statistic()
-        freedom[freedom < 1] = np.nan
-        chance = chdtrc(freedom, statistic)
-        # Where the chance underflows, χ² is near the square of its normal equivalent.
-        return np.where(
-            chance == 0, np.sqrt(np.abs(statistic - freedom)), np.abs(ndtri(chance / 2))
-        )
+        return _as_t(np.minimum(statistic, 2 * rel_entr(*self._table()).sum(axis=(0, 2))), freedom)
+
+
+def _as_t(statistic: Floats, freedom: Floats) -> Floats:
+    from scipy.special import chdtrc, ndtri
+
+    freedom = np.where(freedom < 1, np.nan, freedom)
+    chance = chdtrc(freedom, np.maximum(statistic, 0))
+    # Where the chance underflows, χ² is near the square of its normal equivalent.
+    return np.where(chance == 0, np.sqrt(np.abs(statistic - freedom)), np.abs(ndtri(chance / 2)))

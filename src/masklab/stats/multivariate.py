@@ -63,6 +63,18 @@ class ProductSums:
         mean, square = (self.state[(power,) * self.state.ndim] / self.count for power in (1, 2))
         return np.array([mean]), np.array([square - mean**2])
 
+    def cautious_statistics(self) -> tuple[Floats, Floats]:
+        """With the larger of that variance and the delta method's, as the means are estimated."""
+        mean, variance = self.product_statistics()
+        each = np.eye(self.state.ndim, dtype=int)
+
+        def moments(powers: NDArray[np.intp]) -> Floats:
+            return self.state[tuple(np.moveaxis(powers, -1, 0))] / self.count
+
+        slopes = moments(1 - each)
+        change = slopes @ moments(each[:, None] + each) @ slopes - 2 * slopes @ moments(1 + each)
+        return mean, variance + max(float(change), 0)
+
 
 class MultivariateTTest(TwoGroupTest[ProductSums]):
     """Compare two trace groups by the centred product of 2 to 8 chosen samples, in one pass."""
@@ -89,3 +101,6 @@ class MultivariateTTest(TwoGroupTest[ProductSums]):
         """Return t, shaped (1,)."""
         require_both_groups(self.counts)
         return self._welch([group.product_statistics() for group in self._groups], rounding=1e-13)
+
+    def _cautious(self) -> Floats:
+        return self._least_t([group.cautious_statistics() for group in self._groups], 1e-13)

@@ -96,6 +96,22 @@ class TwoGroupTest(ABC, Generic[Sums]):
         with np.errstate(divide="ignore", invalid="ignore"):
             return difference / error
 
+    def _least_t(self, statistics: list[tuple[Floats, Floats]], rounding: float) -> Floats:
+        """The nearer to 0 of Welch's t and of Student's, which pools the groups' variances.
+
+        With skewed noise and unequal groups, each has a heavy tail on the side where the other
+        has a light one.
+        """
+        (mean0, variance0), (mean1, variance1) = statistics
+        count0, count1 = self.counts
+        pooled = (count0 * variance0 + count1 * variance1) / (count0 + count1)
+        student = self._welch([(mean0, pooled), (mean1, pooled)], rounding)
+        return nearer_to_zero(self._welch(statistics, rounding), student)
+
+
+def nearer_to_zero(one: Floats, other: Floats) -> Floats:
+    return np.where(np.abs(other) < np.abs(one), other, one)
+
 
 class TTest(TwoGroupTest[Moments]):
     """Compare two trace groups, sample by sample, in one pass.
@@ -132,6 +148,18 @@ class TTest(TwoGroupTest[Moments]):
             ]
         )
 
+    def _cautious(self) -> Floats:
+        """Like `result`, but no larger than chance allows for coarse or skewed noise too."""
+        return np.stack(
+            [
+                self._least_t(
+                    [_cautious_statistic(group, order) for group in self._groups],
+                    rounding=0 if order == 1 else 1e-13,
+                )
+                for order in range(1, self.order + 1)
+            ]
+        )
+
     def _tail_weight(self, order: int) -> float:
         """How much more this order's statistic varies than if Gaussian, at a typical sample."""
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -157,3 +185,21 @@ def _statistic(moments: Moments, order: int) -> tuple[Floats, Floats]:
     with np.errstate(divide="ignore", invalid="ignore", under="ignore"):
         scale = moments.central(2) ** order
         return mean / np.sqrt(scale), variance / scale
+
+
+def _cautious_statistic(moments: Moments, order: int) -> tuple[Floats, Floats]:
+    """With the larger of that variance and the delta method's.
+
+    Above order 2, the usual one treats the mean and σ as known. For Gaussian noise that errs on
+    the safe side; for noise of two values it is a quarter of the truth.
+    """
+    mean, variance = _statistic(moments, order)
+    if order < 3:
+        return mean, variance
+    with np.errstate(divide="ignore", invalid="ignore", under="ignore"):
+        sigma = np.sqrt(moments.central(2))
+        m = {p: moments.central(p) / sigma**p for p in {3, 4, *range(order - 1, order + 3)}}
+    # A trace's influence on the standardised moment is z^k - a·z - b·z².
+    a, b = order * m[order - 1], order / 2 * mean
+    covariances = a * m[order + 1] + b * (m[order + 2] - mean) - a * b * m[3]
+    return mean, np.maximum(variance, variance + a**2 + b**2 * (m[4] - 1) - 2 * covariances)

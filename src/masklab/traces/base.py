@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,13 @@ class Batch:
 ARRAYS = tuple(item.name for item in fields(Batch))
 
 
+def concatenated(batches: Sequence[Batch]) -> Batch:
+    """With the arrays that all of them have."""
+    names = set(ARRAYS).intersection(*(batch.arrays() for batch in batches))
+    columns = {name: [getattr(batch, name) for batch in batches] for name in names}
+    return Batch(**{name: np.concatenate(c) if c[1:] else c[0] for name, c in columns.items()})
+
+
 @dataclass(frozen=True)
 class Info:
     """What holds for all traces of a set."""
@@ -68,6 +75,8 @@ class Info:
     #: `capture` wrote the file, so its traces are the seed's, in order.
     resumable: bool = False
     elf: bytes | None = field(default=None, repr=False)
+    #: The address of an instruction at which the capture saw traces take different paths.
+    branch: int | None = None
 
     def summary(self) -> dict[str, Any]:
         names = (item.name for item in fields(self) if item.name != "elf")
@@ -98,6 +107,14 @@ class Info:
         return names[bisect_right(edges, sample)]
 
 
+class FileRows(NamedTuple):
+    """The rows of a set that come from one file or live capture."""
+
+    source: "TraceSet"
+    start: int
+    stop: int
+
+
 class TraceSet(ABC):
     """`len` traces of `samples` samples each, read in batches. Close it after use."""
 
@@ -108,6 +125,8 @@ class TraceSet(ABC):
     arrays: frozenset[str]
     #: Whether another machine can make the same traces from a pickle of this.
     _travels = False
+    #: Whether reading it runs a bench.
+    _is_live = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -133,6 +152,27 @@ class TraceSet(ABC):
                 end = min(stop, start + batches * self._batch_traces)
                 yield start, end
                 start = end
+
+    def _files(self) -> list[FileRows]:
+        return [FileRows(self, 0, len(self))]
+
+    def _seen_branch(self) -> int | None:
+        """Like `info.branch`, but up to date for a view of a live capture too."""
+        branches = (file.source.info.branch for file in self._files())
+        return min((branch for branch in branches if branch is not None), default=None)
+
+    def _numbers(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """What these rows were called before any were left out."""
+        return rows
+
+    def _spread(self, most: int, pieces: int = 8) -> Batch:
+        """Up to `most` traces, from all over the set; of a live one, from its start."""
+        if len(self) <= most or self._is_live:
+            return concatenated(
+                [self.read(*span) for span in self._spans(0, [most])] or [self.read()]
+            )
+        starts = np.linspace(0, len(self) - (each := max(most // pieces, 1)), pieces).astype(int)
+        return concatenated([self.read(start, start + each) for start in starts[:most]])
 
     def batches(self) -> Iterator[Batch]:
         """All traces in order, in bounded memory."""

@@ -14,9 +14,11 @@ from masklab.traces.base import Info
 FORMAT_VERSION = 1
 #: Stored as JSON text; the other attributes are plain numbers and strings.
 _JSON = ("regions", "settings", "scope", "windows", "code_range", "retries")
-_PLAIN = ("origin", "scale", "seed", "model_version", "compiler", "resumable")
+_PLAIN = ("origin", "scale", "seed", "model_version", "compiler", "resumable", "branch")
 #: Room to rewrite the retry counts in place.
 RETRIES_BYTES = 512
+#: Keeps a place for the address of a branch, which a capture may see at any time.
+NO_BRANCH = -1
 
 
 def to_attributes(info: Info) -> dict[str, Any]:
@@ -37,6 +39,8 @@ def from_attributes(attributes: Mapping[str, Any], elf: bytes | None) -> Info:
     values = {
         name: np.asarray(attributes[name]).item() for name in _JSON + _PLAIN if name in attributes
     }
+    if values.get("branch") == NO_BRANCH:
+        del values["branch"]
     try:
         decoded = {name: json.loads(v) if name in _JSON else v for name, v in values.items()}
         return TypeAdapter(Info).validate_python(decoded | {"elf": elf})
@@ -49,7 +53,8 @@ def padded_retries(retries: Mapping[str, int]) -> np.bytes_:
 
 
 def write(file: h5py.File, info: Info) -> None:
-    file.attrs.update(to_attributes(info) | {"retries": padded_retries(info.retries)})
+    retries = {"retries": padded_retries(info.retries)}
+    file.attrs.update({"branch": NO_BRANCH} | to_attributes(info) | retries)
     if info.elf:
         file["elf"] = np.frombuffer(info.elf, np.uint8)
 

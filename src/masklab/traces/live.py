@@ -22,6 +22,8 @@ from masklab.traces.base import Batch, Info, TraceSet
 class LiveCapture(TraceSet):
     """Reading a trace again repeats it: exactly on the emulator, with new masks on a board."""
 
+    _is_live = True
+
     def __init__(self, options: CaptureOptions, bench: Bench | None = None) -> None:
         """Without a bench, it builds the firmware for the one that the options name."""
         self.options = options = plan.resolve(options)
@@ -50,13 +52,14 @@ class LiveCapture(TraceSet):
     def _take_setup(self) -> None:
         setup = asdict(self.bench.setup)
         self.samples = setup.pop("samples")
-        self.info = replace(self.info, **setup)
+        self.info = replace(self.info, branch=self.bench.branch, **setup)
 
     def follow(self, earlier: Info, samples: int) -> None:
         """Go on from an earlier capture, with the same setup."""
         names = (item.name for item in fields(Setup) if item.name != "samples")
         self.bench.setup = Setup(samples, **{name: getattr(earlier, name) for name in names})
         self.bench.retries.update(earlier.retries)
+        self.bench.branch = earlier.branch
         self._take_setup()
 
     def connect(self) -> None:
@@ -87,6 +90,8 @@ class LiveCapture(TraceSet):
         )
         if len(traces):
             masks = self.bench.acquire(start, runs, traces)
+            if self.info.branch != self.bench.branch:
+                self._take_setup()
         nonce, ad = (
             np.tile(np.frombuffer(value, np.uint8), (len(traces), 1)) if value else None
             for value in (options.nonce, options.ad)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -17,7 +18,7 @@ from masklab.traces.align import aligned
 from masklab.traces.base import TraceSet
 from masklab.traces.stored import Locations, StoredTraces
 from masklab.traces.views import Joined, Mapped
-from masklab.validation import NUMBER
+from masklab.validation import NUMBER, IdleOptionWarning
 
 Source = TraceSet | PathLike
 Sources = Source | Sequence[Source]
@@ -42,7 +43,7 @@ Ranges = Annotated[
 
 class ReadOptions(Locations):
     exclude: Ranges = Field([], description="Traces to leave out, as in 1000:2000,5000:.")
-    align: bool = Field(False, description="Shift each trace to match the first.")
+    align: bool = Field(False, description="Shift each trace to match a typical one.")
     align_window: Range | None = Field(
         None, description="The samples to match, as in 700:1500; by default chosen."
     )
@@ -61,16 +62,21 @@ def as_list(sources: Sources) -> list[Source]:
 
 
 def _combine(sources: Sources, options: ReadOptions, owned: ExitStack) -> TraceSet:
+    listed = as_list(sources)
+    located = options.model_dump(include=set(Locations.model_fields), exclude_none=True)
+    if located and all(isinstance(item, TraceSet) for item in listed):
+        note = f"The option '{next(iter(located))}' has no effect on a set that is open already."
+        warnings.warn(note, IdleOptionWarning, stacklevel=2)
     sets = [
         item
         if isinstance(item, TraceSet)
         else owned.enter_context(StoredTraces(Path(item), options))
-        for item in as_list(sources)
+        for item in listed
     ]
     for part in sets:
         part.connect()
     traces = Joined(sets, options.exclude) if sets[1:] or options.exclude else sets[0]
-    if options.align or options.align_window:
+    if options.align or options.align_window or options.max_shift is not None:
         return aligned(traces, options.align_window, options.max_shift)
     return traces
 
@@ -101,3 +107,6 @@ def save(traces: TraceSet, path: Path, without_key: bool) -> None:
     write = formats.by_suffix(path, "write").write
     with atomic(path) as scratch:
         write(scratch, traces, info)
+        # A live capture learns of a branch only while it is read, after the header was written.
+        if info.branch is None and (branch := traces._seen_branch()) is not None:
+            write(scratch, traces, replace(info, branch=branch))

@@ -9,9 +9,7 @@ from masklab.ciphers.aead import Aead
 from masklab.ciphers.base import Bytes
 from masklab.options import CaptureOptions
 from masklab.seeds import Stream, random_rows
-
-#: Each bit of a sparse input is the AND of so many.
-SPARSE_DRAWS = 3
+from masklab.traces.fixed_inputs import default_inputs
 
 
 def fresh_seed() -> int:
@@ -21,11 +19,7 @@ def fresh_seed() -> int:
 def resolve(options: CaptureOptions) -> CaptureOptions:
     """Fill in the seed, and draw from it the key and the inputs that were not given."""
     seed = fresh_seed() if options.seed is None else options.seed
-    key_bytes, block_bytes = options.cipher.key_bytes, options.cipher.block_bytes
-    draws = random_rows(seed, Stream.DEFAULTS, 0, SPARSE_DRAWS, key_bytes + block_bytes)
-    sparse = np.bitwise_and.reduce(draws) if options.cipher.sparse_inputs else draws[0]
-    key = options.key or (draws[0] if options.vary == "plaintext" else sparse)[:key_bytes].tobytes()
-    fixed = options.fixed or sparse[key_bytes:].tobytes()
+    key, fixed = default_inputs(options, seed)
     values = {"seed": seed, "key": key, "fixed": fixed}
     if isinstance(cipher := options.cipher, Aead):
         for name, stream in ("nonce", Stream.NONCE), ("smn", Stream.SMN):

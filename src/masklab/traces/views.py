@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab.errors import InputError
-from masklab.traces.base import Batch, TraceSet
+from masklab.traces.base import Batch, FileRows, Info, TraceSet, concatenated
 
 #: Settings in which sets may differ and still be analysed as one.
 FREE_SETTINGS = {"traces", "key", "fixed", "fixed2"}
@@ -24,19 +25,22 @@ class Joined(TraceSet):
         self._travels = all(part._travels for part in sets)
         self.name = " + ".join(part.name for part in sets)
         self.arrays = frozenset.intersection(*(part.arrays for part in sets))
-        # A seed stands for every trace of a capture, in order.
-        self.info = replace(first.info, seed=first.info.seed if len(sets) == 1 else None)
+        self._is_live = any(part._is_live for part in sets)
+        self.info = _joint_info(sets) if sets[1:] else first.info
         total = sum(map(len, sets))
         for start, stop in excluded:
             if start >= total:
                 raise InputError(f"Cannot leave out {start}:{stop}: there are {total} traces.")
         self._pieces, offset = [], 0
+        #: Where each piece starts, were nothing left out.
+        self._starts = []
         for part in sets:
             kept_from = offset
             for start, stop in [*sorted(excluded), (total, total)]:
                 kept_to = min(start, offset + len(part))
                 if kept_from < kept_to:
                     self._pieces.append((part, kept_from - offset, kept_to - offset))
+                    self._starts.append(kept_from)
                 kept_from = max(kept_from, stop)
             offset += len(part)
 
@@ -59,9 +63,24 @@ class Joined(TraceSet):
             if start < last - first and stop > 0:
                 batches.append(part.read(first + max(start, 0), min(first + stop, last)))
             start, stop = start - (last - first), stop - (last - first)
-        batches = batches or [self.sets[0].read(0, 0)]
-        columns = {name: [getattr(batch, name) for batch in batches] for name in self.arrays}
-        return Batch(**{name: np.concatenate(c) if c[1:] else c[0] for name, c in columns.items()})
+        arrays = concatenated(batches or [self.sets[0].read(0, 0)]).arrays()
+        return Batch(**{name: arrays[name] for name in self.arrays})
+
+    def _files(self) -> list[FileRows]:
+        files: list[FileRows] = []
+        count = 0
+        for part, first, last in self._pieces:
+            for source, start, stop in part._files():
+                if (rows := min(stop, last) - max(start, first)) > 0:
+                    goes_on = files and files[-1].source is source
+                    start, count = files.pop().start if goes_on else count, count + rows
+                    files.append(FileRows(source, start, count))
+        return files
+
+    def _numbers(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        firsts = np.cumsum([0, *(stop - start for _, start, stop in self._pieces)])[:-1]
+        pieces = np.searchsorted(firsts, rows, "right") - 1
+        return rows + (self._starts - firsts)[pieces]
 
     def warnings(self) -> list[str]:
         notes = [note for part in self.sets for note in part.warnings()]
@@ -73,6 +92,12 @@ class Joined(TraceSet):
                 "The files differ in key or fixed input, which weakens the test. "
                 "Capture them with the same --key and --fixed."
             )
+        if _builds(self.sets)[1:]:
+            notes.append("The files are of different builds, so leaks get no source lines.")
+        for name in sorted(frozenset.union(*(part.arrays for part in self.sets)) - self.arrays):
+            if name != "timestamp":
+                lacking = next(part.name for part in self.sets if name not in part.arrays)
+                notes.append(f"{lacking} has no {name}, so that of the other files is not used.")
         if left_out := sum(map(len, self.sets)) - len(self):
             notes.append(f"{left_out:,} traces were left out.")
         return notes
@@ -80,6 +105,22 @@ class Joined(TraceSet):
     def close(self) -> None:
         for part in self.sets:
             part.close()
+
+
+def _builds(sets: Sequence[TraceSet]) -> list[bytes]:
+    return list({part.info.elf for part in sets if part.info.elf})
+
+
+def _joint_info(sets: Sequence[TraceSet]) -> Info:
+    """That of the longest set, so that their order does not matter."""
+    longest = max(sets, key=lambda part: (len(part), repr(part.info.summary())))
+    builds = _builds(sets)
+    return replace(
+        longest.info,
+        seed=None,  # a seed stands for every trace of a capture, in order
+        elf=builds[0] if len(builds) == 1 else None,
+        branch=min((s.info.branch for s in sets if s.info.branch is not None), default=None),
+    )
 
 
 def _require_alike(one: TraceSet, other: TraceSet) -> None:
@@ -91,17 +132,31 @@ def _require_alike(one: TraceSet, other: TraceSet) -> None:
             "origin": info.origin,
             "scale": info.scale,
             "windows": info.windows,
+            "emulator model": info.model_version,
         }
 
     both, first, second = f"{one.name} and {other.name}", facts(one), facts(other)
-    for name in first.keys() & second.keys():
+    for name in sorted(first.keys() & second.keys()):
         if first[name] != second[name]:
             raise InputError(
                 f"{both} differ in {name}: {first[name]} and {second[name]}. Analyse them apart, "
                 "or set them side by side with `masklab report`."
             )
-    starts = one.read(0, 2), other.read(0, 2)
-    repeats = len(starts[0].traces) and np.array_equal(starts[0].traces, starts[1].traces)
+    if _builds([one, other])[1:] and (one.info._has_own_code or other.info._has_own_code):
+        raise InputError(
+            f"{both} are of different firmware. Analyse them apart, or set them side by side "
+            "with `masklab report`."
+        )
+    start, other_start = one.read(0, 2), other.read(0, 2)
+    for name in sorted((one.arrays & other.arrays) - {"traces"}):
+        widths = [getattr(batch, name).shape[1:] for batch in (start, other_start)]
+        if widths[0] != widths[1]:
+            raise InputError(
+                f"{both} differ in the bytes of their {name}: {widths[0][0]} and {widths[1][0]}. "
+                "Analyse them apart."
+            )
+    are_blank = (start.traces == start.traces[:, :1]).all()
+    repeats = not are_blank and np.array_equal(start.traces, other_start.traces)
     if repeats and (one.info.settings.get("noise") != 0 or one.info.seed == other.info.seed):
         raise InputError(f"{both} hold the same traces, which would count twice. Drop one of them.")
 
@@ -112,6 +167,7 @@ class Mapped(TraceSet):
     def __init__(self, source: TraceSet, function: Callable[[Batch], Batch]) -> None:
         self.source, self._function = source, function
         self.name, self.info, self._travels = source.name, source.info, source._travels
+        self._is_live = source._is_live
         example = self._read(0, 0)
         self.samples, self.arrays = example.traces.shape[1], frozenset(example.arrays())
 
@@ -124,6 +180,12 @@ class Mapped(TraceSet):
 
     def _read(self, start: int, stop: int) -> Batch:
         return self._function(self.source.read(start, stop))
+
+    def _files(self) -> list[FileRows]:
+        return self.source._files()
+
+    def _numbers(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self.source._numbers(rows)
 
     def warnings(self) -> list[str]:
         return self.source.warnings()

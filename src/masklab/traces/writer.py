@@ -69,7 +69,7 @@ class Appender:
                 name: (array.id.get_offset(), array.dtype) for name, array in file.items()
             }
 
-    def append(self, batch: Batch, retries: Mapping[str, int]) -> None:
+    def append(self, batch: Batch, retries: Mapping[str, int], branch: int | None = None) -> None:
         try:
             for name, array in batch.arrays().items():
                 offset, dtype = self._layout[name]
@@ -81,6 +81,8 @@ class Appender:
             os.fsync(self._file.fileno())
             with h5py.File(self._file, "r+") as file:
                 file.attrs.modify("retries", header.padded_retries(retries))
+                if branch is not None:
+                    file.attrs.modify("branch", branch)
                 file.attrs.modify("valid_traces", self.count + len(batch.traces))
             os.fsync(self._file.fileno())
         except OSError as error:
