@@ -3,14 +3,16 @@
 A task carries the ELF and the options, and returns sums: a worker needs masklab and no toolchain.
 """
 
+import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from masklab import _native, compute
-from masklab.errors import BenchError, InputError
+from masklab.errors import BenchError, InputError, install_hint
 from masklab.traces.base import TraceSet
 from masklab.version import __version__
 
@@ -31,10 +33,9 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         import distributed
     except ImportError:
-        raise InputError(
-            "A scheduler needs Dask. Install it: pip install 'masklab[cluster]'."
-        ) from None
+        raise InputError(f"A scheduler needs Dask. {install_hint('cluster')}") from None
     try:
+        _require_greeting(address)
         client = distributed.Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BenchError(
@@ -51,6 +52,29 @@ def connected(address: str | None) -> Iterator[None]:
     finally:
         _client.reset(token)
         client.close()
+
+
+def _require_greeting(address: str) -> None:
+    """Dask's client waits for ever on a port that takes the connection and then stays silent."""
+    from distributed import comm
+
+    async def greet() -> None:
+        # The inner timeout is for a closed port, and so must run out first.
+        connecting = comm.connect(address, timeout=PATIENCE_SECONDS * 0.9)
+        await (await asyncio.wait_for(connecting, PATIENCE_SECONDS)).close()
+
+    if comm.parse_address(address)[0] != "tcp":  # the others need the client's certificates
+        return
+    try:
+        # On another thread, since a notebook runs an event loop on this one.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, greet()).result()
+    # Dask takes the first bytes of another protocol for the length of a huge message.
+    except (TimeoutError, comm.CommClosedError, MemoryError, OverflowError):
+        raise BenchError(
+            f"What listens at {address} does not answer as a Dask scheduler. Give the address "
+            "that `dask scheduler` prints, usually with port 8786. Port 8787 is its dashboard."
+        ) from None
 
 
 def _require_workers(client: Any, address: str) -> None:

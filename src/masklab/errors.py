@@ -1,5 +1,6 @@
-"""The two errors that users meet, and help in wording them."""
+"""The two errors and the warning that users meet, and help in wording them."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,19 @@ class InputError(ValueError):
 
 class BenchError(RuntimeError):
     """The toolchain, the bench, the firmware or the disk failed. The command exits with 1."""
+
+
+class DataWarning(UserWarning):
+    """Something was left out or rounded, by a function whose result has no place to say so."""
+
+
+def warn(note: str) -> None:
+    warnings.warn(note, DataWarning, stacklevel=2)
+
+
+def install_hint(extra: str) -> str:
+    """By path, since the name masklab on PyPI is not ours and could bring anyone's code."""
+    return f"In masklab's source folder, run: pip install '.[{extra}]'"
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

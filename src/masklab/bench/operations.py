@@ -10,7 +10,7 @@ from pydantic import Field
 
 from masklab.bench import messages, protocol
 from masklab.bench.board import EmulatedBoard, most_cycles
-from masklab.bench.entries import make_entry
+from masklab.bench.entries import make_entry, memory
 from masklab.bench.hardware.board import Board
 from masklab.bench.hardware.image import ImageRunner
 from masklab.bench.hardware.package import usb_errors
@@ -115,12 +115,11 @@ def _measured_cycles(firmware: Firmware, options: CyclesRequest) -> int:
 def _sizes(elf: Elf, options: BenchOptions) -> tuple[int, int]:
     """Of data and of code. A user's ELF is counted whole."""
     if options.layout is None or options.layout.is_linked:
-        data = elf.section_size(".cipher_data") + elf.section_size(".data") * bool(options.layout)
+        data = elf.section_size(".cipher_data")
+        if options.layout or options.has_own_gadget:
+            data += elf.section_size(".data")
         return data, elf.section_size(".cipher_code")
-    data, code = (
-        sum(s.size for s in elf.segments if s.is_writable == kind) for kind in (True, False)
-    )
-    return data, code
+    return memory.footprint(elf)
 
 
 def cost(options: CyclesRequest) -> Cost:

@@ -8,6 +8,7 @@ from masklab.assess.groups import NoGroupsError
 from masklab.assess.overlay import with_simulated_t
 from masklab.assess.sources import TvlaRequest, tvla_of
 from masklab.attack.sources import CpaRequest, cpa_of
+from masklab.errors import InputError
 from masklab.files import refuse_existing
 from masklab.reporting import PRODUCTS, Report, Run, write
 from masklab.traces.base import TraceSet
@@ -35,6 +36,17 @@ def compare(sources: Sources, out: Path, request: ReportRequest) -> Report:
 
 
 def _analyse(source: Source, name: str, request: ReportRequest) -> Run:
+    try:
+        return _test_or_attack(source, name, request)
+    except InputError as error:
+        # Among several files, an error that names none leaves the user to guess.
+        label = name if isinstance(source, TraceSet) else str(source)
+        if label not in str(error):
+            error.args = (f"{label}: {error}",)
+        raise
+
+
+def _test_or_attack(source: Source, name: str, request: ReportRequest) -> Run:
     """TVLA where the traces have groups, and CPA where they have none."""
     try:
         result = tvla_of(source, TvlaRequest.within(request))

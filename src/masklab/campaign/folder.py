@@ -11,6 +11,7 @@ from masklab.files import read_text, write_atomically
 from masklab.reporting import PRODUCTS
 
 MANIFEST = "campaign.json"
+MAX_MANIFEST_BYTES = 1 << 26
 DEFAULT_PARENT = Path("out")
 
 
@@ -20,8 +21,8 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
         is_taken = folder.is_file() or any((folder / name).exists() for name in (*PRODUCTS, "data"))
         return None if is_taken else {}
     try:
-        manifest = json.loads(read_text(folder / MANIFEST, limit=1 << 26))
-    except ValueError:
+        manifest = json.loads(read_text(folder / MANIFEST, MAX_MANIFEST_BYTES))
+    except (ValueError, RecursionError):
         return None
     return (
         manifest if isinstance(manifest, dict) and isinstance(manifest.get("seed"), int) else None
@@ -40,10 +41,20 @@ def choose(wanted: Path | None, stem: str, contents: object) -> Path:
         return next(DEFAULT_PARENT / n for n in names if _suits(DEFAULT_PARENT / n, contents))
     if not _suits(wanted, contents):
         raise InputError(
-            f"{wanted} holds the results of another config or firmware, and is left as it is. "
+            f"{wanted} {_obstacle(wanted)}, and is left as it is. "
             "Choose another --out, or delete it."
         )
     return wanted
+
+
+def _obstacle(folder: Path) -> str:
+    """Why a folder does not suit."""
+    if folder.is_file():
+        return "is a file"
+    if (folder / MANIFEST).is_file() and _manifest(folder) is None:
+        read_text(folder / MANIFEST, MAX_MANIFEST_BYTES)  # which says why, if it cannot
+        return f"has a damaged {MANIFEST}, so it may hold the results of another config"
+    return "holds the results of another config or firmware"
 
 
 def claim(folder: Path, contents: object, new_seed: Callable[[], int]) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from masklab.errors import InputError
+from masklab.errors import InputError, install_hint
 
 
 @cache
@@ -17,9 +17,7 @@ def load_lascar() -> Any:
         with warnings.catch_warnings(action="ignore"):
             import lascar
     except ImportError as error:
-        raise InputError(
-            f"lascar is missing ({error}). Install it: pip install 'masklab[lascar]'."
-        ) from None
+        raise InputError(f"lascar is missing ({error}). {install_hint('lascar')}") from None
     finally:
         np.seterr(**modes)
         np.seterrcall(handler)

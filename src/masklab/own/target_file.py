@@ -1,12 +1,12 @@
 """A target file: a layout, with the files that go with it."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from masklab.errors import InputError
-from masklab.files import read_toml
+from masklab.files import expand_home, read_toml
 from masklab.own.layout import Layout
 from masklab.validation import INTERNAL, normal_name
 
@@ -27,14 +27,14 @@ class TargetFile(Layout):
 
     @model_validator(mode="after")
     def _check_files(self) -> Self:
-        if (self.elf is None) == (not self.sources):
+        if bool(self.elf) == bool(self.sources):
             raise InputError('Give either elf = "firmware.elf", or sources = ["cipher.c"].')
         if self.elf and self.cflags:
             raise InputError("cflags is for sources, and an ELF is compiled already. Drop it.")
         return self
 
     def path(self, name: str) -> Path:
-        return self.folder / Path(name.replace("\\", "/")).expanduser()
+        return self.folder / expand_home(name.replace("\\", "/"))
 
 
 def is_named_by(target: str) -> bool:
@@ -49,10 +49,16 @@ def read(path: Path) -> TargetFile:
             f'{path} needs a target file: a .toml with elf = "{path.name}", the function to call '
             "and its arguments. docs/own-firmware.md has an example."
         )
-    values = {normal_name(name): value for name, value in read_toml(path).items()}
+    values: dict[str, Any] = {}
+    for name, value in read_toml(path).items():
+        if normal_name(name) in values:
+            raise InputError(f"{path}: the key '{normal_name(name)}' is given twice. Keep one.")
+        values[normal_name(name)] = value
     if isinstance(values.get("argument"), dict):
         raise InputError(f"{path}: write [[argument]], with two brackets, before each argument.")
     derived = {"folder": path.resolve().parent, "is_linked": bool(values.get("sources"))}
+    if stray := sorted(derived.keys() & values.keys()):
+        raise InputError(f"{path}: there is no key '{stray[0]}'. Drop it.")
     try:
         return TargetFile.parse(values | derived)
     except InputError as error:

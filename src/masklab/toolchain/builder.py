@@ -10,7 +10,8 @@ from masklab.errors import BenchError, InputError
 from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
 from masklab.own.target_file import TargetFile
-from masklab.toolchain import own_code, prebuilt
+from masklab.toolchain import own_code, prebuilt, sections
+from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import CROSS, compiler_version, run_tool
 
 
@@ -56,10 +57,32 @@ def sources_of(elf: bytes) -> dict[str, bytes]:
     return sources if _digest(sorted(sources.items())).encode() in elf else {}
 
 
+def _checksums(firmware: Firmware) -> Path:
+    return firmware.elf.with_suffix(".sha256")
+
+
+def _sums_of(elf: bytes, intel_hex: bytes) -> bytes:
+    return "".join(f"{hashlib.sha256(each).hexdigest()}\n" for each in (elf, intel_hex)).encode()
+
+
 def _cached(name: str, identity: str, compiler: str) -> tuple[Firmware, bool]:
+    """Its place in the cache, and whether it lies there whole. If not, it is made anew."""
     folder = cache_folder() / "firmware" / identity
     firmware = Firmware(folder / f"{name}.elf", folder / f"{name}.hex", compiler, identity)
-    return firmware, firmware.elf.is_file() and firmware.hex.is_file()
+    try:
+        sums = _sums_of(firmware.elf.read_bytes(), firmware.hex.read_bytes())
+        return firmware, sums == _checksums(firmware).read_bytes()
+    except OSError:
+        return firmware, False
+
+
+def _store(firmware: Firmware, elf: bytes, intel_hex: bytes) -> None:
+    try:
+        write_atomically(firmware.hex, intel_hex, replace=True)
+        write_atomically(firmware.elf, elf, replace=True)
+        write_atomically(_checksums(firmware), _sums_of(elf, intel_hex), replace=True)
+    except (InputError, BenchError) as error:
+        raise type(error)(f"{error} It is the firmware cache, which MASKLAB_CACHE moves.") from None
 
 
 def _adopt(name: str, path: Path) -> Firmware:
@@ -68,8 +91,7 @@ def _adopt(name: str, path: Path) -> Firmware:
     identity = f"{name}-{hashlib.sha256(elf.content).hexdigest()[:24]}"
     firmware, is_there = _cached(name, identity, prebuilt.compiler(elf))
     if not is_there:
-        write_atomically(firmware.hex, prebuilt.intel_hex(elf.flash), replace=True)
-        write_atomically(firmware.elf, elf.content, replace=True)
+        _store(firmware, elf.content, prebuilt.intel_hex(elf.flash))
     return firmware
 
 
@@ -119,6 +141,7 @@ def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) 
         if made.returncode:
             kind = InputError if options.has_own_code else BenchError
             raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
-        for product in (firmware.hex, firmware.elf):
-            built = Path(scratch, "build", "firmware" + product.suffix)
-            write_atomically(product, built.read_bytes(), replace=True)
+        elf = Path(scratch, "build", "firmware.elf").read_bytes()
+        if options.has_own_code:
+            sections.require_set_up(Elf(elf))
+        _store(firmware, elf, Path(scratch, "build", "firmware.hex").read_bytes())

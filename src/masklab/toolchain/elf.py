@@ -13,6 +13,8 @@ FLASH_BASE, FLASH_BYTES = 0x08000000, 1 << 20
 MAX_ELF_BYTES, MAX_SEGMENTS = 64 << 20, 64
 #: From here up are the core's own registers.
 SYSTEM = 0xE0000000
+# A section's flags, and the type of one that has no bytes in the file.
+_WRITE, _ALLOC, _EXECINSTR, _NOBITS = 1, 2, 4, 8
 
 
 class SourceLine(NamedTuple):
@@ -28,6 +30,18 @@ class Segment(NamedTuple):
     offset: int
     stored_bytes: int
     size: int
+    is_writable: bool
+    is_code: bool
+
+
+class Section(NamedTuple):
+    """One that takes up memory on the chip."""
+
+    name: str
+    address: int
+    size: int
+    #: The file holds its bytes; otherwise they are zeros.
+    is_stored: bool
     is_writable: bool
     is_code: bool
 
@@ -102,6 +116,20 @@ class Elf:
             f"{self.name} has no {'function' if is_code else 'variable'} '{name}'. {hint} "
             "A linker may drop what nothing uses."
         )
+
+    @cached_property
+    def memory_sections(self) -> list[Section]:
+        """Finer than segments, in which a linker may put code and data together."""
+        table, entry_bytes, count = struct.unpack_from("<I10xHH", self.content, 32)
+        names = {place: name for name, place in self._sections.items()}
+        sections = []
+        for index in range(count if table else 0):
+            at = table + index * entry_bytes
+            kind, flags, address, offset, size = struct.unpack_from("<4x5I", self.content, at)
+            if flags & _ALLOC and size:
+                traits = kind != _NOBITS, bool(flags & _WRITE), bool(flags & _EXECINSTR)
+                sections.append(Section(names.get((offset, size), ""), address, size, *traits))
+        return sections
 
     def section_size(self, name: str) -> int:
         return self._sections.get(name, (0, 0))[1]

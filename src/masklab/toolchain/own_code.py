@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from masklab.errors import InputError, nearest
-from masklab.files import packaged
+from masklab.files import expand_home, packaged
 from masklab.options import SOURCE_SUFFIXES, BuildOptions
 from masklab.own.target_file import TargetFile
-from masklab.toolchain import glue
+from masklab.toolchain import glue, sections
 from masklab.toolchain.tools import COMPILER, CROSS, run_tool
 
 CPU = ("-mcpu=cortex-m4", "-mthumb")
@@ -77,12 +77,14 @@ class _Unit:
             "-o",
             whole,
         )
-        _run(self._scratch, f"{CROSS}objcopy", *(f"-G{name}" for name in exported), whole)
+        listing = _run(self._scratch, f"{CROSS}objdump", "-h", "-t", "-r", "-w", whole)
+        edits = [*sections.placements(listing), *(f"-G{name}" for name in exported)]
+        _run(self._scratch, f"{CROSS}objcopy", *edits, whole)
         return whole.read_bytes()
 
 
 def _gadget(options: BuildOptions) -> dict[str, bytes]:
-    source = Path(options.gadget).expanduser().resolve()
+    source = expand_home(options.gadget).resolve()
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
         unit = _Unit(options, source.parent, scratch)
         unit.compile(source, words_of(options.cflags))

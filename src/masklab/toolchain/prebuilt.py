@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from masklab.errors import InputError, size_text
+from masklab.files import read_failure
 from masklab.toolchain.elf import FLASH_BASE, MAX_ELF_BYTES, Elf
 
 _DATA, _END, _UPPER_ADDRESS = 0, 1, 4
@@ -14,7 +15,10 @@ def read(path: Path) -> Elf:
         raise InputError(f"There is no file {path}. Give its path from the target file's folder.")
     if path.stat().st_size > MAX_ELF_BYTES:
         raise InputError(f"{path} is over {size_text(MAX_ELF_BYTES)}. Link it with -g1.")
-    return Elf(path.read_bytes(), path.name)
+    try:
+        return Elf(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {read_failure(error)}") from None
 
 
 def compiler(elf: Elf) -> str:

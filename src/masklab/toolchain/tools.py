@@ -1,8 +1,10 @@
 """Finding and running the compiler and make."""
 
+import errno
 import os
 import shutil
 import subprocess
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +31,8 @@ def find_tool(name: str) -> str:
 
 
 def run_tool(name: str, *arguments: object, folder: Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
+    """The caller judges a failure, unless the disk is to blame and not the code."""
+    done = subprocess.run(
         [find_tool(name), *map(str, arguments)],
         cwd=folder,
         env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
@@ -39,6 +42,12 @@ def run_tool(name: str, *arguments: object, folder: Path) -> subprocess.Complete
         errors="replace",
         check=False,
     )
+    if done.returncode and os.strerror(errno.ENOSPC) in done.stderr:
+        raise BenchError(
+            f"The firmware is built in {tempfile.gettempdir()}, which is full. Make room there, "
+            "or name another folder in TMPDIR."
+        )
+    return done
 
 
 @cache

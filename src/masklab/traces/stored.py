@@ -1,69 +1,57 @@
-"""A trace file of any format, with its arrays found by their usual names or by options."""
+"""A trace file of any format as a trace set, with its arrays in the types of our own."""
 
-import posixpath
-import re
+import errno
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from masklab.errors import InputError, nearest
+from masklab.errors import BenchError, InputError
+from masklab.files import read_failure
 from masklab.traces import formats
-from masklab.traces.base import ARRAYS, Batch, TraceSet
-from masklab.traces.formats import npy
+from masklab.traces.base import Batch, Info, TraceSet
 from masklab.traces.formats.base import LazyArray
-from masklab.validation import Options
+from masklab.traces.locating import Locations as Locations
+from masklab.traces.locating import Locator
 
-#: In lower case, without underscores and without a plural s.
-USUAL_NAMES = {
-    "traces": ("trace", "sample", "wave"),
-    "plaintext": ("plaintext", "textin", "input", "plain", "pt"),
-    "ciphertext": ("ciphertext", "textout", "output", "cipher", "ct"),
-    "key": ("key", "keylist"),
-    "nonce": ("nonce",),
-    "ad": ("ad",),
-    "masks": (),
-    "group": ("group", "tvlasetindex"),
-    "timestamp": ("timestamp",),
-}
-_WHERE = "An array's name, a .npy file, or either with columns as in data[0:16]."
-
-
-class Locations(Options):
-    traces_at: str | None = Field(None, description=f"Where the traces lie. {_WHERE}")
-    plaintext_at: str | None = Field(None, description="Where the plaintexts lie.")
-    ciphertext_at: str | None = Field(None, description="Where the ciphertexts lie.")
-    key_at: str | None = Field(None, description="Where the key lies.")
-    group_at: str | None = Field(None, description="Where the group labels, 0 and 1, lie.")
+#: What the libraries raise on bytes that make no sense.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    OverflowError,
+    RuntimeError,
+    EOFError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
+#: The machine failed, and the file may be sound.
+_MACHINE_FAULTS = (errno.EIO, errno.ESTALE, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turns whatever a damaged file provokes into an error that names the file."""
+    """Turns whatever goes wrong in reading a file into an error that names it and the cause."""
     try:
         yield
-    except InputError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(
-            f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
-        ) from None
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        TypeError,
-        RuntimeError,
-        EOFError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except (InputError, BenchError) as error:
+        if str(error).startswith(f"Cannot read {path}: "):
+            raise
+        raise type(error)(f"Cannot read {path}: {error}") from None
+    except _DAMAGE as error:
+        # An invalid argument is a seek to where a damaged header points.
+        if isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL):
+            kind = BenchError if error.errno in _MACHINE_FAULTS else InputError
+            raise kind(f"Cannot read {error.filename or path}: {read_failure(error)}") from None
         raise InputError(f"Cannot read {path}: it is damaged ({error}). Copy it again.") from None
 
 
@@ -76,14 +64,10 @@ class StoredTraces(TraceSet):
         self.path, self.name = path, path.name
         with reading(path), ExitStack() as self._resources:
             contents = formats.for_reading(path).read(path, self._resources)
-            self.info, self._available = contents.info, contents.arrays
-            self._found = self._locate(locations or Locations.parse({}))
+            found = Locator(path, contents, locations or Locations.parse({}), self._resources)
+            self._found, self._places, self._notes = found.arrays, found.places, found.notes
             shape, dtype = self._found["traces"].shape, self._found["traces"].dtype
-            if (
-                len(shape) != 2
-                or not shape[1]
-                or (dtype.kind not in "biuf" and not dtype.hasobject)
-            ):
+            if len(shape) != 2 or not shape[1]:
                 raise InputError(
                     f"its traces are {dtype} shaped {shape}, not traces × samples of real numbers."
                 )
@@ -91,59 +75,25 @@ class StoredTraces(TraceSet):
             if not 0 <= self._count <= shape[0]:
                 raise InputError(f"it claims {self._count} valid traces and has {shape[0]} rows.")
             self.samples, self.arrays = shape[1], frozenset(self._found)
+            self.info = contents.info
+            if "traces" in found.crops:
+                self.info = _cropped(self.info, found.crops["traces"], self.samples)
             for name in self.arrays - {"traces"}:
                 self._found[name] = self._one_row_each(name, self._found[name], shape[0])
             self._found["traces"].rows(0, 0)
             self._resources = self._resources.pop_all()
 
-    def _locate(self, locations: Locations) -> dict[str, LazyArray]:
-        given = {name: at for name in ARRAYS if (at := getattr(locations, f"{name}_at", None))}
-        # ASCAD keeps two sets in a file; the attack set sorts first.
-        traces_at = given.get("traces") or self._usual("traces", "")
-        if traces_at is None:
-            raise InputError(
-                f"it has no array called traces. Name one with --traces-at. "
-                f"It has: {', '.join(list(self._available)[:20]) or 'nothing'}."
-            )
-        if self.info.settings.get("profiling"):  # other tools mean other things by masks
-            given["masks"] = "masks" if "masks" in self._available else "MASKS"
-        folder = posixpath.dirname(traces_at) if traces_at in self._available else ""
-        places = {name: given.get(name) or self._usual(name, folder) for name in ARRAYS}
-        return {name: self._at(at) for name, at in (places | {"traces": traces_at}).items() if at}
-
-    def _usual(self, array: str, folder: str) -> str | None:
-        inside = [name for name in self._available if not folder or name.startswith(f"{folder}/")]
-        for usual in USUAL_NAMES[array]:
-            for name in sorted(inside, key=lambda name: (name.count("/"), name)):
-                plain = posixpath.basename(name).lower().replace("_", "").removesuffix("s")
-                if plain == usual and (
-                    array == "traces" or self._available[name].dtype.kind in "biuf"
-                ):
-                    return name
-        return None
-
-    def _at(self, place: str) -> LazyArray:
-        if part := re.fullmatch(r"(.+)\[\s*(\d*)\s*:\s*(\d*)\s*\]", place):
-            whole, bounds = self._at(part[1]), [int(x) if x else None for x in part.groups()[1:]]
-            if (
-                len(whole.shape) != 2
-                or not (bounds[0] or 0) < (bounds[1] or whole.shape[1]) <= whole.shape[1]
-            ):
-                raise InputError(f"{place} lies outside {part[1]}, which is shaped {whole.shape}.")
-            return whole.columns(slice(*bounds))
-        if place.lstrip("/") in self._available:
-            return self._available[place.lstrip("/")]
-        if place.lower().endswith(".npy"):
-            beside = self.path.parent / place
-            return npy.open_array(Path(place) if Path(place).exists() else beside, self._resources)
-        raise InputError(f"it has no array '{place}'. {nearest(place, self._available)}")
-
     def _one_row_each(self, name: str, array: LazyArray, rows: int) -> LazyArray:
         if name == "key" and (len(array.shape) == 1 or array.shape[0] == 1):
+            if array.unwritten:
+                raise InputError(f"'{self._places[name]}' was never written.")
             key = array.rows(0, array.shape[0]).ravel()
             return LazyArray((rows, len(key)), key.dtype, lambda a, b: np.tile(key, (b - a, 1)))
         if not self._count <= array.shape[0] <= rows:
-            raise InputError(f"it has {self._count} traces and {array.shape[0]} rows of {name}.")
+            raise InputError(
+                f"it has {self._count} traces and {array.shape[0]} rows of {name}, in "
+                f"'{self._places[name]}'. Save one row for each trace."
+            )
         return array
 
     def __len__(self) -> int:
@@ -156,14 +106,40 @@ class StoredTraces(TraceSet):
 
     def _read(self, start: int, stop: int) -> Batch:
         with reading(self.path):
+            self._require_written(start, stop)
             arrays = {name: array.rows(start, stop) for name, array in self._found.items()}
             return Batch(**{name: _normal(name, array, start) for name, array in arrays.items()})
 
+    def _require_written(self, start: int, stop: int) -> None:
+        for name, array in self._found.items():
+            if gap := array.first_gap(start, stop):
+                remedy = f"Leave them out with --exclude {gap.start}:{gap.stop}, or copy"
+                raise InputError(
+                    f"rows {gap.start}:{gap.stop} of '{self._places[name]}' were never written, "
+                    f"and are not zeros. {remedy if len(gap) < len(self) else 'Copy'} the file "
+                    "again once its writer has finished."
+                )
+
     def warnings(self) -> list[str]:
-        return unfinished(self.name, self._count, self._found["traces"].shape[0])
+        return self._notes + unfinished(self.name, self._count, self._found["traces"].shape[0])
 
     def close(self) -> None:
         self._resources.close()
+
+
+def _cropped(info: Info, start: int, samples: int) -> Info:
+    """Of `samples` samples from `start` on. A region that the crop cuts keeps what is left."""
+    stop = start + samples
+    regions = {
+        name: (max(first, start) - start, min(end, stop) - start)
+        for name, (first, end) in info.regions.items()
+        if max(first, start) < min(end, stop) or start <= first == end <= stop
+    }
+    windows = (0, *(first - start for first in info.windows if start < first < stop))
+    # The crop counts the capture's samples, also in a file that was cropped before.
+    earlier = int(info.settings.get("crop", [0])[0])
+    settings = info.settings | {"crop": [earlier + start, earlier + stop]}
+    return replace(info, regions=regions, windows=windows, settings=settings, resumable=False)
 
 
 def _normal(name: str, array: NDArray[Any], first_index: int) -> NDArray[Any]:

@@ -50,12 +50,34 @@ def code(elf: Elf) -> list[tuple[int, bytes]]:
     return stretches
 
 
-def ram(elf: Elf) -> list[Extent]:
-    def is_on_chip(start: int, size: int) -> bool:
-        return any(base <= start and start + size <= base + room for base, room in CHIP_RAM)
+def _is_on_chip(start: int, size: int) -> bool:
+    return any(base <= start and start + size <= base + room for base, room in CHIP_RAM)
 
+
+def footprint(elf: Elf) -> tuple[int, int]:
+    """The bytes of data, and those of code and constants. Code that runs from RAM is both."""
+    data_bytes = code_bytes = 0
+    for segment in elf.segments:
+        if not segment.is_writable:
+            code_bytes += segment.size
+        elif not segment.is_code:
+            data_bytes += segment.size
+        else:
+            span = range(segment.address, segment.address + segment.size)
+            sections = [each for each in elf.memory_sections if each.address in span]
+            fixed = [each.size for each in sections if each.is_code or not each.is_writable]
+            # Where the sections were stripped, all that the file holds may be code.
+            code = sum(fixed) if sections else segment.stored_bytes
+            is_in_ram = segment.address != segment.stored_at or _is_on_chip(span.start, len(span))
+            whole = sum(each.size for each in sections) or segment.size
+            code_bytes += code
+            data_bytes += segment.size if is_in_ram else whole - code
+    return data_bytes, code_bytes
+
+
+def ram(elf: Elf) -> list[Extent]:
     data = [(each.address, each.size) for each in elf.segments if each.is_writable]
-    elsewhere = [(start, size + HEAP_BYTES) for start, size in data if not is_on_chip(start, size)]
+    elsewhere = [(start, size + HEAP_BYTES) for start, size in data if not _is_on_chip(start, size)]
     return _merged(CHIP_RAM + elsewhere, 0)[::-1]
 
 

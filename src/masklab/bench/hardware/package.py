@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from masklab.errors import BenchError
+from masklab.errors import BenchError, install_hint
 
 #: The package only logs several failures, so its latest warnings are kept for a look.
 complaints: deque[str] = deque(maxlen=50)
@@ -28,8 +28,8 @@ def load() -> Any:
             import pkg_resources  # noqa: F401  # a Husky needs it, and fails obscurely without
     except (ImportError, OSError) as error:
         raise BenchError(
-            f"A board needs the chipwhisperer package and libusb ({error}). With Python 3.11 or "
-            "3.12, install masklab's extra: pip install 'masklab[hardware]'."
+            f"A board needs the chipwhisperer package and libusb ({error}), with Python 3.11 or "
+            f"3.12. {install_hint('hardware')}"
         ) from None
     finally:
         logging.root.handlers[:] = root_handlers

@@ -4,9 +4,9 @@ from pathlib import Path
 from types import ModuleType
 
 from masklab.errors import InputError
-from masklab.traces.formats import chipwhisperer, hdf5, npy, npz, riscure
+from masklab.traces.formats import chipwhisperer, eshard, hdf5, npy, npz, riscure
 
-FORMATS = (hdf5, npz, npy, riscure, chipwhisperer)
+FORMATS = (hdf5, eshard, npz, npy, riscure, chipwhisperer)
 
 
 def by_suffix(path: Path, ability: str) -> ModuleType:

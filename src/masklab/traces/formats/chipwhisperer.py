@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.errors import InputError
-from masklab.files import read_text
+from masklab.files import lies_within, read_text
 from masklab.traces.base import Info
 from masklab.traces.formats import npy
 from masklab.traces.formats.base import Contents, LazyArray
@@ -39,21 +39,37 @@ def _rows(file: Path, start: int, stop: int) -> NDArray[Any]:
         return npy.open_array(file, resources).rows(start, stop)
 
 
-def _joined(segments: list[tuple[Path, int]]) -> LazyArray | None:
+def _outside(file: Path, project: Path) -> str | None:
+    """Why the file is not read, if it is not. A project may come from anyone."""
+    if any(lies_within(file, each.parent) for each in (project, project.resolve())):
+        return None
+    return (
+        f"{file} leads outside the project's folder, and masklab reads nothing there. If it "
+        "belongs to the project, move it into the _data folder, or open its traces.npy directly."
+    )
+
+
+def _joined(name: str, segments: list[tuple[Path, int]], project: Path) -> LazyArray:
     """One array from each segment's file, without the spare rows that follow its traces."""
     layouts = set()
     for file, count in segments:
+        if fault := _outside(file, project):
+            return LazyArray.unreadable(fault)
         if not file.is_file():
-            return None
+            return LazyArray.unreadable(f"{file} is missing. Copy the whole _data folder.")
         with ExitStack() as resources:
             array = npy.open_array(file, resources)
-        if array.dtype.hasobject:
-            return None
+        if array.fault:
+            return array
         if array.shape[0] < count:
-            raise InputError(f"{file.name} is truncated: it has {array.shape[0]} of {count} rows.")
+            return LazyArray.unreadable(
+                f"{file.name} is truncated: it has {array.shape[0]} of {count} rows. Copy it again."
+            )
         layouts.add((array.shape[1:], array.dtype))
     if len(layouts) > 1:
-        raise InputError("its segments differ in length or type. Enable only those that agree.")
+        return LazyArray.unreadable(
+            f"its segments differ in the length or type of {name}. Enable only those that agree."
+        )
     ((width, dtype),) = layouts
 
     def rows(start: int, stop: int) -> NDArray[Any]:
@@ -70,6 +86,8 @@ def _joined(segments: list[tuple[Path, int]]) -> LazyArray | None:
 def read(path: Path, resources: ExitStack) -> Contents:
     segments = []
     for config in _segment_configs(path):
+        if fault := _outside(config, path):
+            raise InputError(fault)
         if not config.is_file():
             raise InputError(f"its segment {config} is missing. Copy the _data folder with it.")
         entries = _entries(config)
@@ -79,11 +97,8 @@ def read(path: Path, resources: ExitStack) -> Contents:
     segments = [segment for segment in segments if segment[1]]
     if not segments:
         raise InputError("it is no ChipWhisperer project, or lists no traces.")
-    joined = {
-        name: _joined([(Path(f"{at}{name}.npy"), n) for at, n in segments]) for name in ARRAYS
+    arrays = {
+        name: _joined(name, [(Path(f"{at}{name}.npy"), count) for at, count in segments], path)
+        for name in ARRAYS
     }
-    if joined["traces"] is None:
-        raise InputError("a segment's traces.npy is missing or pickled. Save the project again.")
-    return Contents(
-        {name: array for name, array in joined.items() if array}, Info(origin="measured")
-    )
+    return Contents(arrays, Info(origin="measured"), traces_at="traces")

@@ -1,9 +1,11 @@
 """A .npy file of traces. Its metadata lies in other .npy files beside it."""
 
+import errno
 import math
 import shutil
 import tempfile
-from contextlib import ExitStack, suppress
+import tokenize
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,15 +13,17 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from masklab.errors import InputError
+from masklab.errors import BenchError, size_text
+from masklab.files import read_failure
 from masklab.traces.formats.base import Contents, LazyArray
 
 SUFFIXES = (".npy",)
 MAGIC = b"\x93NUMPY"
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENOENT)
 
 
 def lazy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> LazyArray:
-    """An array in a stream of `size` bytes. A pickled one is described, and never read."""
+    """An array in a stream of `size` bytes. A pickled one is never read."""
     try:
         is_first_version = npy_format.read_magic(stream) == (1, 0)  # type: ignore[no-untyped-call]
         parse = (
@@ -28,27 +32,28 @@ def lazy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> LazyA
             else npy_format.read_array_header_2_0
         )
         shape, column_major, dtype = parse(stream)  # type: ignore[no-untyped-call]
-    except ValueError:
-        raise InputError(f"{name} has no whole .npy header. Copy or export it again.") from None
+    except (ValueError, SyntaxError, tokenize.TokenError):
+        return LazyArray.unreadable(f"{name} has no whole .npy header. Copy or export it again.")
+    if dtype.hasobject:
+        return LazyArray.unreadable(
+            f"{name} holds pickled objects, which masklab never loads. Save it as numbers."
+        )
     shape, offset = shape or (1,), stream.tell()
     row_bytes = dtype.itemsize * math.prod(shape[1:])
-    if not dtype.hasobject and offset + shape[0] * row_bytes > size:
-        raise InputError(f"{name} is truncated: shorter than its header says. Copy it again.")
+    if offset + shape[0] * row_bytes > size:
+        return LazyArray.unreadable(
+            f"{name} is truncated: shorter than its header says. Copy it again."
+        )
     spilled: list[IO[bytes]] = []
 
     def rows(start: int, stop: int) -> NDArray[Any]:
-        if dtype.hasobject:
-            raise InputError(
-                f"{name} holds pickled objects, which masklab never loads. Save it as numbers."
-            )
         if not column_major or len(shape) == 1:
             stream.seek(offset + start * row_bytes)
             data = stream.read((stop - start) * row_bytes)
             return np.frombuffer(data, dtype).reshape(stop - start, *shape[1:])
         if not spilled:  # a row is spread over the whole stream, which may not seek well
-            spilled.append(resources.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
             stream.seek(offset)
-            shutil.copyfileobj(stream, spilled[0])
+            spilled.append(_temporary_copy(stream, size, name, resources))
         columns = np.empty((math.prod(shape[1:]), stop - start), dtype)
         for index, column in enumerate(columns):
             spilled[0].seek((index * shape[0] + start) * dtype.itemsize)
@@ -58,8 +63,30 @@ def lazy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> LazyA
     return LazyArray(shape, dtype, rows)
 
 
+def _temporary_copy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> IO[bytes]:
+    try:
+        with ExitStack() as on_failure:
+            copy = on_failure.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(stream, copy)
+            copy.flush()
+            resources.push(on_failure.pop_all())
+            return copy
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
+        raise BenchError(
+            f"{name} is stored column by column, and is read by way of a temporary file of "
+            f"{size_text(size)} in {tempfile.tempdir or 'TMPDIR'}: {error.strerror}. Make room "
+            "there, or name another folder in TMPDIR."
+        ) from None
+
+
 def open_array(path: Path, resources: ExitStack) -> LazyArray:
-    return lazy(resources.enter_context(path.open("rb")), path.stat().st_size, path.name, resources)
+    try:
+        file = resources.enter_context(path.open("rb"))
+    except OSError as error:
+        return LazyArray.unreadable(f"{path} cannot be opened: {read_failure(error)}")
+    return lazy(file, path.stat().st_size, path.name, resources)
 
 
 def read(path: Path, resources: ExitStack) -> Contents:
@@ -68,6 +95,6 @@ def read(path: Path, resources: ExitStack) -> Contents:
     prefix, found, suffix = path.name.rpartition("traces")
     for sibling in sorted(path.parent.iterdir()) if found else ():
         if sibling != path and sibling.name.startswith(prefix) and sibling.name.endswith(suffix):
-            with suppress(InputError, OSError):  # it may have nothing to do with these traces
-                arrays[sibling.name[len(prefix) : -len(suffix)]] = open_array(sibling, resources)
-    return Contents(arrays)
+            name = sibling.name[len(prefix) : len(sibling.name) - len(suffix)]
+            arrays[name] = open_array(sibling, resources)
+    return Contents(arrays, traces_at="traces")
