@@ -1,6 +1,7 @@
 """A real scheduler and two workers on loopback. The workers have no toolchain on their PATH."""
 
 import os
+import socketserver
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import masklab
+from masklab.cluster import connected
 from support import command
 
 CONFIG = {
@@ -100,3 +102,20 @@ def test_without_the_flag_dask_is_not_imported_and_mistakes_are_named():
             "run", "quickstart", "--scheduler", "127.0.0.1:1", "--engine", "lascar", status=2
         ).stderr
     )
+
+
+@pytest.mark.parametrize("answer", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n"])
+def test_a_port_that_is_no_scheduler_is_given_up(answer, monkeypatch):
+    class Stranger(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(answer)
+            is_over.wait(20)
+
+    is_over = threading.Event()
+    monkeypatch.setattr("masklab.cluster.PATIENCE_SECONDS", 1)
+    with socketserver.TCPServer(("127.0.0.1", 0), Stranger) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        address = f"127.0.0.1:{server.server_address[1]}"
+        with pytest.raises(masklab.BenchError, match="dashboard"), connected(address):
+            pass
+        is_over.set()

@@ -11,6 +11,8 @@ import trsfile
 import masklab
 from support import DATA
 
+pytestmark = pytest.mark.filterwarnings("ignore:A .trs file has no place for the ELF")
+
 RNG = np.random.default_rng(0)
 TRACES = RNG.integers(0, 100, (30, 12))
 TEXTS, KEYS = RNG.integers(0, 256, (2, 30, 16), dtype=np.uint8)

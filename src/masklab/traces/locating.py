@@ -52,6 +52,7 @@ class Locator:
         self, path: Path, contents: Contents, locations: Locations, resources: ExitStack
     ) -> None:
         self._path, self._available, self._resources = path, contents.arrays, resources
+        self._valid_traces = contents.valid_traces
         self.notes: list[str] = []
         #: Each role's array, and the name that it has for the user.
         self.arrays: dict[str, LazyArray] = {}
@@ -74,6 +75,8 @@ class Locator:
         array = self._whole(name)
         if fault := _fault(name, array):
             raise InputError(fault)
+        if array.doubt:
+            self.notes.append(f"In {self._path.name}, {array.doubt}")
         if columns:
             if len(array.shape) != 2 or not columns.start < _stop(columns, array) <= array.shape[1]:
                 raise InputError(f"{place} lies outside {name}, which is shaped {array.shape}.")
@@ -149,8 +152,10 @@ class Locator:
             self._note_outsiders(role, candidates, folder)
         usable = []
         for name in inside:
-            if fault := _fault(name, self._available[name]) or self._gap_of_its_own(name):
-                self.notes.append(f"{self._path.name} was read without one array: {fault}")
+            array = self._available[name]
+            doubt = array.doubt and array.doubt + _choose_with(role)
+            if reason := _fault(name, array) or doubt or self._gap_of_its_own(name):
+                self.notes.append(f"{self._path.name} was read without one array: {reason}")
             else:
                 usable.append(name)
         return self._first_of(role, usable) if usable else None
@@ -167,7 +172,8 @@ class Locator:
     def _gap_of_its_own(self, name: str) -> str | None:
         """Where the traces have gaps too, leaving those rows out serves both."""
         traces = self.arrays["traces"]
-        gap = None if traces.unwritten else self._available[name].first_gap(0, traces.shape[0])
+        count = traces.shape[0] if self._valid_traces is None else self._valid_traces
+        gap = None if traces.first_gap(0, count) else self._available[name].first_gap(0, count)
         return f"rows {gap.start}:{gap.stop} of '{name}' were never written." if gap else None
 
     def _first_of(self, role: str, names: list[str]) -> str:

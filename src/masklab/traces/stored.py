@@ -130,11 +130,16 @@ class StoredTraces(TraceSet):
 def _cropped(info: Info, start: int, samples: int) -> Info:
     """Of `samples` samples from `start` on. A region that the crop cuts keeps what is left."""
     stop = start + samples
-    regions = {
+    spans = {
         name: (max(first, start) - start, min(end, stop) - start)
         for name, (first, end) in info.regions.items()
         if max(first, start) < min(end, stop) or start <= first == end <= stop
     }
+    # A sample goes by the shortest region that holds it. One that is cut down to the span of a
+    # region within it is dropped, or the two could no longer be told apart.
+    lengths = {name: end - first for name, (first, end) in info.regions.items()}
+    shortest = {spans[name]: lengths[name] for name in sorted(spans, key=lambda n: -lengths[n])}
+    regions = {name: span for name, span in spans.items() if lengths[name] == shortest[span]}
     windows = (0, *(first - start for first in info.windows if start < first < stop))
     # The crop counts the capture's samples, also in a file that was cropped before.
     earlier = int(info.settings.get("crop", [0])[0])

@@ -21,6 +21,9 @@ class LazyArray:
     is_mapped: bool = False
     #: Why it cannot be read at all, and the remedy: whole sentences that start with its name.
     fault: str | None = None
+    #: Why it may not belong to the set, as a sentence. Unless it is the traces, it is then read
+    #: only if the user names it.
+    doubt: str | None = None
     #: The rows that the file has room for, but that were never written.
     unwritten: tuple[range, ...] = ()
 

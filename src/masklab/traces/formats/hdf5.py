@@ -16,7 +16,14 @@ from masklab.errors import InputError
 from masklab.traces import header, writer
 from masklab.traces.base import Info, TraceSet
 from masklab.traces.formats.base import Contents, LazyArray, require_elf_size
-from masklab.traces.formats.hdf5_storage import Storage, open_unlocked, unwritten_rows
+from masklab.traces.formats.hdf5_storage import (
+    Reader,
+    Storage,
+    doubt_about,
+    is_stored_as_in_memory,
+    open_unlocked,
+    unwritten_rows,
+)
 
 SUFFIXES = (".h5", ".hdf5")
 MAGIC = b"\x89HDF"
@@ -55,7 +62,7 @@ def _require_elf(item: h5py.Dataset) -> None:
 
 def _walk(file: h5py.File, names: list[str], storage: Storage) -> Iterator[tuple[str, Any]]:
     """Each dataset at or below these names, or else the error that its link gives."""
-    seen = {file["/"]}
+    seen: set[h5py.Group] = set()
     stored: deque[tuple[h5py.Group, str, str]] = deque()
     # Links wait until last, so that a group with two names is listed under its own.
     links: deque[tuple[h5py.Group, str, str]] = deque()
@@ -84,11 +91,7 @@ def _mapped(dataset: h5py.Dataset, raw: IO[bytes]) -> LazyArray | None:
     """Contiguous traces straight from the page cache. Each batch is mapped on its own, so that
     resident memory does not grow."""
     offset = dataset.id.get_offset()
-    is_plain = (
-        dataset.ndim == 2
-        and dataset.dtype.kind in "iuf"
-        and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
-    )
+    is_plain = dataset.ndim == 2 and dataset.dtype.kind in "iuf" and is_stored_as_in_memory(dataset)
     if (
         offset is None
         or not is_plain
@@ -129,19 +132,17 @@ def _load_filters(dataset: h5py.Dataset) -> None:
         )
 
 
-def _lazy(dataset: h5py.Dataset, field: str | None, storage: Storage) -> LazyArray:
+def _lazy(dataset: h5py.Dataset, field: str | None, reader: Reader, storage: Storage) -> LazyArray:
     dtype = dataset.dtype[field] if field else dataset.dtype
-    source = dataset.fields(field) if field else dataset
 
     def rows(start: int, stop: int) -> NDArray[Any]:
-        storage.require_same_working_folder()
         try:
-            return source[start:stop]
+            return reader(start, stop, field)
         except OSError:
             # Only now, since a writer may skip a filter that it lists.
             for part in storage.sources if dataset.is_virtual else [dataset]:
                 _load_filters(part)
-            return source[start:stop]
+            return reader(start, stop, field)
 
     return LazyArray(dataset.shape + dtype.shape, dtype.base, rows)
 
@@ -151,20 +152,23 @@ def _arrays_of(
 ) -> dict[str, LazyArray]:
     """The dataset, or each of its fields, by what is added to its name."""
     try:
-        dataset = storage.readable(dataset)
         if not dataset.shape:
             raise InputError("is a single value. Save it as an array of numbers.")
-        fields = dataset.dtype.names
+        reader, fields = storage.reader(dataset), dataset.dtype.names
     except InputError as error:
         return {"": LazyArray.unreadable(f"'{name}' {error}")}
     except TypeError as error:  # how h5py says that numpy has no such type
         return {"": LazyArray.unreadable(f"'{name}' has a type that cannot be read ({error}).")}
     if fields:
-        arrays = {f"/{field}": _lazy(dataset, field, storage) for field in fields}
+        arrays = {f"/{field}": _lazy(dataset, field, reader, storage) for field in fields}
     else:
-        arrays = {"": (raw and _mapped(dataset, raw)) or _lazy(dataset, None, storage)}
-    unwritten = unwritten_rows(dataset)
-    return {ending: replace(array, unwritten=unwritten) for ending, array in arrays.items()}
+        arrays = {"": (raw and _mapped(dataset, raw)) or _lazy(dataset, None, reader, storage)}
+    doubt = doubt_about(dataset)
+    traits: dict[str, Any] = {
+        "unwritten": unwritten_rows(dataset),
+        "doubt": doubt and f"'{name}' {doubt}",
+    }
+    return {ending: replace(array, **traits) for ending, array in arrays.items()}
 
 
 def read(path: Path, resources: ExitStack) -> Contents:

@@ -7,18 +7,31 @@ gives zeros for whatever it does not find. So each is checked here before HDF5 g
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
+import numpy as np
+from numpy.typing import NDArray
 
 from masklab.errors import InputError
 from masklab.files import lies_within, read_failure
 
 #: As many links in a row as HDF5 itself follows.
 MAX_LINKS = 16
+#: Reads a range of a dataset's rows, or of one field of them.
+Reader = Callable[[int, int, str | None], NDArray[Any]]
+
+
+class Extent(NamedTuple):
+    """A stretch of a raw file."""
+
+    path: Path
+    offset: int
+    size: int
 
 
 class Storage:
@@ -37,7 +50,7 @@ class Storage:
         #: Set once a part is found by way of the working folder.
         self._working_folder: Path | None = None
 
-    def require_same_working_folder(self) -> None:
+    def _require_same_working_folder(self) -> None:
         """HDF5 looks for a part only when it reads, and would by then find another, or none."""
         if self._working_folder and self._working_folder != Path.cwd():
             raise InputError(
@@ -69,30 +82,32 @@ class Storage:
             pending = _steps(link.path) + pending
         return item
 
-    def _check(self, dataset: h5py.Dataset, depth: int = 0) -> None:
-        """Of a dataset that HDF5 will open in its own way."""
+    def reader(self, dataset: h5py.Dataset) -> Reader:
+        """Checks a dataset, and returns the function that reads it."""
+        if dataset.external and is_stored_as_in_memory(dataset):
+            # HDF5 would look for raw files in the working folder only, and not beside the set.
+            beside = Path(dataset.file.filename).absolute().parent
+            return partial(_raw_rows, dataset, self._extents(dataset, beside))
+        self._check(dataset, depth=0)
+
+        def rows(start: int, stop: int, field: str | None) -> NDArray[Any]:
+            self._require_same_working_folder()
+            return (dataset.fields(field) if field else dataset)[start:stop]
+
+        return rows
+
+    def _check(self, dataset: h5py.Dataset, depth: int) -> None:
+        """Of a dataset that HDF5 will read in its own way."""
         if dataset.is_virtual:
             self._check_sources(dataset, depth)
         elif dataset.external:
-            self._check_raw_files(dataset)
-
-    def readable(self, dataset: h5py.Dataset) -> h5py.Dataset:
-        """The dataset, checked. Use only the one that is returned."""
-        if dataset.external and not dataset.id.get_access_plist().get_efile_prefix():
-            beside = Path(dataset.file.filename).absolute().parent
-            if all((beside / name).is_file() for name, _, _ in dataset.external):
-                # Left alone, HDF5 looks for raw files in the working folder only.
-                access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
-                access.set_efile_prefix(os.fsencode(beside))
-                file, name = dataset.file, dataset.name
-                dataset.id.close()
-                dataset = h5py.Dataset(h5py.h5d.open(file.id, name.encode(), access))
-        self._check(dataset)
-        return dataset
+            self._extents(dataset)
 
     def require_whole(self, dataset: h5py.Dataset, depth: int = 0) -> None:
         """Checks a dataset of which every row is needed."""
         self._check(dataset, depth)
+        if doubt := doubt_about(dataset):
+            raise InputError(doubt)
         if unwritten_rows(dataset):
             raise InputError(
                 f"needs all of {dataset.name} in {Path(dataset.file.filename).name}, of which some "
@@ -101,6 +116,15 @@ class Storage:
 
     def _is_inside(self, path: Path) -> bool:
         return any(lies_within(path, folder) for folder in self._folders)
+
+    def _is_hidden(self, path: Path) -> bool:
+        """A set that lies in a home folder has keys and passwords beside it, under such names."""
+        real, folders = path.resolve(), [folder.resolve() for folder in self._folders]
+        return all(
+            any(name.startswith(".") for name in real.relative_to(folder).parts)
+            for folder in folders
+            if real.is_relative_to(folder)
+        )
 
     def _first_found(self, name: str, places: list[Path]) -> Path:
         """The file that HDF5 takes, if it tries these places in turn."""
@@ -142,14 +166,24 @@ class Storage:
                 raise InputError(f"needs {path}, which cannot be read: {cause}") from None
         return self._parts[path]
 
-    def _check_raw_files(self, dataset: h5py.Dataset) -> None:
+    def _extents(self, dataset: h5py.Dataset, *first_folders: Path) -> list[Extent]:
+        """Where a dataset with external storage lies: in those folders, or where HDF5 looks."""
         prefix = Path(os.fsdecode(dataset.id.get_access_plist().get_efile_prefix() or b""))
         needed = dataset.size * dataset.id.get_type().get_size()
+        extents = []
         for name, offset, size in dataset.external:
-            path, used = self._first_found(name, [prefix / name]), min(size, needed)
+            places = [folder / name for folder in (*first_folders, prefix)]
+            path, used = self._first_found(name, places), min(size, needed)
+            if self._is_hidden(path):
+                raise InputError(
+                    f"is the bytes of the hidden file {path}, and masklab reads no such file. If "
+                    "it belongs to the set, give it a name without a leading dot."
+                )
             if used and path.stat().st_size < offset + used:
                 raise InputError(f"needs {path}, which is truncated. Copy it again.")
+            extents.append(Extent(path, offset, used))
             needed -= used
+        return extents
 
     def _check_sources(self, dataset: h5py.Dataset, depth: int) -> None:
         if depth > MAX_LINKS:
@@ -178,6 +212,25 @@ class Storage:
                 f"is a virtual dataset whose parts hold only {covered:,} of its {dataset.size:,} "
                 "values. Complete it, or give masklab the parts themselves, which it joins."
             )
+
+
+def is_stored_as_in_memory(dataset: h5py.Dataset) -> bool:
+    dtype = dataset.dtype
+    return not dtype.hasobject and dataset.id.get_type() == h5py.h5t.py_create(dtype)
+
+
+def _raw_rows(
+    dataset: h5py.Dataset, extents: list[Extent], start: int, stop: int, field: str | None
+) -> NDArray[Any]:
+    row_bytes = dataset.dtype.itemsize * math.prod(dataset.shape[1:])
+    first, end, pieces = start * row_bytes, stop * row_bytes, [np.empty(0, np.uint8)]
+    for path, offset, size in extents:
+        if (low := max(first, 0)) < (high := min(end, size)):
+            pieces.append(np.fromfile(path, np.uint8, high - low, offset=offset + low))
+        first, end = first - size, end - size
+    shape = (stop - start, *dataset.shape[1:])
+    rows: NDArray[Any] = np.ndarray(shape, dataset.dtype, np.concatenate(pieces))
+    return np.ascontiguousarray(rows[field]) if field else rows
 
 
 def _steps(path: str) -> list[str]:
@@ -222,6 +275,18 @@ def open_unlocked(path: Path) -> h5py.File:
                 f"`h5clear -s {path}`."
             ) from None
         raise
+
+
+def doubt_about(dataset: h5py.Dataset) -> str | None:
+    """External storage makes an array of any file at all. One that came with the set is named
+    from beside it; one that is named in full may just happen to lie in the same folder."""
+    for name, _, _ in dataset.external or ():
+        if Path(name).is_absolute():
+            return (
+                f"is the raw bytes of {name}, which it names by its whole path. Check that this "
+                "file belongs to the set."
+            )
+    return None
 
 
 def unwritten_rows(dataset: h5py.Dataset) -> tuple[range, ...]:
