@@ -241,6 +241,15 @@ def test_spare_rows_after_the_valid_traces_need_not_be_written():
     assert np.array_equal(read("set.h5")[0].plaintext, VALUES[:20])
 
 
+def test_a_damaged_array_is_named():
+    with h5py.File("set.h5", "w") as file:
+        file["traces"] = VALUES
+        texts = file.create_dataset("pt", VALUES.shape, "u1", compression="gzip")
+        texts.id.write_direct_chunk((0, 0), b"no gzip")
+    with pytest.raises(InputError, match="set.h5: 'pt' is damaged within rows 0:40"):
+        read("set.h5")
+
+
 def test_a_missing_filter_is_not_damage(monkeypatch):
     monkeypatch.setitem(sys.modules, "hdf5plugin", None)
     with h5py.File("set.h5", "w") as file:

@@ -38,6 +38,11 @@ _DAMAGE = (
 _MACHINE_FAULTS = (errno.EIO, errno.ESTALE, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
+def _is_the_systems(error: Exception) -> bool:
+    # An invalid argument is a seek to where a damaged header points.
+    return getattr(error, "errno", None) not in (None, 0, errno.EINVAL)
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turns whatever goes wrong in reading a file into an error that names it and the cause."""
@@ -48,8 +53,7 @@ def reading(path: Path) -> Iterator[None]:
             raise
         raise type(error)(f"Cannot read {path}: {error}") from None
     except _DAMAGE as error:
-        # An invalid argument is a seek to where a damaged header points.
-        if isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL):
+        if isinstance(error, OSError) and _is_the_systems(error):
             kind = BenchError if error.errno in _MACHINE_FAULTS else InputError
             raise kind(f"Cannot read {error.filename or path}: {read_failure(error)}") from None
         raise InputError(f"Cannot read {path}: it is damaged ({error}). Copy it again.") from None
@@ -107,8 +111,19 @@ class StoredTraces(TraceSet):
     def _read(self, start: int, stop: int) -> Batch:
         with reading(self.path):
             self._require_written(start, stop)
-            arrays = {name: array.rows(start, stop) for name, array in self._found.items()}
+            arrays = {name: self._rows(name, start, stop) for name in self._found}
             return Batch(**{name: _normal(name, array, start) for name, array in arrays.items()})
+
+    def _rows(self, name: str, start: int, stop: int) -> NDArray[Any]:
+        try:
+            return self._found[name].rows(start, stop)
+        except _DAMAGE as error:
+            if isinstance(error, InputError | BenchError) or _is_the_systems(error):
+                raise
+            raise InputError(
+                f"'{self._places[name]}' is damaged within rows {start}:{stop} ({error}). "
+                "Copy the file again."
+            ) from None
 
     def _require_written(self, start: int, stop: int) -> None:
         for name, array in self._found.items():
