@@ -87,8 +87,8 @@ def main() -> None:
     section.made_by(configs, (run["tvla"]["setup"] for run in runs))
     section.text(f"""The first S-box layer of Pyjamask-128: an all-zero state against random ones.
         {sum(controls)} of {len(controls)} [controls](../docs/config.md#controls) passed. The test
-        looks at single samples, and misses a leak whose shares lie in different cycles: with many
-        shares it can only show that they are kept apart. `none-detected`
+        looks at single samples, and misses a leak whose shares lie in different cycles: above 4
+        shares it passes even `v1`, whose shares are known to meet. `none-detected`
         [is no proof](../docs/verdicts.md). On the emulator all runs share a seed, and so
         their noise.""")
     rows = sorted(map(row, runs), key=lambda r: (r["gadget"], r["leakage"], r["shares"]))

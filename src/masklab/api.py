@@ -23,6 +23,7 @@ from masklab.campaign.capture import CaptureRequest, CaptureResult
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.run import run as run_campaign
 from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
+from masklab.errors import warn
 from masklab.files import PathLike
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
@@ -84,12 +85,14 @@ def info(file: PathLike, **options: Any) -> dict[str, Any]:
         sizes = {"traces": assessment.count, "samples": assessment.samples, "arrays": []}
         return sizes | assessment.info.summary()
     with open_traces(file, **options) as traces:
+        for note in traces.warnings():
+            warn(note)
         sizes = {"traces": len(traces), "samples": traces.samples, "arrays": sorted(traces.arrays)}
         return sizes | traces.info.summary()
 
 
 def convert(files: Sources, output: PathLike, **options: Any) -> Path:
-    """Write traces as .h5, .npz or .trs, by the name of `output`."""
+    """Write traces as .h5, .npz, .ets or .trs, by the name of `output`."""
     request = ConvertRequest.given(options)
     with opening.borrowed(files, request) as traces:
         opening.save(traces, Path(output), request.without_key)

@@ -14,7 +14,7 @@ class BenchError(RuntimeError):
 
 
 class DataWarning(UserWarning):
-    """Something was left out or rounded, by a function whose result has no place to say so."""
+    """Something was left out, rounded or of no effect, and the result has no place to say so."""
 
 
 def warn(note: str) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
@@ -11,7 +10,7 @@ from masklab import _native, ciphers
 from masklab.ciphers.aead import Aead
 from masklab.ciphers.base import Cipher
 from masklab.errors import InputError, nearest
-from masklab.files import packaged
+from masklab.files import expand_home, packaged
 from masklab.own import target_file
 from masklab.own.layout import MAX_SHARES, Layout
 from masklab.own.model import OwnCipher
@@ -122,7 +121,7 @@ class BuildOptions(Options):
             return values | {"layout": None} if "layout" in values else values
         if values.get("layout"):
             return values
-        layout = target_file.read(Path(name).expanduser())
+        layout = target_file.read(expand_home(name))
         shares = {"shares": layout.fixed_shares} if layout.fixed_shares else {}
         return shares | values | {"layout": layout}
 

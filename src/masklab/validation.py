@@ -1,7 +1,6 @@
 """Reading options as people type them, with errors that name the nearest valid spelling."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, get_args
 
@@ -9,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
-from masklab.errors import InputError, nearest
+from masklab.errors import InputError, nearest, warn
 
 
 def normal_name(name: str) -> str:
@@ -71,10 +70,6 @@ def is_internal(field: FieldInfo) -> bool:
     return INTERNAL in field.metadata
 
 
-class IdleOptionWarning(UserWarning):
-    """An option was given that changes nothing."""
-
-
 class Options(BaseModel):
     """Fields are Python keywords, config keys and command flags, all under one name."""
 
@@ -96,8 +91,11 @@ class Options(BaseModel):
 
     def idle(self) -> list[str]:
         """A note on each option that was given another value than its default, to no effect."""
+        return self.without_effect(self._idle_options())
+
+    def without_effect(self, idle: Iterable[tuple[Iterable[str], str]]) -> list[str]:
         notes = {}
-        for names, circumstance in self._idle_options():
+        for names, circumstance in idle:
             for name in names:
                 is_given = name in self.model_fields_set
                 if is_given and getattr(self, name) != type(self).model_fields[name].default:
@@ -109,7 +107,7 @@ class Options(BaseModel):
         """`parse`, for what a user asked of a command: it warns of options without effect."""
         options = cls.parse(values)
         for note in options.idle():
-            warnings.warn(note, IdleOptionWarning, stacklevel=3)
+            warn(note)
         return options
 
     @classmethod

@@ -81,9 +81,8 @@ def test_an_snr_of_few_traces_is_refused_or_says_so():
 def test_the_report_says_what_is_known_of_a_key_that_cannot_be_verified():
     def outcome(arrays, *without):
         report = masklab.report(saved(arrays, *without), f"out{len(without)}", target="aes128")
-        assert (
-            said := masklab.tables(report)["verdicts"].rows[0]["CPA"]
-        ) in report.html.read_text()
+        said = masklab.tables(report)["verdicts"].rows[0]["CPA"]
+        assert said in report.html.read_text()
         return said
 
     assert outcome(aes_arrays(), "ciphertext") == "key ranks first"

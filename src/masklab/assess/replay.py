@@ -71,19 +71,18 @@ class Replay:
         """Exact for simulated traces. A board's timing is matched at each region's bounds."""
         if self._info.origin == "simulated":
             return np.minimum(samples + self.first_sample, self.bench.samples - 1)
-        if "crop" in self._info.settings:
-            raise InputError("A board's traces must be whole for that. Drop their columns.")
         modelled = self.bench.setup.regions
-        bounds = sorted(
-            {
-                pair
-                for name, span in self._info.regions.items()
-                for pair in zip(span, modelled[name], strict=True)
-            }
-        )
-        cycles = (
-            np.interp(samples, [ours for ours, _ in bounds], [cycle for _, cycle in bounds]) + 1e-6
-        )
+        bounds = {
+            pair
+            for name, span in self._info.regions.items()
+            for pair in zip(span, modelled[name], strict=True)
+        }
+        if "crop" in self._info.settings:
+            # A region that the crop cuts has no bound there, so the whole trace's ends stand in.
+            end = self.bench.samples * self._info.settings["samples_per_cycle"] - self.first_sample
+            bounds = {(sample, cycle) for sample, cycle in bounds if 0 < sample < self.samples}
+            bounds |= {(-self.first_sample, 0), (max(end, self.samples), self.bench.samples)}
+        cycles = np.interp(samples, *np.transpose(sorted(bounds))) + 1e-6
         return np.minimum(cycles.astype(np.intp), self.bench.samples - 1)
 
     def runs(

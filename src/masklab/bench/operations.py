@@ -140,6 +140,6 @@ def cost(options: CyclesRequest) -> Cost:
         random_words=last.random_words - first.random_words,
         ram_bytes=data_bytes + stack_bytes,
         code_bytes=code_bytes,
-        regions={name: run.cycles(span) for name, span in run.regions.items()},
+        regions=run.region_cycles(),
         ands=sum("and#" in elf.markers.get(marker.address, "") for marker in run.markers),
     )

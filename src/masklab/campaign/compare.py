@@ -1,9 +1,11 @@
 """A report from files that exist already, side by side."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import Field
 
+from masklab.assess.battery import TvlaOptions
 from masklab.assess.groups import NoGroupsError
 from masklab.assess.overlay import with_simulated_t
 from masklab.assess.sources import TvlaRequest, tvla_of
@@ -30,9 +32,22 @@ def compare(sources: Sources, out: Path, request: ReportRequest) -> Report:
         _analyse(item, name if names.count(name) == 1 else f"{name} ({index})", request)
         for index, (item, name) in enumerate(zip(listed, names, strict=True), start=1)
     ]
-    report = Report(request.title, out, runs, controls=[])
+    report = Report(request.title, out, runs, controls=[], notes=_idle(request, runs))
     write(report, replace=False)
     return report
+
+
+def _idle(request: ReportRequest, runs: list[Run]) -> list[str]:
+    """Which options have an effect shows only once the files are read."""
+    tests = [run.tvla for run in runs if run.tvla]
+    idle: list[tuple[Iterable[str], str]] = []
+    if not tests:
+        idle.append((TvlaOptions.model_fields, "on files without groups, which are attacked"))
+    if len(tests) == len(runs):
+        idle.append((["target"], "on files with groups, which are not attacked"))
+    if all(test.simulated_t is None for test in tests):
+        idle.append((["overlay"], "without measured traces that hold their firmware"))
+    return request.without_effect(idle)
 
 
 def _analyse(source: Source, name: str, request: ReportRequest) -> Run:

@@ -1,7 +1,6 @@
 """Each command calls the function of its name, and prints the result as text or as JSON."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,10 +51,6 @@ def _show(as_json: bool, values: dict[str, Any], readable: str) -> None:
     print(json.dumps(plain(values), default=str) if as_json else readable)
 
 
-def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
-    progress.console.print(f"Warning: {message}")
-
-
 def _exit_by(verdict: str | None, fail_on_leak: bool) -> None:
     if fail_on_leak and verdict in (LEAK, INCONCLUSIVE, None):
         raise typer.Exit(3 if verdict == LEAK else 4)
@@ -74,7 +69,6 @@ def masklab(
     ] = False,
 ) -> None:
     """Side-channel evaluation of masked firmware. Start with: masklab run quickstart"""
-    warnings.showwarning = _show_warning
 
 
 @app.command()
@@ -250,7 +244,9 @@ def info(file: Path, as_json: Json = False, **options: Any) -> None:
 @flags_of(api.ConvertRequest)
 def convert(
     files: Files,
-    output: Annotated[Path, typer.Option(*OUTPUT, metavar="FILE", help="A .h5, .npz or .trs.")],
+    output: Annotated[
+        Path, typer.Option(*OUTPUT, metavar="FILE", help="A .h5, .npz, .ets or .trs.")
+    ],
     as_json: Json = False,
     **options: Any,
 ) -> None:

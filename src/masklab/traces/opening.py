@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -11,14 +10,14 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from masklab.errors import InputError
+from masklab.errors import InputError, warn
 from masklab.files import PathLike, atomic
 from masklab.traces import formats
 from masklab.traces.align import aligned
 from masklab.traces.base import TraceSet
 from masklab.traces.stored import Locations, StoredTraces
 from masklab.traces.views import Joined, Mapped
-from masklab.validation import NUMBER, IdleOptionWarning
+from masklab.validation import NUMBER
 
 Source = TraceSet | PathLike
 Sources = Source | Sequence[Source]
@@ -65,8 +64,7 @@ def _combine(sources: Sources, options: ReadOptions, owned: ExitStack) -> TraceS
     listed = as_list(sources)
     located = options.model_dump(include=set(Locations.model_fields), exclude_none=True)
     if located and all(isinstance(item, TraceSet) for item in listed):
-        note = f"The option '{next(iter(located))}' has no effect on a set that is open already."
-        warnings.warn(note, IdleOptionWarning, stacklevel=2)
+        warn(f"The option '{next(iter(located))}' has no effect on a set that is open already.")
     sets = [
         item
         if isinstance(item, TraceSet)
@@ -95,7 +93,12 @@ def borrowed(sources: Sources, options: ReadOptions) -> Iterator[TraceSet]:
         traces = _combine(sources, options, owned)
         if not len(traces):
             raise InputError(f"{traces.name} holds no traces yet. Capture some, with --resume.")
-        yield traces
+        try:
+            yield traces
+        except InputError as error:
+            # An array that an analysis misses may be there, and unreadable.
+            error.args = (" ".join([str(error), *traces.warnings()]),)
+            raise
 
 
 def save(traces: TraceSet, path: Path, without_key: bool) -> None:
@@ -105,6 +108,8 @@ def save(traces: TraceSet, path: Path, without_key: bool) -> None:
         settings = {name: value for name, value in info.settings.items() if name != "key"}
         info = replace(info, seed=None, settings=settings)
     write = formats.by_suffix(path, "write").write
+    for note in traces.warnings():
+        warn(note)
     with atomic(path) as scratch:
         write(scratch, traces, info)
         # A live capture learns of a branch only while it is read, after the header was written.
