@@ -36,8 +36,8 @@ def main() -> None:
     panel.set(xscale="log", xlabel="traces", ylabel="log₂ of the key's rank")
     figure.legend(loc="outside right center", frameon=False)
     section.text("""[One attack](../docs/attacks.md#cpa) for each row, on the first S-box layer of
-        Pyjamask-128. A key counts as found if it encrypts the stored plaintexts to their ciphertexts.
-        An attack that fails proves nothing about better ones.""")
+        Pyjamask-128. A key counts as found if it encrypts the stored plaintexts to their
+        ciphertexts. An attack that fails proves nothing about better ones.""")
     section.figure("cpa", figure, "Key rank against trace count")
     section.table("cpa", masklab.Table(rows, "The attacks."))
     section.write()

@@ -244,9 +244,7 @@ def info(file: Path, as_json: Json = False, **options: Any) -> None:
 @flags_of(api.ConvertRequest)
 def convert(
     files: Files,
-    output: Annotated[
-        Path, typer.Option(*OUTPUT, metavar="FILE", help="A .h5, .npz, .ets or .trs.")
-    ],
+    output: Annotated[Path, typer.Option(*OUTPUT, metavar="FILE", help=".h5, .npz, .ets or .trs.")],
     as_json: Json = False,
     **options: Any,
 ) -> None:
