@@ -8,6 +8,9 @@ CODES_PER_BIT: float
 COMPONENTS: list[str]
 LANES: int
 MODEL_VERSION: int
+MOST_CODES_IN_32_BITS: int
+STRIP_COLUMNS: int
+TILE_COLUMNS: int
 
 class Fault(Exception):
     """Its args are the message and the instruction's address."""
@@ -130,36 +133,57 @@ def read_lines(
 ) -> tuple[list[str], list[tuple[int, int, int, int, bool]]]:
     """Files and spans: start, end, file, line, and whether the span's sequence starts at 0."""
 
+#: Threads, and the highest vector instructions allowed: 0 portable, 1 AVX2, 2 AVX-512.
+_Compute = tuple[int, int]
+#: A count of traces, their mean, and the sums of xy, x²y and x²y² about it.
+_PairSums = tuple[int, NDArray[np.float64], NDArray[np.float64]]
+
+def host_simd_level() -> int:
+    """The highest level of vector instructions that this processor has."""
+
 def add_moments(
     state: NDArray[np.float64],
     count: int,
     traces: NDArray[Any],
     chosen: NDArray[np.bool_],
-    compute: tuple[int, bool],
+    compute: _Compute,
 ) -> None: ...
 def merge_moments(
     state: NDArray[np.float64], count: int, other: NDArray[np.float64], other_count: int
 ) -> None: ...
 def add_class_sums(
-    sums: NDArray[np.float64],
+    sums: NDArray[Any],
     traces: NDArray[Any],
     labels: NDArray[np.uint8],
-    compute: tuple[int, bool],
-) -> None: ...
+    compute: _Compute,
+) -> None:
+    """`sums` is strips x labellings x classes x STRIP_COLUMNS, and spans a multiple of
+    TILE_COLUMNS. It is float64, or int32 for up to MOST_CODES_IN_32_BITS int16 traces a class."""
+
+def xor_peaks(
+    sums: NDArray[Any],
+    counts: NDArray[np.float64],
+    means_and_scales: NDArray[np.float64],
+    model: NDArray[np.float64],
+    peaks: NDArray[np.float64],
+    compute: _Compute,
+) -> None:
+    """Fill `peaks`, labellings x 256 guesses, with the largest over the columns of
+    |scale · Σ model[class ^ guess] · (sum - count · mean)|."""
+
 def centre(
     traces: NDArray[Any],
     chosen: NDArray[np.intp],
     means: NDArray[np.float64],
     buffer: NDArray[np.float64],
-    compute: tuple[int, bool],
+    compute: _Compute,
 ) -> None:
     """Fill the first rows of both halves with the chosen traces less their means, then squared."""
 
-def sum_pairs(
-    traces: NDArray[np.int16],
-    chosen: NDArray[np.intp],
-    pivots: NDArray[np.int16],
-    sums: NDArray[np.float64],
-    compute: tuple[int, bool],
+def add_code_pairs(
+    state: _PairSums, traces: NDArray[np.int16], chosen: NDArray[np.intp], compute: _Compute
 ) -> bool:
-    """Set the sums of xy, x²y and x²y² about the pivots; False if the exact kernel cannot."""
+    """Add the chosen traces to the state's arrays; False if the exact kernel cannot."""
+
+def merge_pairs(state: _PairSums, other: _PairSums, compute: _Compute) -> None:
+    """Add the other traces to the state's arrays."""

@@ -33,9 +33,8 @@ def test_the_product_of_chosen_points_equals_the_two_pass_value(points):
     )
 
 
-@pytest.mark.parametrize("block_pairs", [1, 60, 1 << 14])
-def test_bivariate_t_keeps_its_precision_under_drift_and_strong_leaks(block_pairs, monkeypatch):
-    monkeypatch.setattr("masklab.stats.bivariate.BLOCK_PAIRS", block_pairs)
+@at_each_simd_level
+def test_bivariate_t_keeps_its_precision_under_drift_and_strong_leaks():
     rng = np.random.default_rng(0)
     groups = rng.integers(0, 2, 24_000)
     traces = rng.exponential(300, (24_000, 12)) + np.arange(24_000)[:, None] // 4000 * rng.integers(

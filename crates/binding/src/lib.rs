@@ -14,7 +14,10 @@ mod _native {
     #[pymodule_export]
     use crate::emulator::{Board, Fault};
     #[pymodule_export]
-    use crate::stats::{add_class_sums, add_moments, centre, merge_moments, sum_pairs};
+    use crate::stats::{
+        add_class_sums, add_code_pairs, add_moments, centre, host_simd_level, merge_moments,
+        merge_pairs, xor_peaks,
+    };
 
     #[pymodule_export]
     const CODES_PER_BIT: f32 = masklab_emulator::CODES_PER_BIT;
@@ -24,6 +27,12 @@ mod _native {
     const LANES: usize = masklab_emulator::LANES;
     #[pymodule_export]
     const MODEL_VERSION: u32 = masklab_emulator::MODEL_VERSION;
+    #[pymodule_export]
+    const MOST_CODES_IN_32_BITS: usize = masklab_stats::MOST_CODES_IN_32_BITS;
+    #[pymodule_export]
+    const STRIP_COLUMNS: usize = masklab_stats::STRIP_COLUMNS;
+    #[pymodule_export]
+    const TILE_COLUMNS: usize = masklab_stats::TILE_COLUMNS;
 }
 
 fn require(condition: bool, message: &'static str) -> pyo3::PyResult<()> {

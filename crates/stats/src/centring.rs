@@ -1,6 +1,7 @@
 //! Readies traces for the matrix products of the bivariate test.
 
-use crate::traces::{Compute, Sample};
+use crate::compute::Compute;
+use crate::traces::Sample;
 
 /// Fills a row of `values` with each trace less the means, and one of `squares` with those squared.
 /// A constant column becomes exactly zero.

@@ -4,22 +4,32 @@
 //! A tile of traces is copied to where it stays in cache, and each class's rows are summed in
 //! registers. Codes are summed in 16 bits for as long as that cannot overflow. Two labellings with
 //! few classes share a pass, over the classes of their pairs.
+//!
+//! The sums are stored strip by strip, so that all that is known of a few columns lies together.
+//! With many classes they outgrow the caches, and are then read and written in order.
 
-use crate::traces::{Compute, Sample, prefetch};
-use std::ops::Range;
+use crate::compute::{Compute, in_parallel};
+use crate::traces::{Sample, prefetch, prefetch_at};
+use std::ops::{AddAssign, Range};
 
-const CHUNK_TRACES: usize = 2560;
+pub const STRIP_COLUMNS: usize = 16;
+/// With no more traces than this in any class, its sum of codes fits 32 bits, even less a mean.
+pub const MOST_CODES_IN_32_BITS: usize = 32767;
+
+const CHUNK_TRACES: usize = 3456;
 pub const TILE_COLUMNS: usize = 64;
 /// Copied together, since memory is slow to give one tile's short pieces of rows.
 const TILES_AT_ONCE: usize = 16;
+/// How far ahead rows of the traces, and rows of the sums, are asked for.
 const ROWS_AHEAD: usize = 4;
+const SUMS_AHEAD: usize = 8;
 /// With more classes, or fewer traces, a pair of labels has too few rows to pay.
 const MOST_PAIRED_CLASSES: usize = 16;
 const FEWEST_PAIRED_TRACES: usize = 1500;
 
 /// One or two labellings, and a chunk's rows in the order of their labels.
 struct Pass {
-    /// Of the sums.
+    /// Where its first labelling starts within a strip of the sums.
     first_row: usize,
     is_pair: bool,
     rows: Vec<u16>,
@@ -44,84 +54,107 @@ impl Pass {
         Self { first_row, is_pair: labels.len() == 2, rows, ends }
     }
 
-    /// Into a row of `parts` for each class of each labelling.
+    /// Adds a tile of traces to that tile's `sums`. A pair needs a row of `parts` for each class of
+    /// both labellings.
     #[inline(always)]
-    fn sum<T: Sample>(
+    fn add<T: Sample, S: AddAssign + From<T::Wide>>(
         &self,
         arch: pulp::Arch,
         tile: &[Row<T::Narrow>],
         run: usize,
         parts: &mut [Row<T::Wide>],
+        sums: &mut [[S; STRIP_COLUMNS]],
     ) {
-        let (classes, mut start) = (parts.len() >> u8::from(self.is_pair), 0);
+        let (classes, mut start) = (parts.len() / 2, 0);
+        if !self.is_pair {
+            for (row, &end) in (self.first_row..).zip(&self.ends) {
+                if start < end {
+                    add_row(sums, row, &T::sum_rows(arch, tile, &self.rows[start..end], run));
+                }
+                start = end;
+            }
+            return;
+        }
         parts.fill(Row([T::Wide::default(); TILE_COLUMNS]));
-        for (first, ends) in self.ends.chunks(self.ends.len() / classes).enumerate() {
+        for (first, ends) in self.ends.chunks(classes).enumerate() {
             for (second, &end) in ends.iter().enumerate() {
-                let sums = T::sum_rows(arch, tile, &self.rows[start..end], run);
-                parts[first].0.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
-                if self.is_pair {
-                    parts[classes + second]
-                        .0
-                        .iter_mut()
-                        .zip(sums)
-                        .for_each(|(total, sum)| *total += sum);
+                let both = T::sum_rows(arch, tile, &self.rows[start..end], run);
+                for part in [first, classes + second] {
+                    parts[part].0.iter_mut().zip(both).for_each(|(total, sum)| *total += sum);
                 }
                 start = end;
             }
         }
+        for (row, part) in (self.first_row..).zip(parts) {
+            add_row(sums, row, &part.0);
+        }
     }
 }
 
-/// `sums` is labellings x classes x columns; `labels` is labellings x traces, each below `classes`.
-pub fn add_class_sums<T: Sample>(
-    sums: &mut [f64],
+/// Adds to the same row of each strip of a tile's sums.
+#[inline(always)]
+fn add_row<Wide: Copy, S: AddAssign + From<Wide>>(
+    sums: &mut [[S; STRIP_COLUMNS]],
+    row: usize,
+    values: &[Wide; TILE_COLUMNS],
+) {
+    let strip_rows = sums.len() / (TILE_COLUMNS / STRIP_COLUMNS);
+    for (strip, values) in values.as_chunks::<STRIP_COLUMNS>().0.iter().enumerate() {
+        prefetch_at(sums.as_ptr().wrapping_add(strip * strip_rows + row + SUMS_AHEAD));
+        for (total, &value) in sums[strip * strip_rows + row].iter_mut().zip(values) {
+            *total += value.into();
+        }
+    }
+}
+
+/// `sums` is strips x labellings x classes x [`STRIP_COLUMNS`], for a whole number of tiles. What
+/// lies beyond the last column stays zero. `labels` is labellings x traces, each below `classes`.
+pub fn add_class_sums<T: Sample, S: Send + AddAssign + From<T::Wide>>(
+    sums: &mut [S],
     classes: usize,
     traces: &[&[T]],
     labels: &[u8],
     compute: Compute,
 ) {
     let Some(columns) = traces.first().map(|trace| trace.len()) else { return };
-    compute.over_columns(sums, columns, traces.len(), |range, sums| {
+    // Of equal lengths, since each chunk costs a trip through all of the sums.
+    let chunk_traces = traces.len().div_ceil(traces.len().div_ceil(CHUNK_TRACES));
+    let passes_of = |(first, chunk): (usize, &[&[T]])| -> Vec<Pass> {
+        let labels: Vec<_> =
+            labels.chunks(traces.len()).map(|all| &all[first..][..chunk.len()]).collect();
+        let together =
+            1 + usize::from(classes <= MOST_PAIRED_CLASSES && chunk.len() >= FEWEST_PAIRED_TRACES);
+        let groups = (0..).step_by(together * classes).zip(labels.chunks(together));
+        groups.map(|(row, labels)| Pass::new(row, classes, labels)).collect()
+    };
+    let passes: Vec<_> =
+        (0..).step_by(chunk_traces).zip(traces.chunks(chunk_traces)).map(passes_of).collect();
+
+    let (sums, tile_count) = (sums.as_chunks_mut().0, columns.div_ceil(TILE_COLUMNS));
+    let sums_per_tile = sums.len() / tile_count;
+    let tiles_each = tile_count.div_ceil(compute.threads_for(traces.len() * columns));
+    let shares = sums.chunks_mut(tiles_each * sums_per_tile);
+    in_parallel((0..).step_by(tiles_each * TILE_COLUMNS).zip(shares), |(first_column, sums)| {
         let mut tiles = vec![
             Row([T::Narrow::default(); TILE_COLUMNS]);
-            TILES_AT_ONCE * tile_rows(CHUNK_TRACES.min(traces.len()))
+            TILES_AT_ONCE.min(tiles_each) * tile_rows(chunk_traces)
         ];
         let mut parts = vec![Row([T::Wide::default(); TILE_COLUMNS]); 2 * classes];
-        let passes_of = |(first, chunk): (usize, &[&[T]])| -> Vec<Pass> {
-            let labels: Vec<_> =
-                labels.chunks(traces.len()).map(|all| &all[first..][..chunk.len()]).collect();
-            let together = 1 + usize::from(
-                classes <= MOST_PAIRED_CLASSES && chunk.len() >= FEWEST_PAIRED_TRACES,
-            );
-            let groups = (0..).step_by(together * classes).zip(labels.chunks(together));
-            groups.map(|(row, labels)| Pass::new(row, classes, labels)).collect()
-        };
-        let passes: Vec<_> =
-            (0..).step_by(CHUNK_TRACES).zip(traces.chunks(CHUNK_TRACES)).map(passes_of).collect();
         // Columns outermost, so that their sums stay in cache from chunk to chunk.
-        for block in (0..range.len()).step_by(TILES_AT_ONCE * TILE_COLUMNS) {
-            let end = range.len().min(block + TILES_AT_ONCE * TILE_COLUMNS);
-            for (chunk, passes) in traces.chunks(CHUNK_TRACES).zip(&passes) {
+        let starts = (first_column..).step_by(TILES_AT_ONCE * TILE_COLUMNS);
+        for (start, sums) in starts.zip(sums.chunks_mut(TILES_AT_ONCE * sums_per_tile)) {
+            let end = columns.min(start + sums.len() / sums_per_tile * TILE_COLUMNS);
+            for (chunk, passes) in traces.chunks(chunk_traces).zip(&passes) {
                 compute.vectorised(
                     #[inline(always)]
                     || {
-                        copy_tiles(chunk, range.start + block..range.start + end, &mut tiles);
-                        for (start, tile) in (block..end)
-                            .step_by(TILE_COLUMNS)
-                            .zip(tiles.chunks(tile_rows(chunk.len())))
-                        {
+                        copy_tiles(chunk, start..end, &mut tiles);
+                        let tiles = tiles.chunks(tile_rows(chunk.len()));
+                        for (tile, sums) in tiles.zip(sums.chunks_mut(sums_per_tile)) {
                             let tile = &tile[..chunk.len()];
                             let run = T::safe_terms(tile);
                             for pass in passes {
-                                let parts = &mut parts[..classes << u8::from(pass.is_pair)];
-                                pass.sum::<T>(compute.arch(), tile, run, parts);
-                                for (totals, part) in sums[pass.first_row..].iter_mut().zip(&*parts)
-                                {
-                                    totals[start..]
-                                        .iter_mut()
-                                        .zip(part.0)
-                                        .for_each(|(total, sum)| *total += sum.into());
-                                }
+                                pass.add::<T, S>(compute.arch(), tile, run, &mut parts, sums);
                             }
                         }
                     },
@@ -146,7 +179,10 @@ fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row
             let row = &mut tiles[tile * tile_rows(chunk.len()) + index].0;
             match <&[T; TILE_COLUMNS]>::try_from(piece) {
                 Ok(whole) => *row = whole.map(Into::into),
-                Err(_) => row.iter_mut().zip(piece).for_each(|(to, &x)| *to = x.into()),
+                Err(_) => {
+                    row.fill(T::Narrow::default());
+                    row.iter_mut().zip(piece).for_each(|(to, &x)| *to = x.into());
+                }
             }
         }
     }

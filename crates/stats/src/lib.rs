@@ -3,22 +3,28 @@
 
 mod centring;
 mod class_sums;
-mod moments;
 #[cfg(target_arch = "x86_64")]
-mod pairs;
+mod code_pairs;
+mod compute;
+mod moments;
+mod pair_sums;
 #[cfg(target_arch = "x86_64")]
 mod squares;
 mod traces;
+mod xor_peaks;
 
 pub use centring::centre;
-pub use class_sums::add_class_sums;
+pub use class_sums::{MOST_CODES_IN_32_BITS, STRIP_COLUMNS, TILE_COLUMNS, add_class_sums};
+pub use compute::{Compute, SimdLevel};
 pub use moments::{MAX_POWER, add_moments, merge_moments};
-pub use traces::{Compute, Sample};
+pub use pair_sums::{PairSums, merge_pairs};
+pub use traces::Sample;
+pub use xor_peaks::{BYTE_VALUES, ByteSums, xor_peaks};
 
 #[cfg(target_arch = "x86_64")]
-pub use pairs::sum_pairs;
+pub use code_pairs::add_code_pairs;
 
 #[cfg(not(target_arch = "x86_64"))]
-pub fn sum_pairs(_: &[&[i16]], _: &[i16], _: &mut [f64], _: Compute) -> bool {
+pub fn add_code_pairs(_: PairSums<&mut [f64]>, _: &[&[i16]], _: Compute) -> bool {
     false
 }

@@ -4,7 +4,8 @@
 //! A chunk of traces is summed about a pivot of its own, and merged by the binomial theorem. So
 //! no large offset is ever raised to a power, and a constant column gives exact zeros.
 
-use crate::traces::{Compute, Sample, prefetch};
+use crate::compute::Compute;
+use crate::traces::{Sample, prefetch};
 use pulp::{Simd, WithSimd};
 
 pub const MAX_POWER: usize = 16;

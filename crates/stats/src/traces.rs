@@ -1,7 +1,7 @@
-//! What the kernels share: sample types, and how columns are spread over cores.
+//! What the kernels share: the types of samples, and reading them ahead.
 
 use crate::class_sums::{self, Row, TILE_COLUMNS};
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 
 pub trait Sample: Copy + Sync + Into<f64> + Into<Self::Narrow> {
     /// For short sums, and for up to 65,536 samples: exact, or as good as it gets.
@@ -72,66 +72,23 @@ impl Sample for f64 {
     type Wide = f64;
 }
 
-#[derive(Clone, Copy)]
-pub struct Compute {
-    pub threads: usize,
-    /// Use no processor-specific code.
-    pub portable: bool,
-}
-
-/// Fewer samples than this do not pay for a thread.
-const SAMPLES_PER_THREAD: usize = 1 << 18;
-
-impl Compute {
-    pub(crate) fn arch(self) -> pulp::Arch {
-        if self.portable { pulp::Arch::Scalar } else { pulp::Arch::new() }
-    }
-
-    /// Compiles `work`, which must be marked `inline(always)`, for the vector unit. Passed on
-    /// as anything but `FnOnce`, it would hide behind a shim that is compiled without.
-    #[inline(always)]
-    pub(crate) fn vectorised(self, work: impl FnOnce()) {
-        self.arch().dispatch(work);
-    }
-
-    /// Gives each thread a range of columns, and that part of every row of `state`. Columns are
-    /// independent, so the thread count never changes a result.
-    pub(crate) fn over_columns(
-        self,
-        state: &mut [f64],
-        columns: usize,
-        traces: usize,
-        work: impl Fn(Range<usize>, &mut [&mut [f64]]) + Sync,
-    ) {
-        let threads = self.threads.min(traces * columns / SAMPLES_PER_THREAD).max(1);
-        let width = columns.div_ceil(threads).next_multiple_of(16);
-        let mut parts: Vec<Vec<_>> = (0..columns.div_ceil(width)).map(|_| Vec::new()).collect();
-        for row in state.chunks_exact_mut(columns) {
-            parts.iter_mut().zip(row.chunks_mut(width)).for_each(|(part, piece)| part.push(piece));
-        }
-        let run = |index: usize, part: &mut [&mut [f64]]| {
-            work(index * width..columns.min((index + 1) * width), part)
-        };
-        std::thread::scope(|scope| {
-            let mut parts = parts.iter_mut().enumerate();
-            let own = parts.next();
-            for (index, part) in parts {
-                scope.spawn(move || run(index, part));
-            }
-            own.into_iter().for_each(|(index, part)| run(index, part));
-        });
-    }
-}
-
 /// Asks for these values early. The processor does not follow a walk down the rows by itself.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of_val(values) + 63).step_by(64) {
+        prefetch_at(values.as_ptr().wrapping_byte_add(offset));
+    }
+}
+
+/// Asks for the cache line at any address, valid or not.
+#[inline(always)]
+pub(crate) fn prefetch_at<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it never faults.
+    unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 has the instruction, and it never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().cast::<i8>().wrapping_add(offset)) };
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
+    let _ = address;
 }

@@ -4,9 +4,11 @@ import numpy as np
 
 from masklab.ciphers.base import Layer
 from masklab.interop.engines import LascarCorrelation
-from masklab.stats.correlation import ClassCorrelation
+from masklab.stats.correlation import ClassCorrelation, is_xor_of_bytes
 from masklab.stats.inputs import Floats
 
+#: Of a correlation, so that a perfect one still has a finite score.
+LARGEST_SQUARE = 1 - 1e-9
 #: For each gate, the samples kept after a first look.
 CANDIDATE_SAMPLES = 48
 #: Of a gate's strongest correlation: weaker samples mostly show other values.
@@ -23,14 +25,17 @@ WEAK_AGREEMENT = 0.75
 def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[Floats]:
     """Tables of columns x guesses, the likeliest reading of the evidence first."""
     predictions = layer.predictions()
-    scores = np.empty((layer.columns, len(predictions)))
+    if not layer.bitsliced and isinstance(sums, ClassCorrelation) and is_xor_of_bytes(predictions):
+        peaks = np.stack([sums.xor_peaks(model) for model in predictions[0]], axis=2)
+        return [_scores(peaks, sums.count)]
+    peaks = np.empty((layer.columns, *predictions.shape[:2]))
     pooled = np.zeros((predictions.shape[1], sums.samples))
     for column in range(layer.columns):
-        squares = np.minimum(sums.result(column, predictions) ** 2, 1 - 1e-9)
-        # A gate's log-likelihood ratio at its best sample; the gates' evidence adds up.
-        scores[column] = -sums.count / 2 * np.log1p(-squares.max(axis=2)).sum(axis=1)
-        pooled += squares.max(axis=0)
-    scores = scores.round(6)  # guesses that tie must not be ranked by rounding errors
+        magnitudes = np.abs(sums.result(column, predictions))
+        peaks[column] = magnitudes.max(axis=2)
+        if layer.bitsliced:
+            pooled += np.minimum(magnitudes.max(axis=0) ** 2, LARGEST_SQUARE)
+    scores = _scores(peaks, sums.count)
     if not layer.bitsliced:
         return [scores]
     samples = np.unique(np.argsort(-pooled, axis=1)[:, :CANDIDATE_SAMPLES])
@@ -46,6 +51,15 @@ def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[F
     if dissent[~is_firm].any():
         agreed.insert(2, scores)
     return agreed
+
+
+def _scores(peaks: Floats, count: int) -> Floats:
+    """From the largest |ρ| of columns x guesses x gates.
+
+    Each gate gives its log-likelihood ratio at its best sample, and the gates' evidence adds up.
+    """
+    scores = -count / 2 * np.log1p(-np.minimum(peaks**2, LARGEST_SQUARE)).sum(axis=2)
+    return scores.round(6)  # guesses that tie must not be ranked by rounding errors
 
 
 def _bitsliced_readings(z: Floats, scores: Floats) -> list[Floats]:

@@ -8,14 +8,11 @@ from numpy.typing import NDArray
 
 from masklab import _native, compute
 from masklab.stats.inputs import Floats, require_both_groups
-from masklab.stats.moments import Moments
 from masklab.stats.ttest import TwoGroupTest
 
 #: Traces turned into floats at once.
 CHUNK_SAMPLES = 1 << 22
 FEWEST_TRACES = 2048
-#: Pairs recentred at once, so that the temporaries stay in cache.
-BLOCK_PAIRS = 1 << 14
 #: Matrices of all pairs alive at once in a two-halves test, temporaries included.
 PEAK_MATRICES = 32
 
@@ -40,58 +37,49 @@ def _buffer(traces: int, samples: int) -> Floats:
     return _scratch.buffer[:size].reshape(2, traces, samples)
 
 
-def _sum_codes(traces: NDArray[np.int16], rows: NDArray[np.intp], sums: Floats) -> Floats | None:
-    """Fills the sums about the mean, which it returns; or gives up, for codes over 12 bits."""
-    moments = Moments(2, traces.shape[1])
-    moments.update(traces, np.bincount(rows, minlength=len(traces)) > 0)
-    pivots = np.rint(moments.mean).astype(np.int16)
-    if not _native.sum_pairs(traces, rows, pivots, sums, compute.native()):
-        return None
-    _recentre(sums, len(rows), pivots - moments.mean, to_mean=True)
-    return moments.mean
-
-
-def _sum_floats(traces: NDArray[Any], rows: NDArray[np.intp], sums: Floats) -> Floats:
-    mean, buffer = np.empty(traces.shape[1]), _buffer(len(rows), traces.shape[1])
-    _native.centre(traces, rows, mean, buffer, compute.native())
-    values, squares = buffer
-    for product, (left, right) in zip(
-        sums, [(values, values), (squares, values), (squares, squares)], strict=True
-    ):
-        np.matmul(left.T, right, out=product)
-    return mean
-
-
 class PairSums:
     """With x and y two samples less their means: the sums of xy, x²y and x²y²."""
 
     def __init__(self, samples: int) -> None:
         self.count = 0
         self.mean = np.zeros(samples)
-        self.state = np.zeros((3, samples, samples))
+        self.state: Floats = compute.zeros((3, samples, samples))
 
     def update(self, traces: NDArray[Any], chosen: NDArray[np.bool_]) -> None:
         rows, samples = np.flatnonzero(chosen), traces.shape[1]
         if not len(rows):
             return
         chunks = np.array_split(rows, -(-len(rows) // max(CHUNK_SAMPLES // samples, FEWEST_TRACES)))
-        sums = np.empty_like(self.state)
         for chunk in chunks:
             part = traces[chunk[0] : chunk[-1] + 1], chunk - chunk[0]
-            mean = _sum_codes(*part, sums) if traces.dtype == np.int16 else None
-            self._absorb(len(chunk), _sum_floats(*part, sums) if mean is None else mean, sums)
+            if traces.dtype != np.int16 or not self._add_codes(*part):
+                self._add_floats(*part)
 
     def merge(self, other: Self) -> None:
         if other.count:
-            self._absorb(other.count, other.mean, other.state.copy())
+            self._absorb(other.count, other.mean, other.state)
+
+    def _add_codes(self, traces: NDArray[np.int16], rows: NDArray[np.intp]) -> bool:
+        """In exact integers. It gives up without AVX2, and on codes over 12 bits."""
+        own = self.count, self.mean, self.state
+        if not _native.add_code_pairs(own, traces, rows, compute.native()):
+            return False
+        self.count += len(rows)
+        return True
+
+    def _add_floats(self, traces: NDArray[Any], rows: NDArray[np.intp]) -> None:
+        mean, buffer = np.empty_like(self.mean), _buffer(len(rows), len(self.mean))
+        _native.centre(traces, rows, mean, buffer, compute.native())
+        (values, squares), sums = buffer, np.empty_like(self.state)
+        np.matmul(values.T, values, out=sums[0])
+        np.matmul(squares.T, values, out=sums[1])
+        np.matmul(squares.T, squares, out=sums[2])
+        self._absorb(len(rows), mean, sums)
 
     def _absorb(self, count: int, mean: Floats, sums: Floats) -> None:
-        total = self.count + count
-        joint = self.mean + (mean - self.mean) * (count / total)
-        _recentre(self.state, self.count, self.mean - joint)
-        _recentre(sums, count, mean - joint)
-        self.state += sums
-        self.count, self.mean = total, joint
+        own = self.count, self.mean, self.state
+        _native.merge_pairs(own, (count, mean, sums), compute.native())
+        self.count += count
 
     def arrays(self) -> dict[str, Floats]:
         return {"mean": self.mean, "sums": self.state}
@@ -99,26 +87,6 @@ class PairSums:
     def product_statistics(self) -> tuple[Floats, Floats]:
         mean = self.state[0] / self.count
         return mean, self.state[2] / self.count - mean**2
-
-
-def _recentre(sums: Floats, count: int, shift: Floats, to_mean: bool = False) -> None:
-    """Expands (x + a)(y + b), and likewise the other two: from the mean, or else to it."""
-    xy, xxy, xxyy = sums
-    # Away from the mean the sums of x and y are 0; towards it they are -count·a and -count·b.
-    constants = count * np.array((-1, -2, -3) if to_mean else (1, 1, 1))
-    squares, height = xy.diagonal().copy(), max(BLOCK_PAIRS // len(shift), 1)
-    blocks = [slice(start, start + height) for start in range(0, len(shift), height)]
-    b, yy = shift, squares
-    # A loop of its own, since it reads columns of xxy that the next one changes.
-    for rows in blocks:
-        a, xx = shift[rows, None], squares[rows, None]
-        ab, xyy = a * b, np.ascontiguousarray(xxy[:, rows].T)
-        one_sided = b * (2 * xxy[rows] + b * xx) + a * (2 * xyy + a * yy)
-        xxyy[rows] += one_sided + ab * (4 * xy[rows] + constants[2] * ab)
-    for rows in blocks:
-        a, xx = shift[rows, None], squares[rows, None]
-        xxy[rows] += b * (xx + constants[1] * a * a) + 2 * a * xy[rows]
-        xy[rows] += constants[0] * (a * b)
 
 
 class BivariateTTest(TwoGroupTest[PairSums]):

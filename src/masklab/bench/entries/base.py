@@ -57,7 +57,7 @@ def run_rows(
         outputs=outputs,
         traces=np.empty((len(inputs), 0), np.int16) if traces is None else traces,
         lengths=lengths,
-        compute=compute.native(),
+        compute=compute.for_emulator(),
         to_end=to_end,
     )
     return Outcome(outputs, lengths, *varying)
