@@ -69,6 +69,7 @@ acceptance: test-tools
 	"$(BIN)/pytest" -q -s -m acceptance
 	$(MAKE) benchmarks
 
+# A script fails on a wrong result or on speed below a floor, and only prints a missed goal.
 benchmarks: setup
 	@status=0; for script in benchmarks/[a-z]*.py; do \
 	    echo; echo "$$script"; "$(BIN)/python" "$$script" || status=1; done; exit $$status

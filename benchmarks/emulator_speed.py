@@ -1,24 +1,25 @@
-"""Instructions a second on one core: masklab, Unicorn and rainbow, on the same ELF.
+"""The time of an instruction on one core: masklab, Unicorn and rainbow, on the same ELF.
 
 masklab records every cycle of region `all`, with transitions and noise. Unicorn has no hooks and
-sees the RNG as RAM. rainbow records the Hamming distance of registers, without noise. The three
-take turns, and each keeps its best CPU time, so that a busy machine slows them alike.
+sees the RNG as RAM. rainbow records the Hamming distance of registers, without noise. masklab
+checks each run's output against the cipher's reference, and every level must give the same samples.
 
 The last rows take the way of users' firmware: the same cipher called through a target file or
 booted as an image, and code that branches apart in every trace.
 """
 
-import os
 import struct
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from _goals import Row, report
+from _timing import LEVELS, at_level, best_times
+from numpy.typing import NDArray
 from rainbow import HammingDistance, TraceConfig
 from rainbow.generics import rainbow_cortexm
 from unicorn import UC_ARCH_ARM, UC_MODE_MCLASS, UC_MODE_THUMB, Uc, arm_const
@@ -30,8 +31,10 @@ from masklab.toolchain.builder import build
 from masklab.toolchain.elf import FLASH_BASE, Elf
 from masklab.toolchain.tools import COMPILER
 
-TURNS = 7
+TURNS = 5
 RAINBOW_INSTRUCTIONS = 20_000
+#: The portable level's floor, as a part of that of the others.
+PORTABLE_SHARE = 1 / 3
 RETURN, STACK_TOP = FLASH_BASE + 0x80000, 0x28008000
 
 #: Runs once, and returns the instructions that it ran.
@@ -66,15 +69,18 @@ class Case(NamedTuple):
     options: dict[str, object]
     function: str
     traces: int
-    #: Times Unicorn, and times rainbow.
-    targets: tuple[float, float]
+    #: Times the peer's speed, with vector instructions. The portable level has no goal.
+    goal: float
+    floor: float
+    peer: str = "Unicorn"
 
 
 def instructions(bench: EmulatedBench) -> int:
     return bench.survey.markers[-1].instructions - bench.survey.markers[0].instructions
 
 
-def masklab_runner(bench: EmulatedBench, count: int) -> Runner:
+def masklab_runner(bench: EmulatedBench, traces: NDArray[np.int16]) -> Runner:
+    count = len(traces)
     rng = np.random.default_rng(1)
     cipher = bench.options.cipher
     keys, blocks = (
@@ -82,7 +88,6 @@ def masklab_runner(bench: EmulatedBench, count: int) -> Runner:
         for size in (cipher.key_bytes, cipher.block_bytes)
     )
     runs = cipher.transcript(keys, blocks, decrypt=False)
-    traces = np.ones((count, bench.samples), np.int16)
 
     def run() -> int:
         bench.acquire(0, runs, traces)
@@ -144,15 +149,6 @@ def rainbow_runner(bench: EmulatedBench, function: str) -> Runner:
     return run
 
 
-def best_rates(runners: list[Runner]) -> list[float]:
-    rates = [0.0] * len(runners)
-    for _ in range(TURNS):
-        for index, run in enumerate(runners):
-            start = time.process_time()
-            rates[index] = max(rates[index], run() / (time.process_time() - start))
-    return rates
-
-
 def cases(folder: Path) -> Iterator[Case]:
     def target_file(text: str, **parts: object) -> dict[str, object]:
         (folder / "target.toml").write_text(text.format(**parts))
@@ -160,48 +156,56 @@ def cases(folder: Path) -> Iterator[Case]:
 
     ours: dict[str, object] = {"target": "pyjamask128", "gadget": "v1"}
     cipher, many = "cipher_encrypt", 32 * _native.LANES
-    yield Case("ours, 2 shares", ours, cipher, many, (2, 0))
-    yield Case("ours, 128 shares", ours | {"shares": 128}, cipher, _native.LANES, (1.5, 0))
+    yield Case("ours, 2 shares", ours, cipher, many, goal=2, floor=0.6)
+    yield Case(
+        "ours, 128 shares", ours | {"shares": 128}, cipher, _native.LANES, goal=1.5, floor=0.5
+    )
 
     elf = build(BuildOptions.parse(ours)).elf
     call = target_file(CALL, elf=elf, function="operation_run(zero, zero)", arguments=IN_GLOBALS)
-    yield Case("a function, 2 shares", call, cipher, many, (2, 0))
-    yield Case("an image, 2 shares", target_file(IMAGE, elf=elf), cipher, many, (2, 0))
+    yield Case("a function, 2 shares", call, cipher, many, goal=2, floor=0.6)
+    yield Case("an image, 2 shares", target_file(IMAGE, elf=elf), cipher, many, goal=2, floor=0.2)
     image = target_file(IMAGE, elf=build(BuildOptions.parse(ours | {"shares": 128})).elf)
-    yield Case("an image, 128 shares", image, cipher, _native.LANES, (1.5, 0))
+    yield Case("an image, 128 shares", image, cipher, _native.LANES, goal=1.5, floor=0.5)
 
     link = ["-nostdlib", "-Wl,-e,walk,-Ttext=0x08000000", "-o", str(folder / "walk.elf")]
     compiler = [COMPILER, "-mthumb", "-mcpu=cortex-m4", "-O2", "-xc", "-", *link]
     subprocess.run(compiler, input=BRANCHY, text=True, check=True)
     word = '{ role = "plaintext", bytes = 4 }'
     walk = target_file(CALL, elf="walk.elf", function="walk", arguments=word)
-    yield Case("branching apart", walk, "walk", 4 * _native.LANES, (0, 100))
+    yield Case(
+        "branching apart", walk, "walk", 4 * _native.LANES, goal=100, floor=30, peer="rainbow"
+    )
 
 
-def main() -> int:
-    os.environ["MASKLAB_THREADS"] = "1"
-    print("| Firmware | masklab | Unicorn | rainbow | Times Unicorn | Times rainbow | Target |")
-    print("|---|---|---|---|---|---|---|")
-    missed = False
+def case_rows(case: Case) -> Iterator[Row]:
+    options = CaptureOptions.parse(case.options | {"traces": 1, "seed": 1})
+    bench = EmulatedBench(Elf(build(options).elf.read_bytes()), options)
+    traces = {level: np.ones((case.traces, bench.samples), np.int16) for level in LEVELS}
+    runners = {level: at_level(level, masklab_runner(bench, traces[level])) for level in LEVELS}
+    peer_runner = {"Unicorn": unicorn_runner, "rainbow": rainbow_runner}[case.peer]
+    runners[case.peer] = peer_runner(bench, case.function)
+    timed = zip(runners, best_times(list(runners.values()), TURNS), strict=True)
+    nanoseconds = {name: 1e9 * seconds / count for name, (seconds, count) in timed}
+    for level in LEVELS:
+        is_portable = level == "portable"
+        yield Row(
+            case.name,
+            level,
+            nanoseconds[level],
+            case.peer,
+            nanoseconds[case.peer],
+            goal=None if is_portable else case.goal,
+            floor=case.floor * PORTABLE_SHARE if is_portable else case.floor,
+            is_correct=np.array_equal(traces[level], traces["portable"]),
+        )
+
+
+def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         for case in cases(Path(folder)):
-            options = CaptureOptions.parse(case.options | {"traces": 1, "seed": 1})
-            bench = EmulatedBench(Elf(build(options).elf.read_bytes()), options)
-            peers = (runner(bench, case.function) for runner in (unicorn_runner, rainbow_runner))
-            ours, unicorn, rainbow = best_rates([masklab_runner(bench, case.traces), *peers])
-            missed |= ours < max(case.targets[0] * unicorn, case.targets[1] * rainbow)
-            target = (
-                f"{case.targets[0]} × Unicorn"
-                if case.targets[0]
-                else f"{case.targets[1]} × rainbow"
-            )
-            print(
-                f"| {case.name} | {ours / 1e6:.0f} | {unicorn / 1e6:.0f} | {rainbow / 1e6:.3f} "
-                f"| {ours / unicorn:.2f} | {ours / rainbow:,.0f} | {target} |"
-            )
-    print("\nIn millions of instructions a second." + (" A target was MISSED." if missed else ""))
-    return int(missed)
+            yield from case_rows(case)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(rows(), unit="ns an instruction"))

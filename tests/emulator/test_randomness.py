@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import masklab
-from masklab import _native
+from masklab import _native, compute
 from masklab.bench import protocol
 from masklab.bench.board import EmulatedBoard
 from masklab.bench.states import state_at
@@ -21,6 +21,7 @@ def test_a_seed_fixes_the_traces_whatever_the_threads_batches_or_vector_path(mon
     for name, value in (
         ("MASKLAB_THREADS", "1"),
         ("MASKLAB_THREADS", "5"),
+        *(("MASKLAB_SIMD", level) for level in compute.host_simd_levels()),
         ("MASKLAB_PORTABLE", "1"),
     ):
         monkeypatch.setenv(name, value)

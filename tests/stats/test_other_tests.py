@@ -33,7 +33,7 @@ def test_the_product_of_chosen_points_equals_the_two_pass_value(points):
     )
 
 
-@at_each_simd_level
+@pytest.mark.usefixtures("simd_level")
 def test_bivariate_t_keeps_its_precision_under_drift_and_strong_leaks():
     rng = np.random.default_rng(0)
     groups = rng.integers(0, 2, 24_000)
@@ -46,6 +46,7 @@ def test_bivariate_t_keeps_its_precision_under_drift_and_strong_leaks():
     reference.assert_close(test.result(), reference.bivariate_t(traces, groups))
 
 
+@pytest.mark.usefixtures("simd_level")
 @pytest.mark.parametrize("edge", [4095, 4096, -4095, -4096, 32767, -32768])
 def test_exact_sums_do_not_overflow_at_the_edge_of_their_range(edge):
     traces, groups = np.full((3000, 40), edge, np.int16), np.arange(3000) % 2
@@ -98,9 +99,8 @@ def test_chi2_does_not_depend_on_batching():
     )
 
 
-@pytest.mark.parametrize("portable", ["0", "1"])
-def test_snr_equals_the_two_pass_value(portable, monkeypatch):
-    monkeypatch.setenv("MASKLAB_PORTABLE", portable)
+@pytest.mark.usefixtures("simd_level")
+def test_snr_equals_the_two_pass_value():
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 15, (9000, 3))
     traces = (rng.normal(2048, 9, (9000, 150)) + labels[:, :1]).astype(np.int16)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from masklab import BivariateTTest, TTest
+from masklab.stats.bivariate import PairSums
 from support import reference
 
 KINDS = {
@@ -31,11 +32,10 @@ def data(seed=0, count=600, samples=21, kind="12-bit"):
     return KINDS[kind](rng, (count, samples)), rng.integers(0, 2, count)
 
 
-@pytest.mark.parametrize("portable", ["0", "1"])
+@pytest.mark.usefixtures("simd_level")
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("order", [1, 2, 3, 4, 8])
-def test_t_equals_the_two_pass_value(order, kind, portable, monkeypatch):
-    monkeypatch.setenv("MASKLAB_PORTABLE", portable)
+def test_t_equals_the_two_pass_value(order, kind):
     traces, groups = data(order, 3000, 70, kind)
     reference.assert_close(
         fed(TTest(order), traces, groups, [1, 700]).result(),
@@ -43,10 +43,9 @@ def test_t_equals_the_two_pass_value(order, kind, portable, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("portable", ["0", "1"])
+@pytest.mark.usefixtures("simd_level")
 @pytest.mark.parametrize("kind", KINDS)
-def test_bivariate_t_equals_the_two_pass_value(kind, portable, monkeypatch):
-    monkeypatch.setenv("MASKLAB_PORTABLE", portable)
+def test_bivariate_t_equals_the_two_pass_value(kind):
     traces, groups = data(1, 2500, 37, kind)
     reference.assert_close(
         fed(BivariateTTest(), traces, groups, [1, 700]).result(),
@@ -54,6 +53,31 @@ def test_bivariate_t_equals_the_two_pass_value(kind, portable, monkeypatch):
     )
 
 
+@pytest.mark.usefixtures("simd_level")
+@pytest.mark.parametrize("samples", [1, 8, 9, 16, 17, 50])
+def test_pair_sums_are_symmetric_whatever_the_width_and_the_threads(samples, monkeypatch):
+    traces, groups = data(2, 700, samples)
+    results = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("MASKLAB_THREADS", threads)
+        results.append(fed(BivariateTTest(), traces, groups, [3, 300]).result())
+    assert np.array_equal(results[0], results[1].T)
+    reference.assert_close(results[0], reference.bivariate_t(traces, groups))
+
+
+@pytest.mark.usefixtures("simd_level")
+@pytest.mark.parametrize("reach", [4094, 4095, 4096])
+def test_pair_sums_hold_codes_that_all_lie_far_from_their_mean(reach):
+    signs = np.resize([1, 1, -1, -1], 1000)[:, None]
+    traces = (signs * (reach - np.arange(20))).astype(np.int16)
+    sums = PairSums(20)
+    sums.update(traces, np.ones(1000, bool))
+    values = traces.astype(float)
+    assert np.allclose(sums.state[0], values.T @ values, rtol=1e-14)
+    assert np.allclose(sums.state[2], (values**2).T @ values**2, rtol=1e-14)
+
+
+@pytest.mark.usefixtures("simd_level")
 def test_an_outlier_as_first_trace_costs_no_precision():
     traces, groups = data(kind="offset 2048, σ 2", count=20_000, samples=9)
     traces = traces.astype(np.int16)

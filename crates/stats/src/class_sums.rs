@@ -60,7 +60,7 @@ impl Pass {
     fn add<T: Sample, S: AddAssign + From<T::Wide>>(
         &self,
         arch: pulp::Arch,
-        tile: &[Row<T::Narrow>],
+        tile: &[Row<T>],
         run: usize,
         parts: &mut [Row<T::Wide>],
         sums: &mut [[S; STRIP_COLUMNS]],
@@ -136,7 +136,7 @@ pub fn add_class_sums<T: Sample, S: Send + AddAssign + From<T::Wide>>(
     let shares = sums.chunks_mut(tiles_each * sums_per_tile);
     in_parallel((0..).step_by(tiles_each * TILE_COLUMNS).zip(shares), |(first_column, sums)| {
         let mut tiles = vec![
-            Row([T::Narrow::default(); TILE_COLUMNS]);
+            Row([T::default(); TILE_COLUMNS]);
             TILES_AT_ONCE.min(tiles_each) * tile_rows(chunk_traces)
         ];
         let mut parts = vec![Row([T::Wide::default(); TILE_COLUMNS]); 2 * classes];
@@ -170,7 +170,7 @@ fn tile_rows(traces: usize) -> usize {
 }
 
 #[inline(always)]
-fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row<T::Narrow>]) {
+fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row<T>]) {
     for (index, trace) in chunk.iter().enumerate() {
         if let Some(later) = chunk.get(index + ROWS_AHEAD) {
             prefetch(&later[columns.clone()]);
@@ -178,10 +178,10 @@ fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row
         for (tile, piece) in trace[columns.clone()].chunks(TILE_COLUMNS).enumerate() {
             let row = &mut tiles[tile * tile_rows(chunk.len()) + index].0;
             match <&[T; TILE_COLUMNS]>::try_from(piece) {
-                Ok(whole) => *row = whole.map(Into::into),
+                Ok(whole) => *row = *whole,
                 Err(_) => {
-                    row.fill(T::Narrow::default());
-                    row.iter_mut().zip(piece).for_each(|(to, &x)| *to = x.into());
+                    row.fill(T::default());
+                    row[..piece.len()].copy_from_slice(piece);
                 }
             }
         }
@@ -194,26 +194,38 @@ fn copy_tiles<T: Sample>(chunk: &[&[T]], columns: Range<usize>, tiles: &mut [Row
 pub struct Row<N>(pub [N; TILE_COLUMNS]);
 
 #[inline(always)]
-pub fn sum_rows<T: Sample>(
-    tile: &[Row<T::Narrow>],
-    rows: &[u16],
-    run: usize,
-) -> [T::Wide; TILE_COLUMNS] {
-    let mut wide = [T::Wide::default(); TILE_COLUMNS];
+pub fn sum_float_rows<T: Sample>(tile: &[Row<T>], rows: &[u16]) -> [f64; TILE_COLUMNS] {
+    /// The sums of so many columns stay in registers.
+    const COLUMNS: usize = 32;
+    let mut all = [0.0; TILE_COLUMNS];
+    for (part, result) in all.as_chunks_mut::<COLUMNS>().0.iter_mut().enumerate() {
+        let mut sums = [0.0; COLUMNS];
+        for &row in rows {
+            let values = &tile[usize::from(row)].0.as_chunks::<COLUMNS>().0[part];
+            sums.iter_mut().zip(values).for_each(|(sum, &x)| *sum += x.into());
+        }
+        *result = sums;
+    }
+    all
+}
+
+#[inline(always)]
+pub fn sum_code_rows(tile: &[Row<i16>], rows: &[u16], run: usize) -> [i32; TILE_COLUMNS] {
+    let mut wide = [0; TILE_COLUMNS];
     for rows in rows.chunks(run) {
-        let mut narrow = [T::Narrow::default(); TILE_COLUMNS];
+        let mut narrow = [0i16; TILE_COLUMNS];
         for &row in rows {
             narrow.iter_mut().zip(&tile[usize::from(row)].0).for_each(|(sum, &x)| *sum += x);
         }
-        wide.iter_mut().zip(narrow).for_each(|(sum, part)| *sum += part.into());
+        wide.iter_mut().zip(narrow).for_each(|(sum, part)| *sum += i32::from(part));
     }
     wide
 }
 
-/// The same for codes. Left to itself, the compiler keeps the sums in memory.
+/// The same with AVX2. Left to itself, the compiler keeps the sums in memory.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub fn sum_code_rows(
+pub fn sum_code_rows_avx2(
     simd: pulp::x86::V3,
     tile: &[Row<i16>],
     rows: &[u16],

@@ -5,6 +5,7 @@
 
 use crate::compute::{Compute, SimdLevel, in_parallel};
 use crate::pair_sums::{ColumnSums, Merge, PairSums, Tile, WIDTH};
+use crate::traces::prefetch_at;
 use std::arch::x86_64::*;
 use std::sync::Mutex;
 
@@ -144,6 +145,7 @@ fn add_tile_avx2(xs: &[Step], ys: &[Step], y_columns: usize, tile: &mut Tile) {
     // Half of the lanes at a time: nine sums and their operands fill the sixteen registers.
     for half in (0..2).filter(|half| 8 * half < y_columns) {
         for (column, sums) in tile.iter_mut().enumerate() {
+            prefetch_next_run([xs, ys], WIDTH * half + column);
             let mut products = [[_mm256_setzero_si256(); 3]; 3];
             for (x, y) in xs.iter().zip(ys) {
                 for (row, x_plane) in products.iter_mut().zip(&x.0) {
@@ -156,6 +158,18 @@ fn add_tile_avx2(xs: &[Step], ys: &[Step], y_columns: usize, tile: &mut Tile) {
             }
             // Opaque, as in the kernel below.
             add_joined::<8>(pulp::cast(std::hint::black_box(products)), sums, 8 * half);
+        }
+    }
+}
+
+/// Asks for one of 32 parts of the steps that follow these runs in their panels.
+#[inline(always)]
+fn prefetch_next_run(runs: [&[Step]; 2], part: usize) {
+    const STEPS: usize = RUN / 32;
+    for run in runs {
+        let first = run.as_ptr_range().end.wrapping_add(STEPS * part);
+        for line in 0..STEPS * size_of::<Step>() / 64 {
+            prefetch_at(first.wrapping_byte_add(64 * line));
         }
     }
 }

@@ -3,25 +3,22 @@
 use crate::class_sums::{self, Row, TILE_COLUMNS};
 use std::ops::AddAssign;
 
-pub trait Sample: Copy + Sync + Into<f64> + Into<Self::Narrow> {
-    /// For short sums, and for up to 65,536 samples: exact, or as good as it gets.
-    type Narrow: Copy + Default + AddAssign + Into<Self::Wide>;
+pub trait Sample: Copy + Default + Sync + Into<f64> {
+    /// For sums of up to 65,536 samples: exact, or as good as it gets.
     type Wide: Copy + Default + AddAssign + Into<f64>;
 
-    /// How many of these values a narrow sum holds for certain.
-    fn safe_terms(_tile: &[Row<Self::Narrow>]) -> usize {
+    /// How many of these values can be summed in their own type for certain, if that is tried.
+    fn safe_terms(_tile: &[Row<Self>]) -> usize {
         usize::MAX
     }
 
-    #[inline(always)]
+    /// Of the tile's `rows`. `run` is what `safe_terms` gave.
     fn sum_rows(
-        _: pulp::Arch,
-        tile: &[Row<Self::Narrow>],
+        arch: pulp::Arch,
+        tile: &[Row<Self>],
         rows: &[u16],
         run: usize,
-    ) -> [Self::Wide; TILE_COLUMNS] {
-        class_sums::sum_rows::<Self>(tile, rows, run)
-    }
+    ) -> [Self::Wide; TILE_COLUMNS];
 
     fn as_codes<'a>(_traces: &'a [&'a [Self]]) -> Option<&'a [&'a [i16]]> {
         None
@@ -29,7 +26,6 @@ pub trait Sample: Copy + Sync + Into<f64> + Into<Self::Narrow> {
 }
 
 impl Sample for i16 {
-    type Narrow = i16;
     type Wide = i32;
 
     #[inline(always)]
@@ -52,8 +48,8 @@ impl Sample for i16 {
     ) -> [i32; TILE_COLUMNS] {
         match arch {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3(simd) => class_sums::sum_code_rows(simd, tile, rows, run),
-            _ => class_sums::sum_rows::<Self>(tile, rows, run),
+            pulp::Arch::V3(simd) => class_sums::sum_code_rows_avx2(simd, tile, rows, run),
+            _ => class_sums::sum_code_rows(tile, rows, run),
         }
     }
 
@@ -63,13 +59,21 @@ impl Sample for i16 {
 }
 
 impl Sample for f32 {
-    type Narrow = f64;
     type Wide = f64;
+
+    #[inline(always)]
+    fn sum_rows(_: pulp::Arch, tile: &[Row<f32>], rows: &[u16], _: usize) -> [f64; TILE_COLUMNS] {
+        class_sums::sum_float_rows(tile, rows)
+    }
 }
 
 impl Sample for f64 {
-    type Narrow = f64;
     type Wide = f64;
+
+    #[inline(always)]
+    fn sum_rows(_: pulp::Arch, tile: &[Row<f64>], rows: &[u16], _: usize) -> [f64; TILE_COLUMNS] {
+        class_sums::sum_float_rows(tile, rows)
+    }
 }
 
 /// Asks for these values early. The processor does not follow a walk down the rows by itself.

@@ -10,8 +10,8 @@ from masklab import _native, compute
 from masklab.stats.inputs import Floats, require_both_groups
 from masklab.stats.ttest import TwoGroupTest
 
-#: Traces turned into floats at once.
-CHUNK_SAMPLES = 1 << 22
+#: Samples readied for a kernel at once, unless that is fewer traces than pay for a merge.
+CHUNK_SAMPLES = 1 << 20
 FEWEST_TRACES = 2048
 #: Matrices of all pairs alive at once in a two-halves test, temporaries included.
 PEAK_MATRICES = 32

@@ -33,7 +33,7 @@ class ClassSums:
         strips = -(-samples // _native.TILE_COLUMNS) * _native.TILE_COLUMNS // _native.STRIP_COLUMNS
         #: Strips of samples x labellings x classes x samples of a strip. They are int32 for as
         #: long as that is exact, since moving them through memory is much of the work.
-        self._sums: NDArray[np.int32 | np.float64] = compute.zeros((strips, *self.shape, _native.STRIP_COLUMNS), np.int32)
+        self._sums = compute.zeros((strips, *self.shape, _native.STRIP_COLUMNS), np.int32)
         self.counts = np.zeros((labellings, classes))
         self.moments = Moments(2, samples)
 
