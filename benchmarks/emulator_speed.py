@@ -31,7 +31,7 @@ from masklab.toolchain.builder import build
 from masklab.toolchain.elf import FLASH_BASE, Elf
 from masklab.toolchain.tools import COMPILER
 
-TURNS = 5
+TURNS = 4
 RAINBOW_INSTRUCTIONS = 20_000
 #: The portable level's floor, as a part of that of the others.
 PORTABLE_SHARE = 1 / 3

@@ -168,7 +168,7 @@ def against_lascar() -> Iterator[Contest]:
 
 def file_against_memory() -> Iterator[Row]:
     def agree(result: Any, t: Array) -> bool:
-        return are_close(result.as_dict()["tests"][0]["max_abs_t"], np.abs(t).max(), 1e-3)
+        return are_close(result.t[0], t)
 
     with tempfile.TemporaryDirectory() as folder:
         with h5py.File(path := Path(folder, "traces.h5"), "w") as file:

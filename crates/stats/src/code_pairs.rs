@@ -4,7 +4,7 @@
 //! those three planes are then 16-bit multiplications, four times as many at once as in floats.
 
 use crate::compute::{Compute, SimdLevel, in_parallel};
-use crate::pair_sums::{ColumnSums, Merge, PairSums, Tile, WIDTH};
+use crate::pair_sums::{ColumnSums, Merge, PairSums, Tile, WIDTH, bands};
 use crate::traces::prefetch_at;
 use std::arch::x86_64::*;
 use std::sync::Mutex;
@@ -35,25 +35,26 @@ pub fn add_code_pairs(state: PairSums<&mut [f64]>, traces: &[&[i16]], compute: C
     let Some(Packed { panels, columns }) = pack(traces, compute) else { return false };
     let panels: Vec<_> = panels.chunks(traces.len().div_ceil(2)).collect();
     let merge = Mutex::new(Merge::new(state, traces.len() as u64, &columns));
-    let threads = compute.threads.clamp(1, panels.len());
-    in_parallel(0..threads, |thread| {
+    let threads = compute.threads.clamp(1, bands(columns.len()).count());
+    let waiting = Mutex::new(bands(columns.len()));
+    let next_band = || waiting.lock().expect("no other thread has panicked").next();
+    in_parallel(0..threads, |_| {
         let mut tiles = Vec::new();
-        for first in (thread..panels.len()).step_by(threads) {
+        while let Some(band) = next_band() {
             tiles.clear();
-            for (second, second_panel) in panels.iter().enumerate().skip(first) {
+            tiles.resize(band.len(), [[[0.0; WIDTH]; 4]; WIDTH]);
+            for (&(first, second), tile) in band.iter().zip(&mut tiles) {
                 let y_columns = WIDTH.min(columns.len() - WIDTH * second);
-                let mut tile = [[[0.0; WIDTH]; 4]; WIDTH];
-                for (xs, ys) in panels[first].chunks(RUN).zip(second_panel.chunks(RUN)) {
+                for (xs, ys) in panels[first].chunks(RUN).zip(panels[second].chunks(RUN)) {
                     // SAFETY: the kernel was chosen for a level that the processor has.
-                    unsafe { add_tile(xs, ys, y_columns, &mut tile) };
+                    unsafe { add_tile(xs, ys, y_columns, tile) };
                 }
-                tiles.push(tile);
             }
             let mut merge = merge.lock().expect("no other thread has panicked");
             compute.vectorised(
                 #[inline(always)]
                 || {
-                    for (second, tile) in (first..).zip(&tiles) {
+                    for (&(first, second), tile) in band.iter().zip(&tiles) {
                         merge.add(first, second, tile);
                     }
                 },

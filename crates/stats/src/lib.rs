@@ -10,6 +10,7 @@ mod moments;
 mod pair_sums;
 #[cfg(target_arch = "x86_64")]
 mod squares;
+mod standardise;
 mod traces;
 mod xor_peaks;
 

@@ -35,14 +35,31 @@ pub fn merge_pairs(state: PairSums<&mut [f64]>, other: PairSums<&[f64]>, compute
     compute.vectorised(
         #[inline(always)]
         || {
-            for first in 0..columns.div_ceil(WIDTH) {
-                for second in first..columns.div_ceil(WIDTH) {
-                    prefetch_tile(other.sums, columns, first, second + 1);
-                    merge.add(first, second, &read_tile(other.sums, columns, first, second));
+            let mut tile = [[[0.0; WIDTH]; 4]; WIDTH];
+            for (first, second) in bands(columns).flatten() {
+                for matrix in other.sums.chunks_exact(columns * columns) {
+                    prefetch_tile(matrix, columns, first, second + 1);
                 }
+                // Of the other side, only x²y is read from the mirror image.
+                prefetch_tile(&other.sums[columns * columns..], columns, second + 1, first);
+                read_tile(other.sums, columns, first, second, &mut tile);
+                merge.add(first, second, &tile);
             }
         },
     );
+}
+
+/// The tiles on and above the diagonal, as indices of groups of sixteen columns, in bands of rows.
+/// Within a band, neighbours follow each other in the mirror image too, and share its cache lines.
+pub fn bands(columns: usize) -> impl Iterator<Item = Vec<(usize, usize)>> {
+    const HEIGHT: usize = 4;
+    let groups = columns.div_ceil(WIDTH);
+    (0..groups).step_by(HEIGHT).map(move |top| {
+        let column = move |second: usize| {
+            (top..(top + HEIGHT).min(second + 1)).map(move |first| (first, second))
+        };
+        (top..groups).flat_map(column).collect()
+    })
 }
 
 fn column_sums(mean: &[f64], sums: &[f64]) -> Vec<ColumnSums> {
@@ -51,12 +68,14 @@ fn column_sums(mean: &[f64], sums: &[f64]) -> Vec<ColumnSums> {
     mean.iter().zip(diagonal).map(about_mean).collect()
 }
 
-/// A merge under way. It is complete once each tile with `first <= second` has been added.
+/// A merge under way. It is complete once each tile of [`bands`] has been added.
 pub struct Merge<'a> {
     sums: &'a mut [f64],
     columns: usize,
     own: Vec<Shift>,
     other: Vec<Shift>,
+    /// Room for the tile at hand.
+    tile: Tile,
 }
 
 impl<'a> Merge<'a> {
@@ -72,15 +91,19 @@ impl<'a> Merge<'a> {
             columns: own.len(),
             own: Shift::all(&own, state.count, state.mean),
             other: Shift::all(other, other_count, state.mean),
+            tile: [[[0.0; WIDTH]; 4]; WIDTH],
         }
     }
 
     /// Takes the other traces' sums for the `first` sixteen columns against the `second` sixteen.
     #[inline(always)]
     pub fn add(&mut self, first: usize, second: usize, other: &Tile) {
-        prefetch_tile(self.sums, self.columns, first, second + 1);
-        let mut tile = read_tile(self.sums, self.columns, first, second);
-        for (x, (own, other)) in tile.iter_mut().zip(other).enumerate() {
+        for matrix in self.sums.chunks_exact(self.columns * self.columns) {
+            prefetch_tile(matrix, self.columns, first, second + 1);
+            prefetch_tile(matrix, self.columns, second + 1, first);
+        }
+        read_tile(self.sums, self.columns, first, second, &mut self.tile);
+        for (x, (own, other)) in self.tile.iter_mut().zip(other).enumerate() {
             let moved_own = self.own[first].apply(x, &self.own[second], own);
             let moved_other = self.other[first].apply(x, &self.other[second], other);
             let moved = moved_own.as_flattened().iter().zip(moved_other.as_flattened());
@@ -88,7 +111,7 @@ impl<'a> Merge<'a> {
                 *total = own + other;
             }
         }
-        write_tile(self.sums, self.columns, first, second, &tile);
+        write_tile(self.sums, self.columns, first, second, &self.tile);
     }
 }
 
@@ -145,13 +168,11 @@ fn group(index: usize, columns: usize) -> std::ops::Range<usize> {
     columns.min(WIDTH * index)..columns.min(WIDTH * (index + 1))
 }
 
-/// Asks for the tile's mirror image, which lies down the rows.
+/// Asks for a tile of one matrix.
 #[inline(always)]
-fn prefetch_tile(sums: &[f64], columns: usize, first: usize, second: usize) {
-    for matrix in sums.chunks_exact(columns * columns) {
-        for y in group(second, columns) {
-            prefetch(&matrix[y * columns..][group(first, columns)]);
-        }
+fn prefetch_tile(matrix: &[f64], columns: usize, first: usize, second: usize) {
+    for x in group(first, columns) {
+        prefetch(&matrix[x * columns..][group(second, columns)]);
     }
 }
 
@@ -175,12 +196,12 @@ fn write_piece(row: &mut [f64], group: usize, piece: &[f64; WIDTH]) {
     }
 }
 
+/// Where the tile reaches beyond the last column, it is left with values that mean nothing.
 #[inline(always)]
-fn read_tile(sums: &[f64], columns: usize, first: usize, second: usize) -> Tile {
+fn read_tile(sums: &[f64], columns: usize, first: usize, second: usize, tile: &mut Tile) {
     let row =
         |matrix: usize, index: usize| &sums[(matrix * columns + index) * columns..][..columns];
-    let mut tile = [[[0.0; WIDTH]; 4]; WIDTH];
-    for (x, pieces) in group(first, columns).zip(&mut tile) {
+    for (x, pieces) in group(first, columns).zip(&mut *tile) {
         for (matrix, (place, _)) in PLACES.into_iter().enumerate() {
             pieces[place] = read_piece(row(matrix, x), second);
         }
@@ -190,7 +211,6 @@ fn read_tile(sums: &[f64], columns: usize, first: usize, second: usize) -> Tile 
             pieces[2][lane] = yyx;
         }
     }
-    tile
 }
 
 #[inline(always)]

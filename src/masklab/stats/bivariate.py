@@ -29,12 +29,17 @@ def require_pairs_fit(samples: int) -> None:
 _scratch = threading.local()
 
 
-def _buffer(traces: int, samples: int) -> Floats:
-    """Kept between calls: fresh pages would cost as much as a matrix product."""
-    size = 2 * traces * samples
+def _buffers(traces: int, samples: int) -> tuple[Floats, Floats]:
+    """For the values and squares of the traces, and for their three matrices of sums.
+
+    Kept between calls: fresh pages would cost as much as a matrix product.
+    """
+    middle = 2 * traces * samples
+    size = middle + 3 * samples**2
     if len(getattr(_scratch, "buffer", ())) < size:
         _scratch.buffer = np.empty(size)
-    return _scratch.buffer[:size].reshape(2, traces, samples)
+    first, second = _scratch.buffer[:middle], _scratch.buffer[middle:size]
+    return first.reshape(2, traces, samples), second.reshape(3, samples, samples)
 
 
 class PairSums:
@@ -68,9 +73,10 @@ class PairSums:
         return True
 
     def _add_floats(self, traces: NDArray[Any], rows: NDArray[np.intp]) -> None:
-        mean, buffer = np.empty_like(self.mean), _buffer(len(rows), len(self.mean))
+        mean = np.empty_like(self.mean)
+        buffer, sums = _buffers(len(rows), len(mean))
         _native.centre(traces, rows, mean, buffer, compute.native())
-        (values, squares), sums = buffer, np.empty_like(self.state)
+        values, squares = buffer
         np.matmul(values.T, values, out=sums[0])
         np.matmul(squares.T, values, out=sums[1])
         np.matmul(squares.T, squares, out=sums[2])
