@@ -102,17 +102,30 @@ class Batch:
         """Returns the first instructions that differed between traces: in control flow, in an
         address operand, and in control flow within the window."""
 
-    def explain(self, input: bytes, wanted: list[int]) -> list[tuple[int, int | None, list[int]]]:
+    def without_second_writes(self) -> Batch:
+        """A copy in which a cycle that writes two registers leaks only the first."""
+
+    def explain(
+        self, input: bytes, wanted: list[int]
+    ) -> list[tuple[int, int | None, list[int], tuple[int, int] | None]]:
         """For each wanted cycle of the window, rising: the instruction's address, the register it
-        overwrote, and who last drove each component (0: nobody)."""
+        overwrote, who last drove each component (0: nobody), and a second register that it
+        overwrote, with who wrote that before."""
 
     def tour(
-        self, input: bytes, watched: list[int], each: int
+        self, input: bytes, watched: list[int], each: int, most: int
     ) -> tuple[
-        tuple[_Counts, _Counts] | None, int, list[tuple[int, bool, _Counts, _Counts | None]]
+        tuple[_Counts, _Counts] | None,
+        int,
+        list[tuple[int, bool, _Counts, _Counts | None, int]],
+        list[tuple[int, int, int, int]],
     ]:
-        """The window's ends, its lowest stack, and the first `each` visits to each watched address:
-        that address, whether it was called, and the counts on arrival and on return."""
+        """The window's ends, its lowest stack, and the visits to the watched addresses.
+
+        The first `each` to an address, up to `most` in all, are listed: the address, whether it was
+        called, the counts on arrival and on return, and the cycles until the next visit or return.
+        The others are summed by address: their number, and both kinds of cycles.
+        """
 
     def hazards(
         self, inputs: NDArray[np.uint8], groups: bytes

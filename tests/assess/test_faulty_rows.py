@@ -8,7 +8,6 @@ import pytest
 import masklab
 from masklab.assess import stored
 from masklab.assess.battery import TvlaOptions
-from masklab.assess.screening import repeats
 from masklab.assess.tvla import Assessment
 from masklab.traces.base import Batch, Info
 from support.benches import (
@@ -172,8 +171,7 @@ def test_copies_fake_no_leak(how):
     assert "repeated" in said(result)
 
 
-def test_copies_are_found_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(repeats, "MOST_KEPT", 512)
+def test_copies_are_found_where_only_some_fingerprints_are_kept():
     rows, groups = bench(traces=20_000, samples=16)
     assert tvla_of(rows, groups).warnings == []
     assert "Trace 15001 is repeated" in said(

@@ -95,9 +95,6 @@ class Bivariate(Test):
         result[np.tri(len(result), dtype=bool)] = np.nan
         return result
 
-    def cautious(self, sums: Any) -> Floats:
-        return self.curve(sums._least_t([g.product_statistics() for g in sums._groups], 1e-13))
-
     def comparisons(self, samples: int) -> int:
         return samples * (samples - 1) // 2
 

@@ -21,7 +21,7 @@ class Checks:
         """Without a bench, as for traces straight from the emulator, no row can be faulty."""
         self._info, self._samples = info, samples
         self._has_bench = has_bench and can_be_screened(info)
-        self._repeats = Repeats(may_lack_noise=info.origin == "unknown")
+        self._repeats = Repeats(total, may_lack_noise=info.origin == "unknown")
         #: Of the files that are done, and of the captures that this one goes on from.
         self._found = Screening()
         #: The set that the rows come from, if it is known.

@@ -119,7 +119,7 @@ class Attack:
         self.health = Health(len(traces), self.traces.info.code_range)
         #: The traces whose stored key is not the usual one, as far as they were seen.
         self._other_keys = 0
-        self._repeats = Repeats(may_lack_noise=True)
+        self._repeats = Repeats(len(traces), may_lack_noise=True)
         self._screen: Screen | None = None
         self._tie_notes: list[str] = []
 

@@ -29,13 +29,23 @@ SBOX_STEPS: dict[int, list[tuple[int, ...]]] = {
 SBOX_ROW_ORDER = {3: (1, 0, 2), 4: (0, 1, 3, 2)}
 
 
-def multiply(column: int, words: Words) -> Words:
-    """The product with the circulant matrix whose first column is given."""
+@cache
+def _half_word_products(column: int) -> Words:
+    """The products of all 16-bit words."""
+    words = np.arange(1 << 16, dtype=np.uint32)
     product = np.zeros_like(words)
     for shift in range(32):
         if column >> (31 - shift) & 1:
             product ^= words >> np.uint32(shift) | words << np.uint32(-shift % 32)
     return product
+
+
+def multiply(column: int, words: Words) -> Words:
+    """The product with the circulant matrix whose first column is given."""
+    table, half = _half_word_products(column), np.uint32(16)
+    # A circulant commutes with rotations, so one table serves both halves.
+    high = table.take(words >> half)
+    return table.take(words & np.uint32(0xFFFF)) ^ (high << half | high >> half)
 
 
 @cache

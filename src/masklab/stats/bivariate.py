@@ -111,3 +111,6 @@ class BivariateTTest(TwoGroupTest[PairSums]):
         """Return t, shaped (samples, samples). The diagonal is the univariate test of order 2."""
         require_both_groups(self.counts)
         return self._welch([group.product_statistics() for group in self._groups], rounding=1e-13)
+
+    def _cautious(self) -> Floats:
+        return self._least_t([group.product_statistics() for group in self._groups], 1e-13)

@@ -30,9 +30,14 @@ def log2_rank(scores: Floats, truth: NDArray[np.uint8]) -> float:
 def best_keys(scores: Floats, count: int) -> NDArray[np.uint8]:
     """The `count` best keys, best first: keys x parts."""
     keys, totals = np.zeros((1, 0), np.uint8), np.zeros(1)
+    # The i-th best key with the j-th best guess is no better than i · j - 1 other pairs.
+    worth_trying = np.arange(scores.shape[1]) < count // np.arange(1, count + 1)[:, None]
+    key_places, guess_places = np.nonzero(worth_trying)
     for part in scores:
-        sums = (totals[:, None] + part).ravel()
-        kept = np.argsort(-sums, kind="stable")[:count]
-        earlier, guess = np.divmod(kept, len(part))
-        keys, totals = np.column_stack([keys[earlier], guess.astype(np.uint8)]), sums[kept]
+        earlier = key_places[key_places < len(keys)]
+        guess = np.argsort(-part, kind="stable")[guess_places[: len(earlier)]]
+        sums = totals[earlier] + part[guess]
+        kept = np.lexsort((guess, earlier, -sums))[:count]
+        keys = np.column_stack([keys[earlier[kept]], guess[kept].astype(np.uint8)])
+        totals = sums[kept]
     return keys

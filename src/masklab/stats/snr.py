@@ -61,7 +61,8 @@ class SNR:
             self._prepared(other._sums.shape[0], other._sums.samples).merge(other._sums)
 
     def result(self) -> Floats:
-        """Return the SNR, shaped (variables, samples); NaN where a sample is constant."""
+        """Return the SNR, shaped (variables, samples); NaN where a sample is constant, or
+        where no class has two traces to show the noise."""
         if not (sums := self._sums) or not sums.count:
             raise InputError("There are no traces yet. Add some with update.")
         weights = np.divide(1, sums.counts, out=np.zeros_like(sums.counts), where=sums.counts > 0)
@@ -69,5 +70,6 @@ class SNR:
             [row @ sums._deviations(index, slice(None)) ** 2 for index, row in enumerate(weights)]
         )
         total = sums.count * sums.moments.central(2)
+        has_noise = sums.counts.max(axis=1, keepdims=True) > 1
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(total > 0, signal / np.maximum(total - signal, 0), np.nan)
+            return np.where((total > 0) & has_noise, signal / np.maximum(total - signal, 0), np.nan)

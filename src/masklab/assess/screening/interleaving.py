@@ -1,5 +1,7 @@
 """Groups that were taken in turns. Whatever changed on the bench meanwhile looks like a leak."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,17 +21,20 @@ SIGMAS_IN_MEDIAN_DEVIATION = 0.6745
 
 class Interleaving:
     def __init__(self, first_row: int, total: int) -> None:
-        self._edges = first_row + np.linspace(0, total, STRETCHES + 1).astype(np.intp)
+        self._edges = [first_row + total * index // STRETCHES for index in range(STRETCHES + 1)]
         #: For each stretch: its traces, and those of group 1.
         self._counts = np.zeros((2, STRETCHES))
-        self._switches, self._last = 0, np.empty(0, bool)
+        self._switches = 0
+        self._last: bool | None = None
 
     def update(self, groups: NDArray[np.bool_], first_row: int) -> None:
-        for index, part in enumerate(np.split(groups, (self._edges[1:-1] - first_row).clip(0))):
-            self._counts[:, index] += len(part), np.count_nonzero(part)
-        continued = np.append(self._last, groups)
-        self._switches += np.count_nonzero(continued[1:] != continued[:-1])
-        self._last = continued[-1:]
+        cuts = [max(edge - first_row, 0) for edge in self._edges]
+        for index, (start, stop) in enumerate(pairwise(cuts)):
+            if len(part := groups[start:stop]):
+                self._counts[:, index] += len(part), np.count_nonzero(part)
+        self._switches += np.count_nonzero(groups[1:] != groups[:-1])
+        self._switches += self._last not in (None, bool(groups[0]))
+        self._last = bool(groups[-1])
 
     def doubts(self, numbering: Numbering) -> list[Doubt]:
         sizes, ones = self._counts[:, self._counts[0] > 0]

@@ -9,7 +9,9 @@ from masklab.assess.screening.doubt import Doubt, Numbering, about_rows
 from masklab.assess.screening.sketch import Sketch, fingerprints
 
 #: Beyond so many rows, only a part of all fingerprints is kept; copies stay or go together.
-MOST_KEPT = 1 << 17
+MOST_KEPT = 1 << 13
+#: More than this are kept only if most rows are copies, which is then plain enough.
+ROOM = 1 << 20
 REFERENCE_ROWS = 256
 #: Copies are a fault if noise would make one in fewer than this part of all sets.
 CHANCE = 1e-4
@@ -22,27 +24,26 @@ ONE_TRACE = (
 
 
 class Repeats:
-    def __init__(self, may_lack_noise: bool) -> None:
+    def __init__(self, total: int, may_lack_noise: bool) -> None:
         self._may_lack_noise = may_lack_noise
         self._prints: list[NDArray[np.uint64]] = []
         self._rows: list[NDArray[np.intp]] = []
         #: Fingerprints are kept if so many of their highest bits are zero.
-        self._zero_bits = 0
-        self._count = 0
+        self._zero_bits = (max(total - 1, 0) // MOST_KEPT).bit_length()
+        self._count = self._kept = 0
         #: The first rows of each group.
         self._references: list[list[NDArray[Any]]] = [[], []]
 
     def update(self, sketch: Sketch) -> None:
         prints = fingerprints(sketch.values)
-        is_kept = ~sketch.is_flat & self._is_sampled(prints)
+        is_kept = self._is_sampled(prints)
         # A scope that did not trigger gives its last trace again, so those are always kept.
-        is_stale = np.append(False, prints[1:] == prints[:-1]) & ~sketch.is_flat
-        is_kept |= is_stale | np.roll(is_stale, -1)
-        self._prints.append(prints[is_kept])
-        self._rows.append(sketch.first_row + np.flatnonzero(is_kept))
-        self._count += len(prints)
-        while sum(map(len, self._prints)) > MOST_KEPT:
-            self._thin()
+        stale = np.flatnonzero(prints[1:] == prints[:-1])
+        is_kept[stale] = is_kept[stale + 1] = True
+        kept = np.flatnonzero(is_kept & ~sketch.is_flat)[: max(ROOM - self._kept, 0)]
+        self._prints.append(prints[kept])
+        self._rows.append(sketch.first_row + kept)
+        self._count, self._kept = self._count + len(prints), self._kept + len(kept)
         for group, reference in enumerate(self._references):
             if (room := REFERENCE_ROWS - sum(map(len, reference))) > 0:
                 members = np.flatnonzero((sketch.groups == group) & ~sketch.is_flat)
@@ -50,15 +51,6 @@ class Repeats:
 
     def _is_sampled(self, prints: NDArray[np.uint64]) -> NDArray[np.bool_]:
         return prints <= np.uint64(2**64 - 1 >> self._zero_bits)
-
-    def _thin(self) -> None:
-        """Keeps half of the fingerprints, and the first of the copies that are known."""
-        prints, rows = np.concatenate(self._prints), np.concatenate(self._rows)
-        self._zero_bits += 1
-        is_copy = np.append(False, prints[1:] == prints[:-1])
-        is_copy &= np.cumsum(is_copy) <= MOST_KEPT // 16
-        is_kept = self._is_sampled(prints) | is_copy | np.roll(is_copy, -1)
-        self._prints, self._rows = [prints[is_kept]], [rows[is_kept]]
 
     def doubts(self, numbering: Numbering) -> list[Doubt]:
         prints = np.concatenate([np.empty(0, np.uint64), *self._prints])
@@ -69,12 +61,22 @@ class Repeats:
         references = [np.unique(np.concatenate(rows), axis=0) for rows in self._references]
         if self._may_lack_noise and _looks_noiseless(references):
             return [Doubt(ONE_TRACE)]
+        sampled = times[self._is_sampled(distinct)].astype(float)
+        sampled_copies = int((sampled - 1).sum())
         by_chance = self._count**2 / 2 * max(map(_chance_of_a_match, references))
-        if by_chance > CHANCE and len(copies) << self._zero_bits <= 4 * by_chance + 20:
+        if (
+            by_chance > CHANCE
+            and max(len(copies), sampled_copies << self._zero_bits) <= 4 * by_chance + 20
+        ):
             return []
         # n copies of a trace add n² times its noise's variance to a sum, and count as n.
-        sampled = times[self._is_sampled(distinct)].astype(float)
-        inflation = (sampled @ sampled / sampled.sum()) ** 0.5 if len(sampled) else np.inf
+        inflation = (
+            max(
+                (sampled @ sampled / sampled.sum()) if len(sampled) else np.inf,
+                1 + times @ (times - 1) / self._count,
+            )
+            ** 0.5
+        )
         reason = about_rows(
             numbering(copies),
             len(copies),

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 #: Neighbouring samples come in one cache line, so they are taken in clusters.
-CLUSTERS, CLUSTER_SAMPLES = 8, 4
+CLUSTERS, CLUSTER_SAMPLES = 4, 8
 _MULTIPLIERS = np.random.default_rng(0).integers(0, 2**63, 4096, np.uint64) * 2 + 1
 
 
@@ -39,8 +39,9 @@ def sketch_of(traces: NDArray[Any], groups: NDArray[np.bool_], first_row: int) -
         values = whole.copy().view(traces.dtype)
     is_flat = values[:, 0] == values[:, -1]
     for array in values, traces:
-        suspects = array[is_flat]
-        is_flat[is_flat] = (suspects == suspects[:, :1]).all(axis=1)
+        if len(suspects := np.flatnonzero(is_flat)):
+            rows = array[suspects]
+            is_flat[suspects] = (rows == rows[:, :1]).all(axis=1)
     return Sketch(first_row, values, groups, is_flat)
 
 

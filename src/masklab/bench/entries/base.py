@@ -14,7 +14,8 @@ from masklab.toolchain.elf import Elf
 
 
 class Await(NamedTuple):
-    #: "rise" or "fall" of the trigger, "visit" of an address, or "return" of the last visit.
+    #: "rise" or "fall" of the trigger, "visit" of an address, "enter" to note the function just
+    #: visited, or "return" of that function.
     event: str
     address: int = 0
     visits: int = 1
