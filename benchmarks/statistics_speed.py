@@ -22,6 +22,8 @@ from _plain import Array
 from _timing import LEVELS, VECTOR_LEVELS, Contest, Job, are_close
 
 import masklab
+from masklab.assess.battery import TvlaOptions
+from masklab.assess.tvla import Assessment
 from masklab.interop import load_lascar
 from masklab.stats.correlation import ClassCorrelation
 
@@ -175,6 +177,17 @@ def file_against_memory() -> Iterator[Row]:
             file["traces"], file["group"] = CODES, GROUPS
         stored, in_memory = partial(masklab.tvla, path), partial(our_t, CODES, 1)
         contest = Contest("TVLA of a cached file", stored, "t in memory", in_memory, 0.5, agree, 5)
+        yield from contest.rows(LEVELS[-1:])
+
+        def unchecked() -> Array:
+            with masklab.open_traces(path) as traces:
+                options = TvlaOptions.parse({})
+                test = Assessment("", traces.info, SAMPLES, TRACES, options, has_bench=False)
+                test.feed(traces)
+                return test.result().t[0]
+
+        peer = "without the checks on rows"
+        contest = Contest("TVLA of a cached file", stored, peer, unchecked, 1 / 1.2, agree, 7)
         yield from contest.rows(LEVELS[-1:])
 
 

@@ -134,6 +134,14 @@ def test_a_fault_is_named_and_is_no_pass(fault, leak):
     assert re.search(words, said(result)), said(result)
 
 
+@pytest.mark.parametrize(
+    "shifts", [lambda rng: rng.integers(0, 2500, 600), lambda rng: 9 * (rng.random(600) < 0.15)]
+)
+def test_jitter_that_is_very_long_or_rare_is_found(shifts):
+    rows, groups = bench(traces=600, samples=5000)
+    assert "jitter" in said(tvla_of(shifted(rows, shifts(np.random.default_rng(1))), groups))
+
+
 def test_the_remedy_works_and_rows_keep_their_numbers():
     rows, groups = bench(0.6)
     rows = with_rows(codes(rows), [100, 3000], 0)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.assess.screening.doubt import Doubt
+from masklab.stats.inputs import checked_traces
+from masklab.stats.moments import Moments
 from masklab.traces.base import Batch
 
 LOOKED_AT_SAMPLES = 1 << 15
@@ -36,8 +38,10 @@ class Health:
         self.clipping += (self._clipped(traces), traces.size)
         if self._is_due(count) and len(traces) > 1:
             time = np.nan if batch.timestamp is None else batch.timestamp[-1]
-            variance = traces.var(axis=0, ddof=1, dtype=float).mean()
-            self.drift = np.vstack([self.drift, (count, time, traces.mean(dtype=float), variance)])
+            moments = Moments(2, traces.shape[1])
+            moments.update(checked_traces(traces, None))
+            variance = moments.state[1].mean() / (len(traces) - 1)
+            self.drift = np.vstack([self.drift, (count, time, moments.mean.mean(), variance)])
 
     def _is_due(self, count: float) -> bool:
         return not len(self.drift) or count - self.drift[-1, 0] >= self._spacing
@@ -51,11 +55,12 @@ class Health:
         if self._code_range:
             low, high = self._code_range
             return int(np.count_nonzero((traces <= low) | (traces >= high)))
-        if traces.dtype.kind != "f" and int(traces.max()) - int(traces.min()) < FEWEST_CODES:
+        lowest, highest = traces.min(), traces.max()
+        if traces.dtype.kind != "f" and int(highest) - int(lowest) < FEWEST_CODES:
             return 0
         clipped = 0
-        for extreme in (np.min, np.max):
-            at_limit = traces == extreme(traces)
+        for limit, extreme in (lowest, np.min), (highest, np.max):
+            at_limit = traces == limit
             if PILE_UP <= (count := np.count_nonzero(at_limit)) < traces.size:
                 inner = np.count_nonzero(traces == extreme(traces[~at_limit]))
                 clipped += count if count > inner + 3 * inner**0.5 else 0

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import h5py
@@ -19,6 +20,11 @@ _PLAIN = ("origin", "scale", "seed", "model_version", "compiler", "resumable", "
 RETRIES_BYTES = 512
 #: Keeps a place for the address of a branch, which a capture may see at any time.
 NO_BRANCH = -1
+
+
+@cache
+def _validator() -> TypeAdapter[Info]:
+    return TypeAdapter(Info)
 
 
 def to_attributes(info: Info) -> dict[str, Any]:
@@ -43,7 +49,7 @@ def from_attributes(attributes: Mapping[str, Any], elf: bytes | None) -> Info:
         del values["branch"]
     try:
         decoded = {name: json.loads(v) if name in _JSON else v for name, v in values.items()}
-        return TypeAdapter(Info).validate_python(decoded | {"elf": elf})
+        return _validator().validate_python(decoded | {"elf": elf})
     except (ValidationError, ValueError, TypeError):
         raise InputError("its attributes are damaged. Restore it from a copy.") from None
 

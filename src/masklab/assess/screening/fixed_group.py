@@ -43,6 +43,9 @@ class FixedGroup:
         self._add(later.table)
 
     def _add(self, entries: NDArray[np.uint64]) -> None:
+        if len(entries) == 1 and self.table[:1, :ROW].tolist() == entries[:, :ROW].tolist():
+            self.table[0, TIMES] += entries[0, TIMES]  # as nearly always
+            return
         table = np.vstack([self.table, entries])
         _, firsts, kinds = np.unique(
             table[:, INPUT] * np.uint64(3) + table[:, OUTPUT],

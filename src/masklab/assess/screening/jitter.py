@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.assess.screening.doubt import Doubt, Numbering
-from masklab.stats.inputs import Floats
 from masklab.traces.align import correlations
 
 PAIRS, FEWEST_PAIRS, FEWEST_SAMPLES = 32, 8, 24
 WIDEST_WINDOW, LONGEST_SHIFT = 256, 384
 #: A fault: shifting makes the differences between traces so many times smaller.
 GAIN = 1.5
+#: So is a far greater gain in a few pairs, since the other shifts may be out of reach.
+PLAIN_GAIN, PLAIN_PAIRS, PLAIN_WINDOW = 4, 3, 48
 
 
 class Jitter:
@@ -48,11 +49,15 @@ class Jitter:
         shifts = np.where(matches.max(axis=1) > 0, matches.argmax(axis=1) - reach, 0)
 
         window = reach + width + np.arange(width)
-        unshifted = _misfit(first[:, window], second[:, window])
-        shifted = _misfit(first[:, window], np.take_along_axis(second, window + shifts[:, None], 1))
+        moved = np.take_along_axis(second, window + shifts[:, None], 1)
+        before, after = first[:, window] - second[:, window], first[:, window] - moved
+        unshifted, shifted = before.var(axis=1), after.var(axis=1)
         # A pair that no shift helps was in step, and would be left as it is.
-        is_helped = shifted < unshifted / GAIN
-        if unshifted.sum() <= GAIN * np.where(is_helped, shifted, unshifted).sum():
+        remaining = np.where(shifted < unshifted / GAIN, shifted, unshifted)
+        # Slow noise can favour a shift by chance, but not in the steps from sample to sample.
+        is_plain = np.diff(after).var(axis=1) < np.diff(before).var(axis=1) / PLAIN_GAIN
+        has_plain_pairs = width >= PLAIN_WINDOW and is_plain.sum() >= PLAIN_PAIRS
+        if unshifted.sum() <= GAIN * remaining.sum() and not has_plain_pairs:
             return []
         worst = int((unshifted - shifted).argmax())
         one, other = numbering(self._rows[worst] + np.arange(2))
@@ -67,7 +72,3 @@ class Jitter:
                 f"against trace {one}, and others likewise. {remedy}"
             )
         ]
-
-
-def _misfit(first: Floats, second: Floats) -> Floats:
-    return (first - second).var(axis=1)
