@@ -23,7 +23,6 @@ from masklab.campaign.capture import CaptureRequest, CaptureResult
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.run import run as run_campaign
 from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
-from masklab.errors import warn
 from masklab.files import PathLike
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
@@ -85,8 +84,7 @@ def info(file: PathLike, **options: Any) -> dict[str, Any]:
         sizes = {"traces": assessment.count, "samples": assessment.samples, "arrays": []}
         return sizes | assessment.info.summary()
     with open_traces(file, **options) as traces:
-        for note in traces.warnings():
-            warn(note)
+        opening.warn_of_arrays(traces)
         sizes = {"traces": len(traces), "samples": traces.samples, "arrays": sorted(traces.arrays)}
         return sizes | traces.info.summary()
 

@@ -95,13 +95,13 @@ FAULTS = {
     "half blank": (lambda r: with_rows(r, slice(2000), 0), "2,000 traces are blank.* 0:2000"),
     "flat at the mean": (lambda r: with_rows(r, slice(0, None, 2), 2000), "among them 0:1,2:3"),
     "cut short": (lambda r: with_rows(r, (77, slice(60, None)), 0), "Trace 77 is over 8 σ"),
-    "a spike": (lambda r: with_rows(r, (501, LEAKING), 30_000), "sample 77.*--exclude 501:502"),
+    "a spike": (lambda r: with_rows(r, (501, LEAKING), 30_000), "sample 50.*--exclude 501:502"),
     "drift": (lambda r: r + (240 * RAMP).astype(np.int16), "level drifts"),
     "hum": (lambda r: r + (90 * np.sin(300 * RAMP)).astype(np.int16), "level drifts"),
     "a step": (lambda r: r + np.int16(300) * (RAMP > 0.75), r"around trace (299\d|300\d)"),
     "drift in one sample": (
         lambda r: r + (240 * RAMP * (np.arange(SAMPLES) == LEAKING)).astype(np.int16),
-        "sample 77 drifts",
+        "sample 50 drifts",
     ),
     "more noise later": (
         lambda r: r + (RAMP > 0.3) * np.random.default_rng(1).normal(0, 60, r.shape),

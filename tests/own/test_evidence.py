@@ -70,10 +70,12 @@ def test_a_statistics_file_keeps_that_one_input_had_several_outputs():
 
 
 @pytest.mark.parametrize("decrypt", [False, True])
-@pytest.mark.parametrize("cipher", ["pyjamask96-aead", "aes128", "skinny-64-64", "pi16-cipher096"])
-def test_the_names_of_our_regions_say_what_a_replay_says(cipher, decrypt):
+@pytest.mark.parametrize(
+    "cipher",
+    ["pyjamask96", "pyjamask128", "aes128", "mysterion128", "skinny-64-64", "skinny-128-384"],
+)
+def test_the_names_of_our_block_ciphers_regions_say_what_a_replay_says(cipher, decrypt):
     options = {"shares": 2, "traces": 1, "seed": 1, "decrypt": decrypt, "noise": 0}
-    options |= {"ad": "0102"} if "aead" in cipher or "pi" in cipher else {}
     with masklab.stream(cipher, **options) as whole:
         runs = Replay(whole.info, whole.samples, 1).runs
         traces = np.empty((2, 32, whole.samples), np.int16)
@@ -91,6 +93,13 @@ def test_the_key_schedule_is_tested_with_the_key():
     options = {"shares": 1, "region": "keyschedule"}
     assert tvla_of("pyjamask128", **options).verdict == "inconclusive"
     assert tvla_of("pyjamask128", vary="key", **options).verdict == "leak"
+
+
+def test_other_regions_of_ours_that_cannot_see_are_found_by_replay():
+    before_the_key = tvla_of("skinny-64-64", vary="key", region="round1.sbox", shares=1)
+    of_constants = tvla_of("pi16-cipher096", 200, region="block1.round1.and39", ad="0102")
+    for result in before_the_key, of_constants:
+        assert "No sample depends" in result.tests[0].reason
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 
 import masklab
 
-TRACES, SAMPLES, LEAKING = 4000, 200, 77
+TRACES, SAMPLES, LEAKING = 4000, 200, 50
 RAMP = np.linspace(0, 1, TRACES)[:, None]
 #: Ways in which honest noise is far from Gaussian.
 NOISES = {

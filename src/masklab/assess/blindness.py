@@ -66,9 +66,15 @@ def _weak_settings(result: TvlaResult) -> list[str]:
 
 
 def needs_replay(info: Info) -> bool:
-    """Of our own firmware under a stock model, the region's name tells enough."""
-    is_usual = not (info._has_own_code or info.settings.get("weights") or "crop" in info.settings)
-    return bool(info.elf) and not is_usual and not is_control(info)
+    """Not in the usual case: one of our block ciphers, with its input varied, under a stock model.
+    There every region from the first round on depends on the input."""
+    settings = info.settings
+    is_unusual = (
+        info._has_own_code
+        or any(settings.get(name) for name in ("weights", "crop", "nonce", "fixed2"))
+        or settings.get("vary") == "key"
+    )
+    return bool(info.elf) and is_unusual and not is_control(info)
 
 
 def by_replay(replay: Replay) -> str | None:

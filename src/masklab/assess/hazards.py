@@ -41,7 +41,7 @@ def with_hazards(result: TvlaResult) -> TvlaResult:
         if info.branch is not None and not result._hazards:
             seen = Finding(None, 0, None, None, address=info.branch, **_kind(CONTROL_FLOW))
             result = replace(result, _hazards=[seen])
-        note = f"The firmware could not be run again, to check its path, addresses and RNG. {error}"
+        note = f"The firmware could not be run again, to check what depends on its input. {error}"
         # A board may have what the emulator lacks, and its own traces are the evidence.
         if info.origin != "simulated":
             return replace(result, warnings=[*result.warnings, note])

@@ -194,7 +194,7 @@ class Attack:
                     tables = self._readings(sums, layer, index)
                     if self.truth:
                         truth = self.truth[index]
-                        ranks.append((sums.count, log2_rank(_nearest(tables, truth), truth)))
+                        ranks.append((sums.count, log2_rank(self._graded(tables, truth), truth)))
                 advance(sums.count, "")
         # A later layer is attacked again for each reading of the one before, and the best counts.
         if ranks and ranks[-1][1] < self.ranks.get(layer.name, [(0, np.inf)])[-1][1]:
@@ -202,13 +202,27 @@ class Attack:
         self._tie_notes = self._tie_notes or ties.notes(tables[0])
         return tables
 
+    def _graded(self, tables: list[Floats], truth: Bytes) -> Floats:
+        """The reading in which the stored key does best, if the attack would know it by its
+        ciphertexts; or else the likeliest."""
+
+        def distance(scores: Floats) -> float:
+            as_good = scores >= scores[np.arange(len(truth)), truth][:, None]
+            return float(np.log(as_good.sum(axis=1)).sum())
+
+        return min(tables, key=distance) if tables[1:] and self._stored_key_fits else tables[0]
+
+    @cached_property
+    def _stored_key_fits(self) -> bool:
+        return self.witnesses.tell_of(self.cipher)
+
     def first_layer_scores(
         self, traces: TraceSet, stops: list[int]
     ) -> Iterator[tuple[int, Floats]]:
         layer = self.cipher.layer([], self.decrypt)
         for sums in self._sums(layer, traces, stops):
             if sums.count in stops:
-                yield sums.count, _nearest(self._readings(sums, layer, 0), self.truth[0])
+                yield sums.count, self._graded(self._readings(sums, layer, 0), self.truth[0])
 
     def warnings(self, key: str, fitting_keys: int) -> list[str]:
         cipher, notes = self.cipher, self.traces.warnings() + self.health.warnings()
@@ -237,16 +251,6 @@ class Attack:
             doubts = self._screen.result(self.traces._numbers).doubts
             notes += [doubt.reason for doubt in doubts + self._repeats.doubts(self.traces._numbers)]
         return notes
-
-
-def _nearest(tables: list[Floats], truth: Bytes) -> Floats:
-    """The reading in which the true key does best. The attack tries all, so that one counts."""
-
-    def distance(scores: Floats) -> float:
-        as_good = scores >= scores[np.arange(len(truth)), truth][:, None]
-        return float(np.log(as_good.sum(axis=1)).sum())
-
-    return min(tables, key=distance)
 
 
 def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:

@@ -1,6 +1,7 @@
 """The second-order t-test on the centred product of every pair of samples."""
 
 import threading
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +9,13 @@ from numpy.typing import NDArray
 
 from masklab import _native, compute
 from masklab.stats.inputs import Floats, require_both_groups
+from masklab.stats.moments import Moments
 from masklab.stats.ttest import TwoGroupTest
 
 #: Samples readied for a kernel at once, unless that is fewer traces than pay for a merge.
 CHUNK_SAMPLES = 1 << 20
 FEWEST_TRACES = 2048
+MOST_HELD_BYTES = 64 << 20
 #: Matrices of all pairs alive at once in a two-halves test, temporaries included.
 PEAK_MATRICES = 32
 
@@ -42,6 +45,10 @@ def _buffers(traces: int, samples: int) -> tuple[Floats, Floats]:
     return first.reshape(2, traces, samples), second.reshape(3, samples, samples)
 
 
+def _chunks(rows: NDArray[Any], samples: int) -> list[NDArray[Any]]:
+    return np.array_split(rows, -(-len(rows) // max(CHUNK_SAMPLES // samples, FEWEST_TRACES)))
+
+
 class PairSums:
     """With x and y two samples less their means: the sums of xy, x²y and x²y²."""
 
@@ -49,20 +56,51 @@ class PairSums:
         self.count = 0
         self.mean = np.zeros(samples)
         self.state: Floats = compute.zeros((3, samples, samples))
+        #: The traces so far, while the sums of x²y are still to be made from them.
+        self._held: NDArray[Any] | None = None
 
     def update(self, traces: NDArray[Any], chosen: NDArray[np.bool_]) -> None:
-        rows, samples = np.flatnonzero(chosen), traces.shape[1]
+        rows = np.flatnonzero(chosen)
         if not len(rows):
             return
-        chunks = np.array_split(rows, -(-len(rows) // max(CHUNK_SAMPLES // samples, FEWEST_TRACES)))
-        for chunk in chunks:
+        if not self.count and len(rows) * traces[0].nbytes <= MOST_HELD_BYTES:
+            self._start(traces[rows])
+            return
+        self._complete()
+        for chunk in _chunks(rows, traces.shape[1]):
             part = traces[chunk[0] : chunk[-1] + 1], chunk - chunk[0]
             if traces.dtype != np.int16 or not self._add_codes(*part):
                 self._add_floats(*part)
 
     def merge(self, other: Self) -> None:
         if other.count:
+            self._complete()
+            other._complete()
             self._absorb(other.count, other.mean, other.state)
+
+    def _start(self, traces: NDArray[Any]) -> None:
+        """x²y is half of the work, and serves only to move the mean. So it waits until there are
+        more traces, and a test of one batch does without it."""
+        moments = Moments(2, traces.shape[1])
+        moments.update(traces)
+        self.count, self.mean, self._held = len(traces), moments.mean.copy(), traces
+        for values, squares, product in self._centred(traces):
+            self.state[0] += np.matmul(values.T, values, out=product)
+            self.state[2] += np.matmul(squares.T, squares, out=product)
+
+    def _complete(self) -> None:
+        if self._held is not None:
+            for values, squares, product in self._centred(self._held):
+                self.state[1] += np.matmul(squares.T, values, out=product)
+            self._held = None
+
+    def _centred(self, traces: NDArray[Any]) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Chunks of the traces less the mean, their squares, and room for a matrix product."""
+        for chunk in _chunks(traces, traces.shape[1]):
+            (values, squares), products = _buffers(*chunk.shape)
+            values[:] = chunk
+            values -= self.mean
+            yield values, np.square(values, out=squares), products[0]
 
     def _add_codes(self, traces: NDArray[np.int16], rows: NDArray[np.intp]) -> bool:
         """In exact integers. It gives up without AVX2, and on codes over 12 bits."""
@@ -88,6 +126,7 @@ class PairSums:
         self.count += count
 
     def arrays(self) -> dict[str, Floats]:
+        self._complete()
         return {"mean": self.mean, "sums": self.state}
 
     def product_statistics(self) -> tuple[Floats, Floats]:

@@ -186,6 +186,10 @@ class TraceSet(ABC):
         """What a reader of any result from these traces should know."""
         return []
 
+    def _array_notes(self) -> list[str]:
+        """Those warnings that tell of an array that was dropped, or chosen among several."""
+        return []
+
     def close(self) -> None:
         return
 

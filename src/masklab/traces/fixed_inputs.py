@@ -64,13 +64,14 @@ def _scores(text: Bytes, key: Bytes, vary: str) -> NDArray[np.float64]:
         WEIGHTS[text & key] - usual_and,
         WEIGHTS[text | key] - (usual_text + usual_key - usual_and),
     ]
-    # Where not all can be had, the XOR counts most: nearly every cipher starts with one.
-    scores = -1000.0 * (gaps[0] == 0).sum(axis=1)
+    scores = np.zeros(len(text))
     for size, wanted in WANTED_BITS.items():
         if text.shape[1] % size == 0:
             left, right = text.view(f"<u{size}"), key.view(f"<u{size}")
             sums = (left + right, left - right, right - left)
             for gap in (*gaps, *(WEIGHTS[each.view(np.uint8)] - 4.0 for each in sums)):
                 distances = np.abs(sum(gap[:, byte::size] for byte in range(size)))
-                scores += (np.minimum(distances, wanted) - 100 * (distances == 0)).sum(axis=1)
+                # Where not all can be had, the XOR counts most: most ciphers start with one.
+                cost = 10_000 if gap is gaps[0] else 100
+                scores += (np.minimum(distances, wanted) - cost * (distances == 0)).sum(axis=1)
     return scores

@@ -97,8 +97,14 @@ def borrowed(sources: Sources, options: ReadOptions) -> Iterator[TraceSet]:
             yield traces
         except InputError as error:
             # An array that an analysis misses may be there, and unreadable.
-            error.args = (" ".join([str(error), *traces.warnings()]),)
+            error.args = (" ".join([str(error), *traces._array_notes()]),)
             raise
+
+
+def warn_of_arrays(traces: TraceSet) -> None:
+    """For a command whose result has no warnings: which arrays were dropped or chosen."""
+    for note in traces._array_notes():
+        warn(note)
 
 
 def save(traces: TraceSet, path: Path, without_key: bool) -> None:
@@ -108,8 +114,7 @@ def save(traces: TraceSet, path: Path, without_key: bool) -> None:
         settings = {name: value for name, value in info.settings.items() if name != "key"}
         info = replace(info, seed=None, settings=settings)
     write = formats.by_suffix(path, "write").write
-    for note in traces.warnings():
-        warn(note)
+    warn_of_arrays(traces)
     with atomic(path) as scratch:
         write(scratch, traces, info)
         # A live capture learns of a branch only while it is read, after the header was written.

@@ -138,6 +138,9 @@ class StoredTraces(TraceSet):
     def warnings(self) -> list[str]:
         return self._notes + unfinished(self.name, self._count, self._found["traces"].shape[0])
 
+    def _array_notes(self) -> list[str]:
+        return self._notes
+
     def close(self) -> None:
         self._resources.close()
 

@@ -94,13 +94,21 @@ class Joined(TraceSet):
             )
         if _builds(self.sets)[1:]:
             notes.append("The files are of different builds, so leaks get no source lines.")
-        for name in sorted(frozenset.union(*(part.arrays for part in self.sets)) - self.arrays):
-            if name != "timestamp":
-                lacking = next(part.name for part in self.sets if name not in part.arrays)
-                notes.append(f"{lacking} has no {name}, so that of the other files is not used.")
+        notes += self._lacking()
         if left_out := sum(map(len, self.sets)) - len(self):
             notes.append(f"{left_out:,} traces were left out.")
         return notes
+
+    def _array_notes(self) -> list[str]:
+        return [note for part in self.sets for note in part._array_notes()] + self._lacking()
+
+    def _lacking(self) -> list[str]:
+        names = frozenset.union(*(part.arrays for part in self.sets)) - self.arrays - {"timestamp"}
+        return [
+            f"{next(part.name for part in self.sets if name not in part.arrays)} has no {name}, so "
+            "that of the other files is not used."
+            for name in sorted(names)
+        ]
 
     def close(self) -> None:
         for part in self.sets:
@@ -189,6 +197,9 @@ class Mapped(TraceSet):
 
     def warnings(self) -> list[str]:
         return self.source.warnings()
+
+    def _array_notes(self) -> list[str]:
+        return self.source._array_notes()
 
     def close(self) -> None:
         self.source.close()
