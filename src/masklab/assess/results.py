@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.assess.battery import Sample, TvlaOptions
+from masklab.result import Result
 from masklab.stats.inputs import Floats
 from masklab.toolchain.listing import Place
 from masklab.traces.base import Info
@@ -109,7 +110,7 @@ class ListedLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TvlaResult:
+class TvlaResult(Result):
     name: str
     info: Info = field(repr=False)
     engine: str

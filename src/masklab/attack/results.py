@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from masklab.assess.results import plain
+from masklab.result import Result
 from masklab.traces.base import Info
 
 #: An estimate, and the lower and upper bound of its 95% confidence interval.
@@ -23,7 +24,7 @@ class Success:
 
 
 @dataclass(frozen=True)
-class AttackResult:
+class AttackResult(Result):
     name: str
     info: Info = field(repr=False)
     target: str

@@ -11,6 +11,7 @@ from masklab.attack.cpa import find_cipher, input_name
 from masklab.attack.keys import Witnesses
 from masklab.ciphers.base import distinct_rows
 from masklab.errors import InputError
+from masklab.result import Result
 from masklab.stats.inputs import Floats, checked_traces
 from masklab.stats.snr import SNR
 from masklab.traces.base import Info, TraceSet
@@ -20,7 +21,7 @@ FEWEST_FOR_EACH, ENOUGH_FOR_EACH = 1.5, 5
 
 
 @dataclass(frozen=True)
-class SnrResult:
+class SnrResult(Result):
     info: Info = field(repr=False)
     traces: int
     #: Columns x samples.

@@ -20,6 +20,7 @@ from masklab.bench.tour import tour
 from masklab.ciphers.aead import Aead, as_row
 from masklab.ciphers.base import Transcript
 from masklab.options import BenchOptions
+from masklab.result import Result
 from masklab.toolchain.builder import Firmware, build
 from masklab.toolchain.elf import Elf
 from masklab.validation import sized_bytes
@@ -30,7 +31,7 @@ class CyclesRequest(BenchOptions):
 
 
 @dataclass(frozen=True)
-class Cost:
+class Cost(Result):
     """Of one block with its key schedule: the region `all`."""
 
     #: "modelled", or "measured" by the board's cycle counter. The rest is always modelled.

@@ -17,6 +17,7 @@ from masklab.campaign.sinks import Sink, StatisticsSink, TraceSink
 from masklab.errors import InputError
 from masklab.files import exclusive, refuse_existing
 from masklab.options import CaptureOptions
+from masklab.result import Result
 from masklab.traces.formats import hdf5
 from masklab.traces.live import LiveCapture
 
@@ -42,7 +43,7 @@ class CaptureRequest(TvlaOptions, CaptureOptions):
 
 
 @dataclass(frozen=True)
-class CaptureResult:
+class CaptureResult(Result):
     path: Path | None
     origin: str
     seed: int | None

@@ -7,6 +7,7 @@ from typing import Any
 from masklab.assess.results import LEAK, NONE_DETECTED, TvlaResult, plain, worst
 from masklab.attack.results import CpaResult, Disclosure
 from masklab.bench.operations import Cost, CyclesRequest
+from masklab.result import Result
 from masklab.traces.base import Info
 from masklab.version import __version__
 
@@ -27,7 +28,7 @@ def _with_setup(result: TvlaResult | CpaResult | None) -> dict[str, Any] | None:
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Result):
     name: str
     tvla: TvlaResult | None
     cpa: CpaResult | None
@@ -101,7 +102,7 @@ class Costed:
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Result):
     title: str
     folder: Path
     runs: list[Run]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from masklab.ciphers.base import Bytes
 from masklab.options import GADGETS
+from masklab.result import Result
 
 BATCH_SAMPLES = 16 << 20
 MAX_BATCH_TRACES = 16384
@@ -115,7 +116,7 @@ class FileRows(NamedTuple):
     stop: int
 
 
-class TraceSet(ABC):
+class TraceSet(Result, ABC):
     """`len` traces of `samples` samples each, read in batches. Close it after use."""
 
     name: str
