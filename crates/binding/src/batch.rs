@@ -1,15 +1,18 @@
 use crate::emulator::{Board, raise};
+use crate::graph::Graph;
 use crate::require;
-use masklab_emulator::{self as emulator, Await, Gate, HazardKind, Limits, Pause, Port};
+use masklab_emulator::{
+    self as emulator, Await, Gate, GraphRequest, HazardKind, Limits, Pause, Port, Watch,
+};
 use numpy::{
-    PyArrayMethods, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2, PyUntypedArrayMethods,
+    PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2,
+    PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 type Parts = Vec<(u32, u32)>;
 type Events = Vec<(String, u32, u32)>;
-type Event = (u32, Option<u8>, [u32; emulator::COMPONENTS.len()], Option<(u8, u32)>);
 type Counts = (u64, u64, u64, u32);
 type Visit = (u32, bool, Counts, Option<Counts>, u64);
 type Tour = (Option<(Counts, Counts)>, u32, Vec<Visit>, Vec<(u32, u64, u64, u64)>);
@@ -31,14 +34,12 @@ fn counts(counts: emulator::Counts) -> Counts {
 }
 
 #[pyclass(module = "masklab._native", frozen)]
-#[derive(Clone)]
 pub struct Batch {
     snapshot: emulator::Board,
     limits: Limits,
     gate: Gate,
     input_at: Parts,
     output_at: Parts,
-    mutes_second_writes: bool,
 }
 
 impl Batch {
@@ -53,7 +54,6 @@ impl Batch {
             samples: 0,
             threads: 1,
             portable: true,
-            mutes_second_writes: self.mutes_second_writes,
         }
     }
 }
@@ -76,11 +76,7 @@ impl Batch {
         };
         let limits = Limits { until, cycles: max_cycles, pause: Pause::Never };
         let snapshot = board.0.clone();
-        Ok(Self { snapshot, limits, gate, input_at, output_at, mutes_second_writes: false })
-    }
-
-    fn without_second_writes(&self) -> Self {
-        Self { mutes_second_writes: true, ..self.clone() }
+        Ok(Self { snapshot, limits, gate, input_at, output_at })
     }
 
     #[pyo3(signature = (*, first_index, inputs, outputs, traces, lengths, compute, to_end = true))]
@@ -114,13 +110,24 @@ impl Batch {
         Ok((outcome.varying_flow, outcome.varying_address, outcome.recorded_varying_flow))
     }
 
-    fn explain(&self, py: Python, input: &[u8], wanted: Vec<u64>) -> PyResult<Vec<Event>> {
-        let batch = self.of(0, input.len());
-        let events = py.detach(|| batch.explain(input, wanted)).map_err(raise)?;
-        Ok(events
-            .iter()
-            .map(|event| (event.address, event.register, event.earlier, event.second))
-            .collect())
+    #[pyo3(signature = (input, *, index, cycles, follows_data, watch, most_bytes))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    fn graph(
+        &self,
+        py: Python,
+        input: &[u8],
+        index: u64,
+        cycles: Option<PyReadonlyArray1<u32>>,
+        follows_data: bool,
+        watch: Option<(u32, Vec<u32>)>,
+        most_bytes: usize,
+    ) -> PyResult<Option<Graph>> {
+        let cycles = cycles.as_ref().map(|cycles| cycles.as_slice()).transpose()?;
+        require(cycles.is_none_or(|cycles| cycles.is_sorted_by(|a, b| a < b)), "cycles must rise")?;
+        let watch = watch.map(|(address, words)| Watch { address, words });
+        let request = GraphRequest { cycles, follows_data, watch, most_bytes };
+        let batch = self.of(index, input.len());
+        Ok(py.detach(|| batch.graph(input, &request)).map_err(raise)?.map(Graph))
     }
 
     fn tour(

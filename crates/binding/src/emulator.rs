@@ -28,9 +28,14 @@ impl Board {
         ram: Option<Vec<(u32, u32)>>,
     ) -> PyResult<Self> {
         let hardware = Hardware { rng_period, rng_fault: None, external_clock };
-        let flash = flash.map(|flash| (emulator::FLASH_BASE, flash));
+        let flash = flash.map(|flash| (emulator::CHIP.flash.base, flash));
         let code = flash.into_iter().chain(code.into_iter().flatten()).collect();
-        let memory = Memory { code, ram: ram.unwrap_or(emulator::CHIP_RAM.into()) };
+        let memory = Memory {
+            code,
+            ram: ram.unwrap_or_else(|| {
+                emulator::CHIP.ram.iter().map(|bank| (bank.base, bank.bytes)).collect()
+            }),
+        };
         let board = emulator::Board::new(&memory, hardware, Leakage { weights, noise }, seed);
         board.map(Self).map_err(PyValueError::new_err)
     }

@@ -1,8 +1,10 @@
 //! `masklab._native`: conversions only. src/masklab/_native.pyi documents it.
 
 mod batch;
+mod chip;
 mod elf;
 mod emulator;
+mod graph;
 mod stats;
 
 #[pyo3::pymodule]
@@ -10,9 +12,13 @@ mod _native {
     #[pymodule_export]
     use crate::batch::Batch;
     #[pymodule_export]
+    use crate::chip::describe_chip;
+    #[pymodule_export]
     use crate::elf::{read_elf, read_lines};
     #[pymodule_export]
     use crate::emulator::{Board, Fault};
+    #[pymodule_export]
+    use crate::graph::Graph;
     #[pymodule_export]
     use crate::stats::{
         add_class_sums, add_code_pairs, add_moments, centre, host_simd_level, merge_moments,
@@ -29,6 +35,8 @@ mod _native {
     const MODEL_VERSION: u32 = masklab_emulator::MODEL_VERSION;
     #[pymodule_export]
     const MOST_CODES_IN_32_BITS: usize = masklab_stats::MOST_CODES_IN_32_BITS;
+    #[pymodule_export]
+    const OPERATIONS: [&str; 15] = masklab_emulator::Operation::NAMES;
     #[pymodule_export]
     const STRIP_COLUMNS: usize = masklab_stats::STRIP_COLUMNS;
     #[pymodule_export]

@@ -1,7 +1,8 @@
 //! One random stream for each trace and purpose, so that a trace depends on its seed and its
 //! index alone. The generator is Blackman and Vigna's xoshiro128, one instance to a lane.
 
-use crate::lanes::{Lanes, Vector};
+use crate::word::lanes::{Lanes, Vector};
+use crate::word::{Supply, Word};
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -82,9 +83,16 @@ impl<V: Vector, const K: usize> Streams<V, K> {
             bytemuck::cast_slice_mut(std::slice::from_mut(own))[to % V::WIDTH] = word;
         }
     }
+}
+
+impl<V: Vector, const K: usize> Supply<Lanes<V, K>> for Streams<V, K> {
+    #[inline(always)]
+    fn received(&mut self, byte: u32) -> Lanes<V, K> {
+        Lanes::splat(byte)
+    }
 
     #[inline(always)]
-    pub fn next(&mut self) -> Lanes<V, K> {
+    fn random(&mut self) -> Lanes<V, K> {
         let mut words = Lanes::zero();
         for (word, generator) in words.0.iter_mut().zip(&mut self.0) {
             *word = generator.next();

@@ -1,0 +1,6 @@
+//! Observers: what is made of the cycles that the core reports.
+
+pub mod graph;
+mod noise;
+pub mod recorder;
+pub mod samples;
