@@ -22,7 +22,9 @@ from masklab.api import (
     templates,
     tvla,
 )
+from masklab.campaign import capture_presentation  # noqa: F401 (it registers itself)
 from masklab.errors import BenchError, InputError
+from masklab.reporting.presentation import figures, tables
 from masklab.reporting.table import Table
 from masklab.stats.bivariate import BivariateTTest
 from masklab.stats.chi2 import Chi2Test
@@ -30,7 +32,6 @@ from masklab.stats.multivariate import MultivariateTTest
 from masklab.stats.snr import SNR
 from masklab.stats.ttest import TTest
 from masklab.version import __version__
-from masklab.views import figures, tables
 
 __all__ = [
     "SNR",

@@ -112,7 +112,7 @@ class Options(BaseModel):
 
     @classmethod
     def _fields_at(cls, location: Sequence[str | int]) -> dict[str, FieldInfo]:
-        """Of a list of tables that the location names, or else these options' own."""
+        """Give the fields of the list of tables that the location names, or else our own."""
         field = cls.model_fields.get(str(location[0])) if location else None
         inner = get_args(field.annotation)[:1] if field else ()
         return getattr(inner[0] if inner else cls, "model_fields", cls.model_fields)
@@ -131,6 +131,6 @@ class Options(BaseModel):
 
     @classmethod
     def within(cls, wider: "Options", **changes: object) -> Self:
-        """These options, out of a set that includes them."""
+        """Take these options out of a wider set that includes them."""
         given = wider.model_fields_set & cls.model_fields.keys()
         return cls.parse({name: getattr(wider, name) for name in given} | changes)

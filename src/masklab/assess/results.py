@@ -27,7 +27,7 @@ LeakingSamples = NDArray[np.intp]
 
 
 def plain(value: Any) -> Any:
-    """Fit for strict JSON: NaN becomes null, and infinity the largest number."""
+    """Make a value fit for strict JSON: NaN becomes null, and infinity the largest number."""
     if isinstance(value, dict):
         return {name: plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -42,7 +42,7 @@ class OrderTest:
     #: "univariate", "bivariate", "multivariate" or "chi2".
     kind: str
     label: str
-    #: 0 for χ².
+    #: The order is 0 for χ².
     order: int
     #: The largest |t|, and the sample or samples where it is.
     max_t: float
@@ -81,14 +81,17 @@ class Finding:
     approximate: bool = False
     #: As in "encrypt+0x1a", which stands in for the line of an ELF with no debug data.
     symbol: str | None = None
+    #: The calls that led to the instruction, the innermost first.
+    callers: tuple[Place, ...] = ()
+    #: The line inside the assembler macro that the instruction came from, if it came from one.
+    macro: Place | None = None
 
     @property
     def where(self) -> str:
         if self.address is None:
             return ""
-        return "≈ " * self.approximate + str(
-            Place(self.address, None, self.file, self.line, self.symbol)
-        )
+        place = Place(self.address, None, self.file, self.line, self.symbol)
+        return f"≈ {place}" if self.approximate else str(place)
 
     @property
     def cause(self) -> str:
@@ -144,16 +147,18 @@ class TvlaResult(Result):
 
     @property
     def _code_verdict(self) -> str | None:
-        return None if self._hazards is None else LEAK if self._hazards else NONE_DETECTED
+        if self._hazards is None:
+            return None
+        return LEAK if self._hazards else NONE_DETECTED
 
     @property
     def t(self) -> Floats:
-        """Orders x samples."""
+        """The univariate t, shaped (orders, samples)."""
         return np.stack(self.curves[: self.options.order])
 
     @property
     def bivariate_t(self) -> Floats | None:
-        """Samples x samples, NaN but for the upper triangle."""
+        """The t of each pair, shaped (samples, samples). It is NaN but for the upper triangle."""
         return self.curves[self.options.order] if self.options.bivariate else None
 
     @property

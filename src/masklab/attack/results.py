@@ -13,7 +13,7 @@ Estimate = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Success:
-    """Of the first round's key, over several experiments with this many traces each."""
+    """How well several experiments, with this many traces each, found the first round's key."""
 
     traces: int
     #: How often the whole of it ranks first, in a reading of the evidence that the attack tries.
@@ -46,13 +46,8 @@ class AttackResult(Result):
             for item in fields(self)
             if item.name not in ("name", "info") and not item.name.startswith("_")
         }
-        return dict(
-            plain(
-                {"origin": self.info.origin}
-                | values
-                | {"success": [asdict(row) for row in self.success]}
-            )
-        )
+        values["success"] = [asdict(row) for row in self.success]
+        return dict(plain({"origin": self.info.origin} | values))
 
 
 @dataclass(frozen=True)
@@ -90,11 +85,11 @@ class Disclosure:
     """The traces with which the profiled attack finds the first round's key half of the time."""
 
     shares: int
-    #: Of a block with its key schedule; modelled.
+    #: The modelled cycles of a block with its key schedule.
     cycles: int
-    #: In bits, for each bit of a share.
+    #: The bits that the templates learn of each bit of a share.
     perceived_information: float
     #: Always None: no extrapolation from that holds against attacks on the ANDs.
     log10_predicted: float | None
-    #: By the attack itself, where it ran and succeeded.
+    #: The traces that the attack itself took, where it ran and succeeded.
     attacked: int | None

@@ -22,7 +22,7 @@ from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
 from masklab.errors import InputError
 from masklab.options import BenchOptions
-from masklab.reporting import tables
+from masklab.reporting.kinds import snr_result
 from masklab.traces.stored import Locations
 from masklab.version import __version__
 
@@ -185,7 +185,7 @@ def templates(
 def snr(files: Files, as_json: Json = False, **options: Any) -> None:
     """Find the signal-to-noise ratio of each first S-box's input."""
     result = api.snr(files, **options)
-    _show(as_json, result.as_dict(), str(tables.snr(result)))
+    _show(as_json, result.as_dict(), str(snr_result.peaks_table(result)))
 
 
 @app.command()

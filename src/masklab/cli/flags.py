@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import typer
+from pydantic.fields import FieldInfo
 
 from masklab.options import Hex
 from masklab.validation import Options, is_internal
@@ -12,6 +13,12 @@ from masklab.validation import Options, is_internal
 Command = Callable[..., None]
 #: A switch that is on by default needs a spelling to turn it off.
 OFF_FLAGS = {"keep_traces": "--no-traces", "blame": "--no-blame"}
+
+
+def _metavar(name: str, field: FieldInfo) -> str:
+    if field.annotation == Hex | None:
+        return "HEX"
+    return name.rpartition("_")[2].upper()
 
 
 def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Parameter]:
@@ -24,14 +31,10 @@ def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Par
         option = typer.Option(
             f"{flag}/{OFF_FLAGS[name]}" if name in OFF_FLAGS else flag,
             help=f"{field.description}" + (f" Default: {field.default}." if has_default else ""),
-            metavar=None
-            if is_switch
-            else "HEX"
-            if field.annotation == Hex | None
-            else name.rpartition("_")[2].upper(),
+            metavar=None if is_switch else _metavar(name, field),
             show_default=False,
         )
-        # As text: the options' own parser reads it, just as it reads a config.
+        # A flag's value stays text. The options' own parser reads it, as it reads a config.
         annotation = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]
         yield inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

@@ -1,5 +1,6 @@
 """Results as plain text, for people."""
 
+import textwrap
 from typing import Any
 
 from masklab.assess.results import TvlaResult
@@ -8,20 +9,18 @@ from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
-from masklab.reporting import Report, tables
+from masklab.reporting import Report
+from masklab.reporting.kinds import attack_result, cycle_cost, report_overview, tvla_result
 from masklab.reporting.table import aligned as table
+from masklab.reporting.table import printable
+
+SHOWN_REGIONS = 8
+ROUTE_INDENT = " " * 6
 
 
 def cost(result: Cost) -> str:
-    totals = [
-        (f"cycles ({result.origin})", f"{result.cycles:,}"),
-        ("instructions", f"{result.instructions:,}"),
-        ("ANDs", f"{result.ands:,}"),
-        ("random words", f"{result.random_words:,}"),
-        ("RAM bytes", f"{result.ram_bytes:,}"),
-        ("code bytes", f"{result.code_bytes:,}"),
-    ]
-    return f"{table(totals)}\n\n{tables.regions(result)}"
+    totals = [(name, f"{count:,}") for name, count in cycle_cost.totals(result).items()]
+    return f"{table(totals)}\n\n{cycle_cost.regions_table(result)}"
 
 
 def capture(result: CaptureResult) -> str:
@@ -32,12 +31,36 @@ def capture(result: CaptureResult) -> str:
         return f"A dry run for {traces}:\n{table(needs)}"
     lines = [f"{result.path}: {traces}, seed {result.seed}"]
     lines += [f"retried {count:,} times: {kind}" for kind, count in result.retries.items()]
-    return "\n".join(lines + ([tvla(result.tvla)] if result.tvla else []))
+    if result.tvla:
+        lines.append(tvla(result.tvla))
+    return "\n".join(lines)
+
+
+def _findings(result: TvlaResult) -> str:
+    """A finding's macro and callers go under its row, where they do not widen the table."""
+    title, heading, *rows = str(tvla_result.findings_table(result, with_routes=False)).split("\n")
+    lines = [title, heading]
+    for row, finding in zip(rows, result.findings, strict=False):
+        lines.append(row)
+        if steps := tvla_result.route(finding):
+            lines += textwrap.wrap(
+                printable(", ".join(steps)),
+                width=max(map(len, [heading, *rows])),
+                initial_indent=ROUTE_INDENT,
+                subsequent_indent=ROUTE_INDENT,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+    return "\n".join(lines)
 
 
 def tvla(result: TvlaResult) -> str:
-    parts = [tables.tests(result), result.findings and tables.findings(result), result.caveat]
-    return "\n\n".join(str(part) for part in parts if part)
+    parts = [str(tvla_result.tests_table(result))]
+    if result.findings:
+        parts.append(_findings(result))
+    if result.caveat:
+        parts.append(result.caveat)
+    return "\n\n".join(parts)
 
 
 def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
@@ -52,23 +75,20 @@ def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
             ("verified", "yes" if result.verified else "no"),
         ]
     rows += [(f"rank, {name}", f"2^{ranks[-1][1]:.0f}") for name, ranks in result.ranks.items()]
-    return table(rows) + (f"\n\n{tables.success(result)}" if result.success else "")
+    if result.success:
+        return f"{table(rows)}\n\n{attack_result.success_table(result)}"
+    return table(rows)
 
 
 def templates(result: TemplateResult) -> str:
-    rates = {
-        "states from one trace": result.states_recovered,
-        "wrong bits of the state": result.bit_error_rate,
-        "wrong bits of a share": result.share_bit_error_rate,
-    }
-    known = [(name, f"{100 * rate:.3g}%") for name, rate in rates.items() if rate is not None]
+    known = [(name, f"{value:.3g}%") for name, value in attack_result.percentages(result).items()]
     return cpa(result, (f"first state, round {result.round}", result.state), *known)
 
 
 def report(result: Report) -> str:
-    shown = [tables.verdicts(result), tables.costs(result)["cycles"]]
+    shown = [report_overview.verdicts_table(result), report_overview.cost_tables(result)["cycles"]]
     parts = [str(part) for part in shown if part.rows]
-    return "\n\n".join([*parts, *tables.caveats(result), f"Report: {result.html}"])
+    return "\n\n".join([*parts, *report_overview.caveats(result), f"Report: {result.html}"])
 
 
 def checks(results: list[Check]) -> str:
@@ -76,16 +96,12 @@ def checks(results: list[Check]) -> str:
 
 
 def info(facts: dict[str, Any]) -> str:
-    flat = {name: value for name, value in facts.items() if name not in ("settings", "scope")}
-    names = list(facts["regions"])
-    flat |= {
-        "regions": " ".join(names[:8]) + " ..." * bool(names[8:]),
-        "arrays": " ".join(facts["arrays"]),
-    }
-    flat = (
-        facts["settings"]
-        | {"layout": None}
-        | flat
-        | {f"scope {name}": v for name, v in facts["scope"].items()}
-    )
-    return table((name, value) for name, value in flat.items() if value not in (None, {}, ""))
+    rows = facts["settings"] | {"layout": None}
+    rows |= {name: value for name, value in facts.items() if name not in ("settings", "scope")}
+    regions = list(facts["regions"])
+    if len(regions) > SHOWN_REGIONS:
+        regions[SHOWN_REGIONS:] = ["..."]
+    rows["regions"] = " ".join(regions)
+    rows["arrays"] = " ".join(facts["arrays"])
+    rows |= {f"scope {name}": value for name, value in facts["scope"].items()}
+    return table((name, value) for name, value in rows.items() if value not in (None, {}, ""))

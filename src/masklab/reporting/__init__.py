@@ -3,9 +3,10 @@
 import json
 
 from masklab.files import write_atomically
-from masklab.reporting.model import PRODUCTS, Control, Costed, Report, Run
+from masklab.reporting import kinds
+from masklab.reporting.report import PRODUCTS, Control, Costed, Report, Run
 
-__all__ = ["PRODUCTS", "Control", "Costed", "Report", "Run", "write"]
+__all__ = ["PRODUCTS", "Control", "Costed", "Report", "Run", "kinds", "write"]
 
 
 def write(report: Report, *, replace: bool) -> None:

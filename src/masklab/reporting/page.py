@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import jinja2
 import matplotlib
-from matplotlib.figure import Figure
 
 from masklab.assess.results import TvlaResult
 from masklab.attack.results import CpaResult
-from masklab.reporting import tables
 from masklab.reporting.canvas import STYLE, WIDE
-from masklab.reporting.figures import DESCRIPTIONS, figures
-from masklab.reporting.model import Report
+from masklab.reporting.kinds.report_overview import cost_tables
+from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route
+from masklab.reporting.presentation import NamedFigure, figures_of
+from masklab.reporting.report import Report
 from masklab.version import __version__
 
 
@@ -26,15 +26,16 @@ class Image(NamedTuple):
     is_wide: bool
 
 
-def _image(name: str, figure: Figure) -> Image:
+def _image(named: NamedFigure) -> Image:
+    figure = named.draw()
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-    return Image(DESCRIPTIONS[name], address, figure.get_figwidth() == WIDE)
+    return Image(named.description, address, figure.get_figwidth() == WIDE)
 
 
 def _images(result: object) -> dict[str, Image]:
-    return {name: _image(name, figure) for name, figure in figures(result).items()}
+    return {named.name: _image(named) for named in figures_of(result)}
 
 
 def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
@@ -76,9 +77,11 @@ def render(report: Report) -> str:
             origins={run.info.origin for run in report.runs},
             images=_images,
             overview=_images(report),
-            cost_tables=tables.costs(report),
+            cost_tables=cost_tables(report),
             cost_setup=_cost_setup(report),
             setup=_setup,
+            route=route,
+            shown_findings=SHOWN_FINDINGS,
             version=__version__,
             date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         )

@@ -16,7 +16,7 @@ MISSING = "–"
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-#: Each sign, followed by its spelling.
+#: Each entry is a sign, followed by its spelling in LaTeX.
 LATEX_MATH = (
     r"<< >> || −- ₀_0 ₁_1 ₂_2 α\alpha χ\chi σ\sigma π\pi ×\times ≈\approx ≤\le ≥\ge ⊕\oplus"
 )
@@ -29,13 +29,13 @@ LATEX = str.maketrans(
 )
 
 
-def _printable(text: object) -> str:
+def printable(text: object) -> str:
     """A file's own text must not steer the terminal, or break a row."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", str(text))
 
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:
-    cells = [[_printable(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
@@ -51,7 +51,7 @@ def _shown(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
-    return f"{value:,}" if isinstance(value, int) else _printable(value)
+    return f"{value:,}" if isinstance(value, int) else printable(value)
 
 
 def _latex(text: str) -> str:
@@ -92,14 +92,14 @@ class Table:
         return [row[column] for row in self.rows]
 
     def _cells(self) -> list[list[str]]:
-        heading = [_printable(name) for name in self.columns]
+        heading = [printable(name) for name in self.columns]
         return [heading, *([_shown(value) for value in row.values()] for row in self.rows)]
 
     def _sides(self) -> list[str]:
         return ["right" if any(map(_is_number, self[name])) else "left" for name in self.columns]
 
     def to_csv(self) -> str:
-        """Without the title. Text that a spreadsheet would run gets an apostrophe in front."""
+        """Leave out the title. Text that a spreadsheet would run gets an apostrophe in front."""
         output = io.StringIO()
         for row in (self.columns, *(row.values() for row in self.rows)):
             csv.writer(output).writerow(
@@ -112,28 +112,42 @@ class Table:
         heading, *body = (" & ".join(map(_latex, row)) + " \\\\" for row in self._cells())
         begin = f"\\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}"
         lines = [begin, "\\hline", heading, "\\hline", *body, "\\hline", "\\end{tabular}\n"]
-        return "\n".join([f"% {_printable(self.title)}"] * bool(self.title) + lines)
+        if self.title:
+            lines.insert(0, f"% {printable(self.title)}")
+        return "\n".join(lines)
 
     def to_markdown(self) -> str:
         heading, *body = (f"| {' | '.join(map(_markdown, row))} |\n" for row in self._cells())
         rule = "".join("|--:" if side == "right" else "|---" for side in self._sides()) + "|\n"
-        title = f"{_markdown(_printable(self.title))}\n\n" * bool(self.title)
+        title = f"{_markdown(printable(self.title))}\n\n" if self.title else ""
         return "".join([title, heading, rule, *body])
 
     def __repr__(self) -> str:
-        return f"{_printable(self.title)}\n" * bool(self.title) + aligned(self._cells())
+        title = f"{printable(self.title)}\n" if self.title else ""
+        return title + aligned(self._cells())
 
     def _repr_html_(self) -> str:
         sides = self._sides()
-        rows = (
-            "".join(
+        rows = []
+        for index, row in enumerate(self._cells()):
+            tag = "td" if index else "th"
+            cells = (
                 f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
                 for cell, side in zip(row, sides, strict=True)
             )
-            for index, row in enumerate(self._cells())
-            for tag in ["td" if index else "th"]
-        )
-        title = f"<p>{html.escape(self.title)}</p>" * bool(self.title)
+            rows.append("".join(cells))
+        title = f"<p>{html.escape(self.title)}</p>" if self.title else ""
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         # The classes keep a notebook from reading dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{title}<table>{body}</table></div>'
+
+
+def without_empty_columns(rows: Iterable[Mapping[str, object]], title: str) -> Table:
+    whole = Table(rows)
+    kept = [name for name in whole.columns if any(v not in (None, "") for v in whole[name])]
+    return Table(({name: row[name] for name in kept} for row in whole.rows), title)
+
+
+def notes_table(*said: str | None) -> Table:
+    """List what must be read beside a result."""
+    return Table({"note": note} for note in said if note)

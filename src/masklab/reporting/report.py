@@ -12,7 +12,7 @@ from masklab.traces.base import Info
 from masklab.version import __version__
 
 PRODUCTS = HTML, JSON = "report.html", "results.json"
-#: What ciphers are compared by.
+#: Ciphers are compared by these measures, each with its label.
 MEASURES = {
     "cycles": "cycles",
     "cycles_per_byte": "cycles for a byte of the block",
@@ -32,7 +32,7 @@ class Run(Result):
     name: str
     tvla: TvlaResult | None
     cpa: CpaResult | None
-    #: Names the runs that differ in their share count alone.
+    #: Runs that differ in their share count alone have the same series.
     series: str = ""
     disclosure: Disclosure | None = None
 
@@ -61,19 +61,18 @@ class Control:
 
     @property
     def failure(self) -> str:
-        outcome = (
-            "did not leak"
-            if self.must_leak
-            else "leaked"
-            if self.tvla.verdict == LEAK
-            else f"was inconclusive: {str(self.tvla.tests[0].reason).rstrip('.')}"
-        )
+        if self.must_leak:
+            outcome = "did not leak"
+        elif self.tvla.verdict == LEAK:
+            outcome = "leaked"
+        else:
+            outcome = f"was inconclusive: {str(self.tvla.tests[0].reason).rstrip('.')}"
         return f"the control '{self.kind}' {outcome} ({self.run})"
 
 
 @dataclass(frozen=True)
 class Costed:
-    #: Names the firmware that differs in its share count alone.
+    #: Builds that differ in their share count alone have the same series.
     series: str
     _request: CyclesRequest = field(repr=False)
     compiler: str

@@ -1,0 +1,221 @@
+"""The tables and figures that compare the runs of a report, and those of a single run."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from masklab.attack.results import Disclosure
+from masklab.reporting.canvas import BAND, WIDE, origin, panels
+from masklab.reporting.kinds.tvla_result import CODE_CHECK
+from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
+from masklab.reporting.report import MEASURES, Report, Run
+from masklab.reporting.table import Table, notes_table, without_empty_columns
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+#: There is one marker fewer than there are colours, so that no pair of them soon comes again.
+MARKERS = "os^vDPX<>"
+
+
+@tables_of.register(Run)
+def _tables_of_run(run: Run) -> Iterator[NamedTable]:
+    yield from tables_of(run.tvla)
+    yield from tables_of(run.cpa)
+
+
+@figures_of.register(Run)
+def _figures_of_run(run: Run) -> Iterator[NamedFigure]:
+    yield from figures_of(run.tvla)
+    yield from figures_of(run.cpa)
+
+
+@tables_of.register(Report)
+def _tables(report: Report) -> Iterator[NamedTable]:
+    yield NamedTable("verdicts", verdicts_table(report))
+    yield NamedTable("controls", controls_table(report), in_notebook=False)
+    yield NamedTable("security", security_table(report))
+    for measure, table in cost_tables(report).items():
+        yield NamedTable(measure, table)
+    yield NamedTable("notes", notes_table(*caveats(report), *report.warnings))
+
+
+@figures_of.register(Report)
+def _figures(report: Report) -> Iterator[NamedFigure]:
+    if any(run.disclosure for run in report.runs):
+        description = "Traces that the profiled attack took, against cycles"
+        yield NamedFigure("security", description, partial(draw_security, report))
+    if len({point.shares for point in report.costs}) > 1:
+        description = "Cycles, ANDs, random words, RAM and code against share count"
+        yield NamedFigure("costs", description, partial(draw_costs, report))
+
+
+def verdicts_table(report: Report) -> Table:
+    rows = (
+        {
+            "run": run.name,
+            "origin": run.info.origin,
+            **dict.fromkeys(report.test_labels),
+            **{test.label: test.verdict for test in (run.tvla.tests if run.tvla else ())},
+            CODE_CHECK: run.tvla and run.tvla._code_verdict,
+            "CPA": run.cpa and run.cpa._outcome,
+        }
+        for run in report.runs
+    )
+    return without_empty_columns(rows, report.title)
+
+
+def controls_table(report: Report) -> Table:
+    rows = (
+        {
+            "control": control.kind,
+            "setup of": control.run,
+            "origin": control.tvla.info.origin,
+            "traces": sum(control.tvla.counts),
+            "must leak": control.must_leak,
+            "max |t|": control.tvla.tests[0].max_t,
+            "passed": control.passed,
+        }
+        for control in report.controls
+    )
+    return Table(rows, "Controls")
+
+
+def security_table(report: Report) -> Table:
+    rows = (
+        {
+            "series": run.series,
+            "shares": point.shares,
+            "cycles": point.cycles,
+            "bits learnt of a share's bit": point.perceived_information,
+            "traces, by the attack": point.attacked,
+        }
+        for run in report.runs
+        if (point := run.disclosure)
+    )
+    title = "Simulated traces that one attack took, and modelled cycles. Others take fewer."
+    return Table(rows, title)
+
+
+def cost_tables(report: Report) -> dict[str, Table]:
+    """Make a table for each measure, with a column for each share count."""
+    share_counts = sorted({point.shares for point in report.costs})
+    columns = dict.fromkeys(f"d = {shares}" for shares in share_counts)
+    tables = {}
+    for measure, label in MEASURES.items():
+        rows = (
+            {"firmware": name}
+            | columns
+            | {f"d = {point.shares}": point._measures[measure] for point in points}
+            for name, points in report._cost_series.items()
+        )
+        source = report._cost_origin if measure.startswith("cycles") else "modelled"
+        tables[measure] = Table(rows, f"{label[0].upper()}{label[1:]} ({source})")
+    return tables
+
+
+def caveats(report: Report) -> list[str]:
+    failures = [f"Inconclusive: {c.failure}." for c in report.controls if not c.passed]
+    said = (run.tvla.caveat for run in report.runs if run.tvla and run.tvla.caveat)
+    return [*failures, *dict.fromkeys(said)]
+
+
+def _styles(names: list[str]) -> dict[str, dict[str, Any]]:
+    """Give each family of ciphers a colour, if there are several, and each member a marker."""
+    from matplotlib import colormaps
+
+    families: dict[str, list[str]] = {}
+    for name in names:
+        families.setdefault(re.split("[^a-z]", name)[0], []).append(name)
+    groups = families.values() if len(families) > 1 else [[name] for name in names]
+    markers = itertools.cycle(MARKERS)
+    return {
+        name: {"color": colormaps["tab10"](index % 10), "marker": next(markers)}
+        for index, group in enumerate(groups)
+        for name in group
+    }
+
+
+def draw_costs(report: Report) -> Figure:
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
+    series = report._cost_series
+    figure, axes = panels(WIDE, 6 + 0.04 * len(series), rows=2, columns=3)
+    styles, shares = _styles(list(series)), sorted({point.shares for point in report.costs})
+    for panel, (measure, label) in zip(axes, MEASURES.items(), strict=True):
+        for name, points in series.items():
+            # A count of zero has no place on this scale.
+            values = [point._measures[measure] or math.nan for point in points]
+            panel.plot(
+                [point.shares for point in points],
+                values,
+                lw=0.9,
+                ms=4,
+                mfc="none",
+                label=name,
+                **styles[name],
+            )
+        has_values = any(point._measures[measure] for point in report.costs)
+        panel.set(xscale="log", yscale="log" if has_values else "linear", title=label)
+        panel.set_xticks(shares, map(str, shares))
+        panel.set_xticks([], minor=True)
+        panel.grid(color=BAND)
+        panel.yaxis.set_major_formatter(EngFormatter(sep=""))
+        low, high = panel.get_ylim()
+        if not has_values:
+            panel.set_yticks([])
+            panel.text(0.5, 0.5, "none", transform=panel.transAxes, ha="center", color="0.35")
+        elif high < 100 * low:
+            panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        panel.yaxis.set_minor_formatter(NullFormatter())
+    axes[-2].set_xlabel(f"shares (cycles are {report._cost_origin})")
+    figure.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=5 if max(map(len, series)) < 22 else 3,
+        frameon=False,
+    )
+    return figure
+
+
+def draw_security(report: Report) -> Figure:
+    """Draw the runs that the attack broke. No line joins them, lest it be drawn further."""
+    series: dict[str, list[Disclosure]] = {}
+    for run in report.runs:
+        if run.disclosure and run.disclosure.attacked:
+            series.setdefault(run.series, []).append(run.disclosure)
+    figure, (panel,) = panels(WIDE, 4)
+    for (name, points), marker in zip(series.items(), itertools.cycle(MARKERS)):
+        places = [(point.cycles, point.attacked or 0) for point in points]
+        (dots,) = panel.plot(*np.transpose(places), ls="", marker=marker, ms=6, label=name)
+        for point, place in zip(points, places, strict=True):
+            panel.annotate(
+                str(point.shares),
+                place,
+                (-5, 4),
+                textcoords="offset points",
+                ha="right",
+                fontsize=8,
+                color=dots.get_color(),
+            )
+    panel.set(
+        ylabel=f"{origin(report.runs[0].info)} that were enough",
+        xlabel="cycles for a block (modelled); labels: shares",
+        title="Templates on the first linear layer. Better attacks take fewer traces.",
+    )
+    if series:
+        panel.set(xscale="log", yscale="log")
+        panel.margins(0.08)
+        figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+    else:
+        panel.set(xticks=[], yticks=[])
+        panel.text(0.5, 0.5, "It broke no run.", transform=panel.transAxes, ha="center")
+    panel.grid(axis="y", color=BAND)
+    return figure
