@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from masklab import api, progress
+from masklab.api.functions import ConvertRequest
 from masklab.assess.results import INCONCLUSIVE, LEAK, plain
 from masklab.assess.sources import TvlaRequest
 from masklab.attack.sources import CpaRequest, SnrRequest
@@ -241,7 +242,7 @@ def info(file: Path, as_json: Json = False, **options: Any) -> None:
 
 
 @app.command()
-@flags_of(api.ConvertRequest)
+@flags_of(ConvertRequest)
 def convert(
     files: Files,
     output: Annotated[Path, typer.Option(*OUTPUT, metavar="FILE", help=".h5, .npz, .ets or .trs.")],

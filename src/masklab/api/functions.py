@@ -1,0 +1,386 @@
+"""What the command does, as functions. Their options are its flags, spelt with underscores.
+
+After a change here or to an option, run `scripts/generate-stub`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from masklab import ciphers
+from masklab.api.argument_types import HexOrBytes
+from masklab.api.keywords import keywords_of
+from masklab.assess import sources, stored
+from masklab.assess.results import TvlaResult
+from masklab.assess.sources import TvlaRequest
+from masklab.attack.results import CpaResult, TemplateResult
+from masklab.attack.snr import SnrResult
+from masklab.attack.sources import CpaRequest, SnrRequest, cpa_of, snr_of, templates_of
+from masklab.attack.success import ExperimentOptions
+from masklab.bench import operations
+from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
+from masklab.bench.operations import Cost, CyclesRequest
+from masklab.campaign import capture as capturing
+from masklab.campaign import compare, config
+from masklab.campaign.capture import CaptureRequest, CaptureResult
+from masklab.campaign.compare import ReportRequest
+from masklab.campaign.config import RunOptions
+from masklab.campaign.run import run as run_campaign
+from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
+from masklab.files import PathLike
+from masklab.interop import adapters
+from masklab.options import BenchOptions, CaptureOptions
+from masklab.reporting import Report
+from masklab.toolchain import builder
+from masklab.toolchain.builder import Firmware
+from masklab.traces import opening
+from masklab.traces.base import TraceSet
+from masklab.traces.live import LiveCapture
+from masklab.traces.opening import ReadOptions, Sources
+
+
+class ConvertRequest(ReadOptions):
+    without_key: bool = Field(False, description="Leave out the key, and the seed that gives it.")
+
+
+@keywords_of(BenchOptions)
+def build(target: PathLike, output: PathLike | None = None, **options: Any) -> Firmware:
+    """Build the firmware, and give the paths of its ELF and HEX files.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+        output: A folder to copy both files to.
+
+    Example:
+        >>> masklab.build("and32", "firmware", shares=2).elf.suffix
+        '.elf'
+    """
+    firmware = builder.build(BenchOptions.given(options | {"target": target}))
+    return firmware if output is None else firmware.copied_to(Path(output))
+
+
+@keywords_of(BenchOptions)
+def encrypt(target: PathLike, key: HexOrBytes, data: HexOrBytes, **options: Any) -> bytes:
+    """Encrypt with the masked firmware.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+        key: The key, as bytes or hex.
+        data: The block, or an AEAD's message, as bytes or hex.
+
+    Example:
+        >>> masklab.encrypt("aes128", bytes(16), "00" * 16).hex()
+        '66e94bd4ef8a2c3b884cfa59ca342b2e'
+    """
+    return operations.run_once(BenchOptions.given(options | {"target": target}), key, data, False)
+
+
+@keywords_of(BenchOptions)
+def decrypt(target: PathLike, key: HexOrBytes, data: HexOrBytes, **options: Any) -> bytes:
+    """Decrypt with the masked firmware.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+        key: The key, as bytes or hex.
+        data: The block, or an AEAD's ciphertext with its tag, as bytes or hex.
+
+    Example:
+        >>> block = masklab.encrypt("pyjamask128", bytes(16), b"sixteen bytes...", gadget="v1")
+        >>> masklab.decrypt("pyjamask128", bytes(16), block, gadget="v1")
+        b'sixteen bytes...'
+    """
+    return operations.run_once(BenchOptions.given(options | {"target": target}), key, data, True)
+
+
+@keywords_of(CyclesRequest)
+def cycles(target: PathLike, **options: Any) -> Cost:
+    """Count the cycles, random words, RAM and code of one block with its key schedule.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+
+    Example:
+        >>> cost = masklab.cycles("pyjamask128", shares=2, gadget="v1")
+        >>> cost.origin, cost.ands
+        ('modelled', 56)
+    """
+    return operations.cost(CyclesRequest.given(options | {"target": target}))
+
+
+@keywords_of(CaptureRequest)
+def capture(target: PathLike, output: PathLike | None = None, **options: Any) -> CaptureResult:
+    """Capture traces to an HDF5 file.
+
+    Giving any option of TVLA, such as `order`, also runs that test meanwhile.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+        output: The file to write, named .h5. Only a dry run needs none.
+
+    Example:
+        >>> result = masklab.capture("and32", "and.h5", shares=1, traces=500, order=1, seed=1)
+        >>> result.traces, result.tvla.verdict
+        (500, 'leak')
+    """
+    request = CaptureRequest.given(options | {"target": target})
+    return capturing.capture(None if output is None else Path(output), request)
+
+
+@keywords_of(CaptureOptions)
+def stream(target: PathLike, **options: Any) -> TraceSet:
+    """Give traces that are captured as they are read and never stored, for `tvla` or `cpa`.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+
+    Example:
+        >>> with masklab.stream("and32", traces=100) as traces:
+        ...     len(traces.read(0, 10).traces)
+        10
+    """
+    return LiveCapture(CaptureOptions.given(options | {"target": target}))
+
+
+@keywords_of(ReadOptions)
+def open_traces(files: Sources, **options: Any) -> TraceSet:
+    """Open one trace file of any format, or several as one set. Close it after use.
+
+    Args:
+        files: A file's path or a trace set, or a list of them that is read as one set.
+
+    Example:
+        >>> saved = masklab.capture("and32", "and.h5", traces=100)
+        >>> with masklab.open_traces("and.h5", exclude="0:10") as traces:
+        ...     len(traces)
+        90
+    """
+    return opening.open_traces(files, ReadOptions.given(options))
+
+
+@keywords_of(ReadOptions)
+def info(file: PathLike, **options: Any) -> dict[str, Any]:
+    """Describe a trace file or a statistics file.
+
+    Args:
+        file: The file's path.
+
+    Example:
+        >>> saved = masklab.capture("and32", "and.h5", traces=100)
+        >>> masklab.info("and.h5")["origin"]
+        'simulated'
+    """
+    if path := sources.statistics_file(file):
+        sources.require_no_reading(path, ReadOptions.parse(options))
+        assessment = stored.load(path, stored.summed_for(path))
+        sizes = {"traces": assessment.count, "samples": assessment.samples, "arrays": []}
+        return sizes | assessment.info.summary()
+    with open_traces(file, **options) as traces:
+        opening.warn_of_arrays(traces)
+        sizes = {"traces": len(traces), "samples": traces.samples, "arrays": sorted(traces.arrays)}
+        return sizes | traces.info.summary()
+
+
+@keywords_of(ConvertRequest)
+def convert(files: Sources, output: PathLike, **options: Any) -> Path:
+    """Write traces in another format, and give the new file's path.
+
+    Args:
+        files: A file's path or a trace set, or a list of them that is read as one set.
+        output: The file to write. Its name chooses the format: .h5, .npz, .ets or .trs.
+
+    Example:
+        >>> saved = masklab.capture("and32", "and.h5", traces=100)
+        >>> masklab.convert("and.h5", "and.npz", without_key=True).name
+        'and.npz'
+    """
+    request = ConvertRequest.given(options)
+    with opening.borrowed(files, request) as traces:
+        opening.save(traces, Path(output), request.without_key)
+    return Path(output)
+
+
+@keywords_of(TvlaRequest)
+def tvla(traces: Sources, **options: Any) -> TvlaResult:
+    """Test traces for a difference between their two groups, with Welch's t-test.
+
+    The verdict is "leak", "none-detected" or "inconclusive". A small |t| proves no security.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them that is read as one set.
+
+    Example:
+        >>> result = masklab.tvla(masklab.stream("and32", shares=1, traces=500, seed=1), order=2)
+        >>> result.verdict, len(result.t)
+        ('leak', 2)
+    """
+    return sources.tvla_of(traces, TvlaRequest.given(options))
+
+
+@keywords_of(CpaRequest)
+def cpa(traces: Sources, **options: Any) -> CpaResult:
+    """Recover the key by correlating traces of random inputs with the S-box's gates.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them that is read as one set.
+
+    Example:
+        >>> traces = masklab.stream(
+        ...     "pyjamask128", shares=1, gadget="v1", plan="random", region="round1.sbox",
+        ...     traces=1500, seed=1,
+        ... )
+        >>> masklab.cpa(traces).verified
+        True
+    """
+    return cpa_of(traces, CpaRequest.given(options))
+
+
+@keywords_of(ExperimentOptions)
+def templates(profile: Sources, traces: Sources, **options: Any) -> TemplateResult:
+    """Train templates on a capture that revealed its masks, and attack other traces with them.
+
+    Args:
+        profile: The traces to train on, captured with `profiling="reveal-masks"`.
+        traces: The traces to attack. Both are paths or trace sets, or lists of them.
+
+    Example:
+        >>> setup = dict(gadget="v1", plan="random", region="round1.linear", stop_early=True)
+        >>> profile = masklab.stream(
+        ...     "pyjamask128", profiling="reveal-masks", traces=1000, seed=1, **setup
+        ... )
+        >>> attacked = masklab.stream("pyjamask128", traces=20, seed=2, **setup)
+        >>> masklab.templates(profile, attacked).traces
+        20
+    """
+    return templates_of(profile, traces, ExperimentOptions.given(options))
+
+
+@keywords_of(SnrRequest)
+def snr(traces: Sources, **options: Any) -> SnrResult:
+    """Find each sample's signal-to-noise ratio for the input of each first S-box.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them that is read as one set.
+
+    Example:
+        >>> traces = masklab.stream(
+        ...     "pyjamask128", shares=1, gadget="v1", plan="random", region="round1.sbox",
+        ...     traces=1500, seed=1,
+        ... )
+        >>> len(masklab.snr(traces).snr)  # a curve for each S-box
+        32
+    """
+    return snr_of(traces, SnrRequest.given(options))
+
+
+@keywords_of(RunOptions, over_config=True)
+def run(
+    campaign: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    scheduler: str | None = None,
+    *,
+    title: str | None = None,
+    **options: Any,
+) -> Report:
+    """Run or resume a campaign, and write its report.
+
+    A keyword replaces the config's option of that name, and a list makes a run for each value.
+    The defaults below hold where neither gives a value.
+
+    Args:
+        campaign: A config's path, or the name of one of ours, or its contents as a dict.
+        out: The folder to write to; by default out/ and the config's name.
+        scheduler: The address of a Dask scheduler to spread the work over.
+        title: The report's heading; by default the config's name.
+
+    Example:
+        >>> report = masklab.run({"target": "and32", "traces": 500}, shares=[1, 2], seed=1)
+        >>> [run.tvla.verdict for run in report.runs]
+        ['leak', 'none-detected']
+    """
+    loaded = config.load(campaign, title=title, **options)
+    return run_campaign(loaded, None if out is None else Path(out), scheduler)
+
+
+@keywords_of(ReportRequest)
+def report(files: Sources, out: PathLike, **options: Any) -> Report:
+    """Report on existing files, side by side: TVLA where they have groups, or else CPA.
+
+    Args:
+        files: A file's path or a trace set, or a list of them. Each becomes a run.
+        out: The folder to write report.html and results.json to.
+
+    Example:
+        >>> saved = masklab.capture("and32", "and.h5", traces=100)
+        >>> masklab.report(["and.h5"], "comparison", title="One AND").html.name
+        'report.html'
+    """
+    return compare.compare(files, Path(out), ReportRequest.given(options))
+
+
+@keywords_of(SboxOptions)
+def sbox(table: str | Iterable[int], **options: Any) -> SboxResult:
+    """Turn an S-box table into a circuit with few ANDs.
+
+    With `evaluate`, also build it as masked firmware, count its cycles and test it for leaks.
+
+    Args:
+        table: The entries as numbers, or as hex with two digits each; four above 8 input bits.
+
+    Example:
+        >>> masklab.sbox([0, 3, 6, 1, 5, 4, 2, 7]).ands
+        3
+    """
+    return sbox_of(table, SboxOptions.given(options))
+
+
+@keywords_of(DoctorOptions)
+def doctor(**options: Any) -> list[Check]:
+    """Test the toolchain and a board, part by part. It flashes the board.
+
+    Example:
+        >>> for check in masklab.doctor(clock="8 MHz"):
+        ...     print(check.name, check.status)
+        toolchain ok
+        ...
+    """
+    return examine(DoctorOptions.given(options))
+
+
+@keywords_of(ReadOptions)
+def lascar_container(traces: Sources, **options: Any) -> Any:
+    """Give traces as a lascar container. Its values are records of plaintext, key and so on.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them that is read as one set.
+
+    Example:
+        >>> masklab.lascar_container(masklab.stream("and32", traces=100)).number_of_traces
+        100
+    """
+    return adapters.container(open_traces(traces, **options))
+
+
+def lascar_selection(
+    target: str, column: int, gate: int, *, decrypt: bool = False
+) -> Callable[[Any, int], int]:
+    """Give a lascar selection function: the output of an S-box gate of round 1.
+
+    The guess is that column's bits of the round key, with row 0 the most significant.
+
+    Args:
+        target: The cipher, such as pyjamask128.
+        column: The S-box, counted from 0.
+        gate: The gate of that S-box, counted from 0.
+        decrypt: The traces are of decryptions.
+
+    Example:
+        >>> select = masklab.lascar_selection("pyjamask128", column=5, gate=0)
+        >>> traces = masklab.stream("pyjamask128", gadget="v1", region="round1.sbox", traces=10)
+        >>> select(masklab.lascar_container(traces).values[0], 7) in (0, 1)
+        True
+    """
+    return adapters.selection(ciphers.find_attackable(target), column, gate, decrypt)
