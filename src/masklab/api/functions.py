@@ -249,7 +249,7 @@ def templates(profile: Sources, traces: Sources, **options: Any) -> TemplateResu
     Example:
         >>> setup = dict(gadget="v1", plan="random", region="round1.linear", stop_early=True)
         >>> profile = masklab.stream(
-        ...     "pyjamask128", profiling="reveal-masks", traces=1000, seed=1, **setup
+        ...     "pyjamask128", profiling="reveal-masks", traces=1500, seed=1, **setup
         ... )
         >>> attacked = masklab.stream("pyjamask128", traces=20, seed=2, **setup)
         >>> masklab.templates(profile, attacked).traces
@@ -380,7 +380,8 @@ def lascar_selection(
     Example:
         >>> select = masklab.lascar_selection("pyjamask128", column=5, gate=0)
         >>> traces = masklab.stream("pyjamask128", gadget="v1", region="round1.sbox", traces=10)
-        >>> select(masklab.lascar_container(traces).values[0], 7) in (0, 1)
+        >>> first = masklab.lascar_container(traces)[0]
+        >>> select(first.value, 7) in (0, 1)
         True
     """
     return adapters.selection(ciphers.find_attackable(target), column, gate, decrypt)
