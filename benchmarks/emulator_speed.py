@@ -76,7 +76,7 @@ class Case(NamedTuple):
 
 
 def instructions(bench: EmulatedBench) -> int:
-    return bench.survey.markers[-1].instructions - bench.survey.markers[0].instructions
+    return bench.region_map.markers[-1].instructions - bench.region_map.markers[0].instructions
 
 
 def masklab_runner(bench: EmulatedBench, traces: NDArray[np.int16]) -> Runner:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from masklab import design
-from masklab.attack.products import weights_of
 from masklab.ciphers.pyjamask import KEY_MIX, MIX, inverse, multiply
+from masklab.stats.weights import weights_of
 
 pytestmark = pytest.mark.acceptance
 

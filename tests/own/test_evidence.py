@@ -1,6 +1,5 @@
 """A test that could not see does not pass, and what a capture saw is not lost."""
 
-import re
 from pathlib import Path
 
 import h5py
@@ -8,8 +7,8 @@ import numpy as np
 import pytest
 
 import masklab
-from masklab.assess import blindness, hazards
-from masklab.assess.replay import Replay
+from masklab.assess import hazards
+from masklab.flow.replay import Replay
 from support import own
 from support.benches import said
 from support.own import line_of, target
@@ -83,7 +82,7 @@ def test_the_names_of_our_block_ciphers_regions_say_what_a_replay_says(cipher, d
             whole.bench.entry.run(whole.bench.batch, 0, runs(0, 32, plan=plan)[0], rows)
     differs = (traces[0] != traces[1]).any(axis=0)
     for name, (start, stop) in whole.info.regions.items():
-        is_named_blind = bool(re.fullmatch(blindness.BEFORE_INPUT, name))
+        is_named_blind = whole.options.resolved_target.ends_before_input(name)
         assert is_named_blind or start == stop or differs[start:stop].any(), name
         # Input that is moved about before its first use does not make a region see.
         assert not is_named_blind or differs[start:stop].mean() < 0.2, name

@@ -61,7 +61,7 @@ def damaged_elfs(function_elf, image_elf, rounds, seed):
             try:
                 with masklab.stream(name, traces=3, seed=1) as live:
                     live.read()
-                    Listing(live.bench.elf).place(live.bench.survey.markers[1].address)
+                    Listing(live.bench.elf).place(live.bench.region_map.markers[1].address)
                 outcomes["ran"] += 1
             except masklab.InputError:
                 outcomes["refused"] += 1

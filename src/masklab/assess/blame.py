@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab import _native
 from masklab.assess import verdicts
-from masklab.assess.groups import Regroup, by_intermediate
-from masklab.assess.replay import SECOND_REGISTER, Event, Replay
+from masklab.assess.groups import by_intermediate
 from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
+from masklab.flow.replay import COMPONENTS, SECOND_REGISTER, Event, Replay
 from masklab.stats.bivariate import BivariateTTest
 from masklab.stats.chi2 import Chi2Test
 from masklab.stats.multivariate import MultivariateTTest
 from masklab.stats.ttest import TTest
 from masklab.toolchain.listing import Listing
+from masklab.traces.base import Regroup
 
 #: Those that are kept, for each test.
 INSTRUCTIONS = 60
@@ -41,7 +41,7 @@ def with_blame(result: TvlaResult) -> TvlaResult:
 
 def _blamed(result: TvlaResult) -> TvlaResult:
     replay = Replay(result.info, result.t.shape[1], sum(result.counts))
-    listing = Listing(replay.bench.elf)
+    listing = Listing(replay.elf)
     leaks = verdicts.findings(
         result.options.tests, result.curves, result._leaking, result.info, verdicts.KEPT_SAMPLES
     )
@@ -99,7 +99,7 @@ def _components(
 ) -> list[list[str]]:
     """For each leak, the components that leak by themselves, the strongest first."""
     cycles = sorted({cycle for _, at in leaks for cycle in at})
-    most = min(replay.options.traces, MOST_TRACES, MOST_CYCLES // replay.bench.cycles_to_end)
+    most = min(replay.options.traces, MOST_TRACES, MOST_CYCLES // replay.cycles_to_end)
     writes_two = any(events[cycle].second for cycle in cycles)
     causes: list[list[str]] = [[] for _ in leaks]
     count, stop = 0, FIRST_TRACES
@@ -149,10 +149,10 @@ def _located(
     place = listing.place(event.address)
     if component == SECOND_REGISTER and event.second:
         component, drivers = "register", event.earlier.copy()
-        register, drivers[_native.COMPONENTS.index(component)] = event.second
+        register, drivers[COMPONENTS.index(component)] = event.second
         event = event._replace(register=register, earlier=drivers)
     components = list(dict.fromkeys(c.replace(SECOND_REGISTER, "register") for c in components))
-    earlier = event.earlier[_native.COMPONENTS.index(component)] if component else 0
+    earlier = event.earlier[COMPONENTS.index(component)] if component else 0
     earlier = events[0].address if len(events) > 1 else earlier
     has_register = component == "register" and event.register is not None
     return replace(
@@ -185,7 +185,7 @@ def _listing(
     around = [
         c
         for _, at in found
-        for c in range(max(at - CONTEXT[0], 0), min(at + CONTEXT[1] + 1, replay.bench.samples))
+        for c in range(max(at - CONTEXT[0], 0), min(at + CONTEXT[1] + 1, replay.cycles))
     ]
     addresses = {event.address for event in replay.events(around).values()}
     addresses |= {finding.earlier.address for finding, _ in found if finding.earlier}

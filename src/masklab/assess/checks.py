@@ -31,7 +31,7 @@ class Checks:
     def start_file(self, first_row: int, stop: int) -> None:
         self._rows = range(first_row, stop)
         self._screen = Screen(self._info, self._samples, first_row, len(self._rows), self._repeats)
-        self.fixed_group = FixedGroup(bool(self._info.settings.get("decrypt")))
+        self.fixed_group = FixedGroup(self._info._capture.decrypt)
 
     def update(
         self,

@@ -1,8 +1,6 @@
 """Which group each trace is in, where its file does not say or an intermediate value decides."""
 
-import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -11,10 +9,9 @@ from numpy.typing import NDArray
 
 from masklab import ciphers
 from masklab.errors import InputError
-from masklab.traces.base import Batch, Info, TraceSet
+from masklab.traces.base import Batch, Info, Regroup, TraceSet
 from masklab.traces.views import Mapped
 
-Regroup = Callable[[Batch], NDArray[np.uint8]]
 LOOKED_AT_TRACES = 1000
 
 
@@ -55,7 +52,7 @@ def with_groups(traces: TraceSet) -> tuple[TraceSet, list[str]]:
     if "group" in traces.arrays:
         return traces, []
     files = [file.source for file in traces._files()]
-    if "plaintext" in traces.arrays and traces.info.settings.get("plan") != "random":
+    if "plaintext" in traces.arrays and traces.info._capture.plan != "random":
         fixed = list(map(_recurring_plaintext, files))
         if any(fixed):
             notes = [
@@ -73,33 +70,23 @@ def with_groups(traces: TraceSet) -> tuple[TraceSet, list[str]]:
 
 def by_intermediate(name: str, info: Info) -> Regroup:
     """Group 1: the named bit of an AND's output is set, or else more than half of its bits are."""
-    if "target" not in info.settings:
+    target, decrypt = info._capture.target, info._capture.decrypt
+    if target is None:
         raise InputError("A specific test needs masklab's own capture of a block cipher.")
-    cipher = ciphers.find_bitsliced(info.settings["target"], "A specific test")
-    decrypt = bool(info.settings.get("decrypt"))
+    cipher = ciphers.find_bitsliced(target.name, "A specific test")
     example = cipher.example(decrypt)
     gates = [len(step.gates) for step in cipher.rounds(example.keys, example.sent, decrypt)]
-    parts = re.fullmatch(r"round(\d+)\.and(\d+)(?:\.bit(\d+))?", name.strip().lower())
-    if not (
-        parts
-        and 0 < int(parts[1]) <= len(gates)
-        and 0 < int(parts[2]) <= gates[0]
-        and int(parts[3] or 0) < 32
-    ):
-        raise InputError(
-            f"There is no intermediate '{name}'. Write round1.and1 to "
-            f"round{len(gates)}.and{gates[0]}, "
-            "and for a single bit add .bit0 to .bit31."
-        )
+    wanted = target.rounds.intermediate(name, len(gates), gates[0])
 
     def groups(batch: Batch) -> NDArray[np.uint8]:
         inputs = batch.ciphertext if decrypt else batch.plaintext
         if batch.key is None or inputs is None:
             raise InputError("A specific test needs the key, and this file has none.")
-        step = next(islice(cipher.rounds(batch.key, inputs, decrypt), int(parts[1]) - 1, None))
-        bits = step.gates[int(parts[2]) - 1][:, None] >> np.arange(32, dtype=np.uint32) & np.uint32(
-            1
-        )
-        return (bits[:, int(parts[3])] if parts[3] else bits.sum(axis=1) > 16).astype(np.uint8)
+        step = next(islice(cipher.rounds(batch.key, inputs, decrypt), wanted.round - 1, None))
+        words = step.gates[wanted.gate - 1]
+        bits = words[:, None] >> np.arange(32, dtype=np.uint32) & np.uint32(1)
+        if wanted.bit is None:
+            return (bits.sum(axis=1) > 16).astype(np.uint8)
+        return bits[:, wanted.bit].astype(np.uint8)
 
     return groups

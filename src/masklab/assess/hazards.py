@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from masklab.assess import blindness
-from masklab.assess.replay import Replay
 from masklab.assess.results import CONTROL_FLOW, NONE_DETECTED, Capture, Finding, TvlaResult
-from masklab.bench.board import located_faults
-from masklab.bench.entries import ImageEntry
 from masklab.errors import BenchError, InputError
+from masklab.flow import inspection
+from masklab.flow.replay import Replay
 from masklab.toolchain.listing import Listing
 
 #: A close look takes this many traces: more for short code, as far as the cycles allow.
 FEWEST_TRACES, MOST_TRACES, INSPECTED_CYCLES = 256, 2048, 10**7
-#: Of the capture's own traces, which are run again in lockstep in case a branch is rare.
+#: The capture's own traces are run again up to these limits, in case a branch is rare.
 REPEATED_CYCLES, REPEATED_IMAGE_TRACES = 2 * 10**9, 1 << 13
 MOST_FINDINGS = 40
 
@@ -53,36 +52,30 @@ def _kind(component: str) -> dict[str, Any]:
 
 
 def _hazards(result: TvlaResult, replay: Replay) -> tuple[list[Finding], list[str]]:
-    bench, entry = replay.bench, replay.bench.entry
-    is_image = isinstance(entry, ImageEntry)
-
-    count = int(np.clip(INSPECTED_CYCLES // bench.cycles_to_end, FEWEST_TRACES, MOST_TRACES))
-    runs, groups = replay.runs(0, count, plan="fixed-vs-random", vary="both", fixed2=None)
-    glance = entry.run(bench.batch, 0, runs, to_end=False)
-    if not is_image and glance.varying_flow is None and glance.varying_address is None:
-        runs, groups = runs.rows(slice(1)), groups[:1]
-    with located_faults(bench.elf):
-        hazards = bench.batch.hazards(entry.inputs(0, runs), groups.tobytes())
-
-    notes = []
-    if not any(kind == CONTROL_FLOW for kind, _, _ in hazards):
-        most = REPEATED_IMAGE_TRACES if is_image else REPEATED_CYCLES // bench.cycles_to_end
+    count = int(np.clip(INSPECTED_CYCLES // replay.cycles_to_end, FEWEST_TRACES, MOST_TRACES))
+    seen = inspection.inspect(replay, count)
+    hazards, notes = list(seen.hazards), []
+    if not any(hazard.kind == CONTROL_FLOW for hazard in hazards):
+        most = REPEATED_IMAGE_TRACES
+        if inspection.runs_in_lockstep(replay):
+            most = REPEATED_CYCLES // replay.cycles_to_end
         rare = result.info.branch
         for capture in result._captures:
             if rare is None:
                 rare = _rare_branch(replay, capture, most // len(result._captures))
-        hazards += [] if rare is None else [(CONTROL_FLOW, rare, None)]
+        if rare is not None:
+            hazards.append(inspection.Hazard(CONTROL_FLOW, rare, None))
     if result.info.origin == "simulated":
-        if glance.lengths.max() > bench.samples:
-            notes.append(f"Some runs took over {bench.samples:,} cycles, and were cut there.")
-        if isinstance(entry, ImageEntry) and not entry.is_randomised:
+        if seen.longest_run > replay.cycles:
+            notes.append(f"Some runs took over {replay.cycles:,} cycles, and were cut there.")
+        if not seen.is_randomised:
             notes.append(
                 "The image read no word of the RNG, so if it has masks, they were the same in each "
                 'trace. Name its own generator\'s state: role = "random", with a symbol.'
             )
 
-    listing, findings = Listing(bench.elf), dict[tuple[str, str], Finding]()
-    for kind, address, cycle in sorted(hazards, key=lambda hazard: hazard[2] or 0):
+    listing, findings = Listing(replay.elf), dict[tuple[str, str], Finding]()
+    for kind, address, cycle in sorted(hazards, key=lambda hazard: hazard.cycle or 0):
         sample = None
         if cycle is not None and result.info.origin == "simulated":
             sample = cycle - replay.first_sample
@@ -101,13 +94,7 @@ def _hazards(result: TvlaResult, replay: Replay) -> tuple[list[Finding], list[st
 
 
 def _rare_branch(replay: Replay, capture: Capture, most: int) -> int | None:
-    """Among a capture's own traces. A board cannot see one, and older files do not record it."""
+    """A branch among a capture's own traces. A board sees none, and older files record none."""
     if capture.info.seed not in (None, replay.options.seed):
-        replay = Replay(replace(capture.info, elf=replay.bench.elf.content), replay.samples, 1)
-    bench, traces = replay.bench, min(capture.traces, most)
-    for start in range(0, traces, bench.batch_traces):
-        runs, _ = replay.runs(start, min(start + bench.batch_traces, traces))
-        outcome = bench.entry.run(bench.batch, start, runs, to_end=False)
-        if outcome.recorded_varying_flow is not None:
-            return outcome.recorded_varying_flow
-    return None
+        replay = Replay(replace(capture.info, elf=replay.elf.content), replay.samples, 1)
+    return inspection.first_branch(replay, min(capture.traces, most))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from masklab.assess.battery import TvlaOptions
-from masklab.assess.replay import Replay
 from masklab.assess.results import TvlaResult
 from masklab.assess.tvla import tvla
+from masklab.flow.replay import Replay
 
 MOST_TRACES = 100_000
 
@@ -18,7 +18,7 @@ def with_simulated_t(result: TvlaResult) -> TvlaResult:
     orders, samples = result.t.shape
     replay = Replay(result.info, samples, min(sum(result.counts), MOST_TRACES))
     simulated = tvla(
-        replay.live,
+        replay.traces,
         TvlaOptions.parse({"order": orders, "specific": result.options.specific}),
         "masklab",
     )

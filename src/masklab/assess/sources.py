@@ -57,5 +57,5 @@ def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     require_no_reading(path, request)
     assessment = stored.load(path, TvlaOptions.within(request))
     result = assessment.result()
-    notes = unfinished(path.name, assessment.count, assessment.info.settings["traces"])
+    notes = unfinished(path.name, assessment.count, assessment.info._capture.planned_traces)
     return replace(result, warnings=notes + result.warnings)

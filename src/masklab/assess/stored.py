@@ -72,7 +72,7 @@ def load(path: Path, wanted: TvlaOptions, total: int | None = None) -> Assessmen
         )
     with reading(path), hdf5.open_file(path) as file:
         stored, info = file[GROUP], header.read(file)
-        samples, total = int(stored.attrs["samples"]), total or info.settings["traces"]
+        samples, total = int(stored.attrs["samples"]), total or info._capture.planned_traces
         assessment = Assessment(
             path.name, info, samples, total, options, info.origin != "simulated"
         )

@@ -68,7 +68,7 @@ class Assessment:
         #: A row for each checkpoint passed: both groups' counts, and each test's largest |t|.
         self.history = np.empty((0, 2 + len(options.tests)))
         self._regroup = by_intermediate(options.specific, info) if options.specific else None
-        self._has_fixed_group = not (options.specific or blindness.is_control(info))
+        self._has_fixed_group = not (options.specific or info._capture.is_control)
 
     def update(self, batch: Batch) -> None:
         number = self.checks.number_of(self.count)
@@ -119,7 +119,7 @@ class Assessment:
 
     def _experiment(self, file: FileRows) -> object:
         info = file.source.info
-        return self.checks.fixed_group.usual_input, info.settings.get("fixed2"), info.elf
+        return self.checks.fixed_group.usual_input, info._capture.fixed2, info.elf
 
     def _steps_to(self, stop: int, traces: TraceSet) -> Iterator[None]:
         stops = [*(count for count in self.checkpoints if count < stop), stop]

@@ -144,7 +144,7 @@ def caveat(info: Info) -> str | None:
     """What no number of traces from this bench can show."""
     if info.origin != "simulated":
         return None
-    if info.settings.get("gadget") == "hardened" and not info.settings.get("layout"):
+    if info._capture.gadget == "hardened" and not info._capture.is_users_firmware:
         return (
             "The gadget was hardened against this same leakage model. It is unverified on silicon."
         )

@@ -50,18 +50,18 @@ def require_fit(cipher: Attackable, samples: int) -> None:
 
 
 def find_cipher(traces: TraceSet, witnesses: Witnesses, name: str | None) -> Attackable:
-    settings = traces.info.settings
+    settings = traces.info._capture
     if name:
-        cipher = ciphers.attackable(BuildOptions.parse({"target": name}).bare_cipher)
-        is_ours = "target" in settings and not settings.get("layout")
+        cipher = ciphers.attackable(BuildOptions.parse({"target": name}).resolved_target.cipher)
+        is_ours = settings.target is not None and not settings.is_users_firmware
         return cipher if is_ours else cipher.for_other_firmware()
-    if settings.get("layout"):
+    if settings.is_users_firmware:
         raise InputError(
             f"{traces.name} is of your own firmware. Give --target: its target file, with an "
             "intermediate, or the cipher that it implements."
         )
-    if "target" in settings:
-        return ciphers.find_attackable(settings["target"])
+    if settings.target:
+        return ciphers.attackable(settings.target.cipher)
     able = [cipher for cipher in ciphers.registry().values() if isinstance(cipher, Attackable)]
     for cipher in able:
         if witnesses.tell_of(cipher):
@@ -73,7 +73,7 @@ def find_cipher(traces: TraceSet, witnesses: Witnesses, name: str | None) -> Att
 
 
 def input_name(traces: TraceSet, witnesses: Witnesses, cipher: Attackable) -> str:
-    name = "ciphertext" if traces.info.settings.get("decrypt") else "plaintext"
+    name = "ciphertext" if traces.info._capture.decrypt else "plaintext"
     if name not in traces.arrays or witnesses.batch.arrays()[name].shape[1] != cipher.block_bytes:
         raise InputError(
             f"{traces.name} has no {name} of {cipher.block_bytes} bytes, which {cipher.name} "
@@ -100,20 +100,29 @@ def _sum_part(
     return sums
 
 
+def _final_rank(curve: list[tuple[int, float]]) -> float:
+    """The log₂ of the rank with all traces; infinite for an empty curve."""
+    if not curve:
+        return np.inf
+    _, rank = curve[-1]
+    return rank
+
+
 class Attack:
     """The stored key is used for `truth` alone, and that only for ranks."""
 
     def __init__(self, traces: TraceSet, options: CpaOptions) -> None:
         self._options, self.witnesses = options, Witnesses(traces)
         self.cipher = find_cipher(traces, self.witnesses, options.target)
-        self.decrypt = bool(traces.info.settings.get("decrypt"))
+        self.decrypt = traces.info._capture.decrypt
         self._input = input_name(traces, self.witnesses, self.cipher)
-        if traces.info.settings.get("vary", "plaintext") != "plaintext":
+        if traces.info._capture.key_varies:
             raise InputError(f"The key varies in {traces.name}. CPA needs --vary plaintext.")
         self.traces = (
             traces if options.order == 1 else centred_products(traces, self.cipher, options.order)
         )
-        self._regions = {} if traces.info.settings.get("layout") else traces.info.regions
+        #: The regions that the cipher's model can ask for by name. A user's code has none.
+        self._regions = {} if traces.info._capture.is_users_firmware else traces.info.regions
         self.truth = self.witnesses.true_subkeys(self.cipher, self.decrypt)
         self.ranks: dict[str, list[tuple[int, float]]] = {}
         self.health = Health(len(traces), self.traces.info.code_range)
@@ -197,7 +206,7 @@ class Attack:
                         ranks.append((sums.count, log2_rank(self._graded(tables, truth), truth)))
                 advance(sums.count, "")
         # A later layer is attacked again for each reading of the one before, and the best counts.
-        if ranks and ranks[-1][1] < self.ranks.get(layer.name, [(0, np.inf)])[-1][1]:
+        if _final_rank(ranks) < _final_rank(self.ranks.get(layer.name, [])):
             self.ranks[layer.name] = ranks
         self._tie_notes = self._tie_notes or ties.notes(tables[0])
         return tables
@@ -226,7 +235,7 @@ class Attack:
 
     def warnings(self, key: str, fitting_keys: int) -> list[str]:
         cipher, notes = self.cipher, self.traces.warnings() + self.health.warnings()
-        needed = [f"{name}.sbox" for name in cipher.attacked_rounds(self.decrypt)]
+        needed = cipher.attacked_sboxes(self.decrypt)
         verified = fitting_keys > 0
         if self.witnesses.batch.key is not None and self.witnesses.key is None:
             notes.append("The stored key differs between traces. CPA needs one key throughout.")

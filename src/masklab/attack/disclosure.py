@@ -12,18 +12,14 @@ import numpy as np
 from masklab.attack.results import Disclosure
 from masklab.attack.success import success_curve
 from masklab.attack.templates import Grades, Templates
-from masklab.bench.survey import Span, survey
 from masklab.ciphers.base import Bitsliced, Bytes
+from masklab.flow.simulation import encryption_cycles, simulated_traces
 from masklab.options import CaptureOptions
 from masklab.stats.inputs import Floats
 from masklab.stats.power import normal_nodes
-from masklab.toolchain.builder import build
-from masklab.toolchain.elf import Elf
 from masklab.traces.base import TraceSet
-from masklab.traces.live import LiveCapture
 from masklab.traces.views import Joined
 
-REGION = "round1.linear"
 #: The linear layer treats all shares alike, so beyond this count one profile serves all.
 PROFILED_SHARES = 4
 #: Training takes the traces that hold this many samples, within these bounds.
@@ -81,13 +77,11 @@ def log10_traces(information: Floats, shares: int, sbox: Bytes) -> float | None:
 
 @lru_cache(maxsize=2)
 def _trained(options_json: str) -> tuple[Templates, TraceSet]:
-    """And traces that they have not seen."""
-    live = LiveCapture(CaptureOptions.model_validate_json(options_json))
-    live.connect()
+    """Templates, and traces that they have not seen."""
+    live = simulated_traces(CaptureOptions.model_validate_json(options_json))
     count = int(np.clip(TRAINING_SAMPLES // live.samples, *TRAINING_TRACES))
-    return Templates(Joined.part(live, HELD_OUT_TRACES, HELD_OUT_TRACES + count)), Joined.part(
-        live, 0, HELD_OUT_TRACES
-    )
+    training = Joined.part(live, HELD_OUT_TRACES, HELD_OUT_TRACES + count)
+    return Templates(training), Joined.part(live, 0, HELD_OUT_TRACES)
 
 
 @lru_cache(maxsize=8)
@@ -97,8 +91,9 @@ def _information(options_json: str) -> Floats:
 
 def disclosure(options: CaptureOptions, budget: int) -> Disclosure:
     """`budget` is the most traces that one experiment may take."""
+    region = options.resolved_target.rounds.linear_layer(1)
     common = {
-        "region": REGION,
+        "region": region,
         "plan": "random",
         "decrypt": False,
         "stop_early": True,
@@ -116,28 +111,23 @@ def disclosure(options: CaptureOptions, budget: int) -> Disclosure:
     assert isinstance(cipher, Bitsliced)
     information = _information(profile(min(options.shares, PROFILED_SHARES)))
     predicted, attacked = log10_traces(information, options.shares, cipher.sbox_table()), None
-    run = survey(Elf(build(options).elf.read_bytes()), options)
+    cycles = encryption_cycles(options, region)
     # The key schedule and the ANDs are emulated too, though not recorded.
-    budget = min(
-        budget, max(budget * CYCLES_PER_TRACE // run.cycles(Span(0, run.regions[REGION].last)), 1)
-    )
+    budget = min(budget, max(budget * CYCLES_PER_TRACE // cycles.to_region_end, 1))
     if predicted is not None and predicted <= math.log10(3 * budget / REACH):
-        templates, each = (
-            _trained(profile(options.shares))[0],
-            min(budget, math.ceil(REACH * 10**predicted)),
+        templates, _ = _trained(profile(options.shares))
+        each = min(budget, math.ceil(REACH * 10**predicted))
+        attack = CaptureOptions.within(
+            options, traces=EXPERIMENTS * each, vary="plaintext", **common
         )
-        with LiveCapture(
-            CaptureOptions.within(options, traces=EXPERIMENTS * each, vary="plaintext", **common)
-        ) as live:
-            live.connect()
-            truth = templates.cipher.subkeys(
-                np.frombuffer(live.options.key or b"", np.uint8)[None], False
-            )[0]
+        with simulated_traces(attack) as live:
+            key = np.frombuffer(bytes.fromhex(live.info._capture.key or ""), np.uint8)
+            truth = templates.cipher.subkeys(key, decrypt=False)[0]
             curve = success_curve(templates.scores, live, truth, EXPERIMENTS, 1)
         attacked = next((row.traces for row in curve if row.success_rate[0] >= 0.5), None)
     return Disclosure(
         shares=options.shares,
-        cycles=run.cycles(run.regions["all"]),
+        cycles=cycles.whole,
         perceived_information=float(np.mean(information)),
         log10_predicted=None,
         attacked=attacked,

@@ -4,49 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import compute
-from masklab.assess.replay import Replay
-from masklab.attack.products import weights_of
-from masklab.bench.states import entered_at
-from masklab.bench.survey import Span
+from masklab.flow.replay import Replay
+from masklab.flow.shares import samples_of_shares
 from masklab.stats.inputs import checked_traces
 from masklab.stats.moments import Moments
+from masklab.stats.weights import weights_of
 from masklab.traces.base import TraceSet
 
-#: A sample that hangs on one bit escapes this many trials once in 65,536 times.
-TRIALS = 16
-#: Of the ANDs' samples, each word of a share keeps its strongest.
+#: Each word of a share keeps its strongest samples among those of the ANDs.
 SCREENED_TRACES, SCREEN_SIGMAS, MOST_SCREENED = 2000, 5.5, 48
 BLOCK_SAMPLES = 1 << 14
 Points = NDArray[np.intp]
-
-
-def _linear_part(replay: Replay, round_number: int) -> Span:
-    """From the round's linear layer up to the next ANDs, as far as the trace holds that."""
-    regions, span = replay.bench.survey.regions, replay.bench.span
-    first, last = (
-        regions[f"round{round_number}.linear"].first,
-        regions[f"round{round_number + 1}.sbox"].first,
-    )
-    return Span(max(first, span.first), min(last, span.last))
-
-
-def _by_replay(replay: Replay, part: Span, samples: int) -> list[Points]:
-    """There no share meets a random word. So change one share, and see which cycles change."""
-    bench, rng = replay.bench, np.random.default_rng(0)
-    run_with = entered_at(bench, part)
-    rows = replay.options.cipher.block_bytes // 4
-    base = rng.integers(0, 2**32, (1, rows, replay.options.shares), np.uint32)
-    cycles = replay.cycles_of(np.arange(samples)) - bench.survey.cycles(
-        Span(bench.span.first, part.first)
-    )
-    points = []
-    for share in range(replay.options.shares):
-        states = base.repeat(TRIALS + 1, axis=0)
-        states[:, :, share] = rng.integers(0, 2**32, states.shape[:2])
-        points.append(
-            np.flatnonzero(np.isin(cycles, np.flatnonzero(np.ptp(run_with(states), axis=0))))
-        )
-    return points
 
 
 def _by_correlation(profile: TraceSet, shares: NDArray[np.uint32], others: Points) -> list[Points]:
@@ -88,18 +56,12 @@ def points_of_shares(
 ) -> list[Points]:
     """`first_shares` is traces x rows x shares, for the profile's first traces."""
     replay = Replay(profile.info, profile.samples, 1, noise=0, leakage="transition", weights={})
-    part, points = (
-        _linear_part(replay, round_number),
-        [np.empty(0, np.intp)] * first_shares.shape[2],
+    # From the round's linear layer up to the next ANDs, no share meets a random word.
+    rounds = replay.options.resolved_target.rounds
+    is_examined, points = samples_of_shares(
+        replay, rounds.linear_layer(round_number), rounds.sbox_layer(round_number + 1)
     )
-    cycles, is_other = replay.cycles_of(np.arange(profile.samples)), np.ones(profile.samples, bool)
-    if part.first < part.last:
-        points = _by_replay(replay, part, profile.samples)
-        start, end = (
-            replay.bench.survey.cycles(Span(replay.bench.span.first, marker)) for marker in part
-        )
-        is_other = (cycles < start) | (cycles >= end)
-    if is_other.any():
-        found = _by_correlation(profile, first_shares, np.flatnonzero(is_other))
+    if not is_examined.all():
+        found = _by_correlation(profile, first_shares, np.flatnonzero(~is_examined))
         points = [np.union1d(one, other) for one, other in zip(points, found, strict=True)]
     return points

@@ -49,7 +49,7 @@ def snr(traces: TraceSet, target: str | None) -> SnrResult:
     decrypt = source == "ciphertext"
     layer = cipher.layer([], decrypt)
     has_keys = witnesses.batch.key is not None and witnesses.batch.key.shape[1] == cipher.key_bytes
-    if not has_keys and traces.info.settings.get("vary", "plaintext") != "plaintext":
+    if not has_keys and traces.info._capture.key_varies:
         raise InputError(
             f"The key varies in {traces.name} and is not stored, so no S-box's input is known. "
             "Use a file with its keys."

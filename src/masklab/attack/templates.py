@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab import ciphers, cluster, compute, progress
+from masklab import cluster, compute, progress
 from masklab.assess.checkpoints import checkpoints
 from masklab.attack.keys import ENUMERATED_KEYS, WITNESSES, Witnesses
 from masklab.attack.points import SCREENED_TRACES, points_of_shares
@@ -19,6 +19,7 @@ from masklab.stats.inputs import Floats, checked_traces
 from masklab.stats.lda import BitLda
 from masklab.stats.ranking import best_keys, log2_rank
 from masklab.traces.base import Batch, TraceSet
+from masklab.traces.settings import required
 
 SAME_SETTINGS = ("target", "shares", "gadget", "rng", "region", "decrypt")
 #: The profile needs this many traces for each sample of a template.
@@ -34,7 +35,7 @@ def _bits(words: NDArray[np.uint32]) -> NDArray[np.uint8]:
 
 class Templates:
     def __init__(self, profile: TraceSet) -> None:
-        settings = profile.info.settings
+        settings = profile.info._capture
         if "masks" not in profile.arrays or not profile.info.elf:
             raise InputError(
                 f"{profile.name} holds no masks to train on. Capture it with --profiling "
@@ -45,14 +46,13 @@ class Templates:
                 f"{profile.name} was captured in windows, each with other masks. Capture a "
                 "region that fits one."
             )
-        cipher = ciphers.find(settings["target"])
+        target = required(settings.target, "target")
+        cipher = target.cipher
         assert isinstance(cipher, Bitsliced)
-        self.cipher, self.round, self._shares = (
-            cipher,
-            int(settings["profiled_round"]),
-            int(settings["shares"]),
-        )
-        self._settings, self._samples = settings, profile.samples
+        self.cipher, self.rounds = cipher, target.rounds
+        self.round = int(required(settings.profiled_round, "profiled_round"))
+        self._shares = int(required(settings.shares, "shares"))
+        self._settings, self._samples = profile.info.settings, profile.samples
         first = [
             self.shares_of(profile.read(*span)) for span in profile._spans(0, [SCREENED_TRACES])
         ]
@@ -64,7 +64,7 @@ class Templates:
         if not min(sizes):
             raise InputError(
                 f"No sample of {profile.name} shows share {sizes.index(0)}. Capture --region "
-                f"round{self.round}.linear."
+                f"{self.rounds.linear_layer(self.round)}."
             )
         if len(profile) < (needed := TRACES_PER_POINT * max(sizes)):
             raise InputError(
@@ -87,7 +87,7 @@ class Templates:
         self._discriminants = [trainer.fit() for trainer in trainers]
 
     def shares_of(self, batch: Batch) -> NDArray[np.uint32]:
-        """Of the S-box output: traces x rows x shares."""
+        """The shares of the S-box output: traces x rows x shares."""
         words = (
             np.ascontiguousarray(batch.arrays()["masks"])
             .view("<u4")
@@ -210,18 +210,17 @@ def template_attack(
     if (
         templates.round == 1
         and "plaintext" in traces.arrays
-        and traces.info.settings.get("vary", "plaintext") == "plaintext"
+        and not traces.info._capture.key_varies
     ):
         truth = next(iter(witnesses.true_subkeys(cipher, False)), None)
         success = success_curve(templates.scores, traces, truth, options.experiments, 1)
         curve = list(templates.scores(traces, checkpoints(len(traces), 1)))
-        ranks = (
-            {}
-            if truth is None
-            else {"round1": [(count, log2_rank(scores, truth)) for count, scores in curve]}
-        )
+        if truth is not None:
+            first_round = templates.rounds.whole(1)
+            ranks[first_round] = [(count, log2_rank(scores, truth)) for count, scores in curve]
         if cipher.attack_layers == 1:
-            guesses = cipher.keys_from([], best_keys(curve[-1][1], ENUMERATED_KEYS), False)
+            _, final_scores = curve[-1]
+            guesses = cipher.keys_from([], best_keys(final_scores, ENUMERATED_KEYS), False)
             key, fitting_keys = witnesses.best_key(cipher, [guesses])
             verified = fitting_keys > 0
             notes += witnesses.warnings(cipher, fitting_keys)
@@ -230,10 +229,10 @@ def template_attack(
                 f"One round of {cipher.name} gives only part of its key, so none is named."
             )
     else:
-        notes.append(
-            "No key was sought: that takes round 1, the plaintexts and one key throughout."
-            + " So the option 'experiments' has no effect." * bool(options.experiments)
-        )
+        note = "No key was sought: that takes round 1, the plaintexts and one key throughout."
+        if options.experiments:
+            note += " So the option 'experiments' has no effect."
+        notes.append(note)
     state = np.packbits(np.logical_xor.reduce([odds[0] < 0 for odds in templates.log_odds(first)]))
     return TemplateResult(
         name=traces.name,

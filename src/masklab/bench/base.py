@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench.survey import Span, Survey
+from masklab.bench.regions import RegionMap, Span
 from masklab.ciphers.base import Bitsliced, Bytes, Transcript
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
@@ -40,9 +40,9 @@ class Bench(ABC):
     origin: str
     setup: Setup
 
-    def __init__(self, elf: Elf, options: CaptureOptions, survey: Survey) -> None:
-        self.elf, self.options, self.survey = elf, options, survey
-        self.span = self.survey.find(options.region)
+    def __init__(self, elf: Elf, options: CaptureOptions, region_map: RegionMap) -> None:
+        self.elf, self.options, self.region_map = elf, options, region_map
+        self.span = self.region_map.find(options.region)
         #: Faults that were retried, by kind.
         self.retries: Counter[str] = Counter()
         #: The address of the first instruction at which traces were seen to part.
@@ -51,16 +51,16 @@ class Bench(ABC):
     @cached_property
     def profiled_round(self) -> int:
         """A run that stops early does so after this round."""
-        regions = self.survey.regions
-        if regions["round1"].first < self.span.last:
-            for number in itertools.takewhile(
-                lambda n: f"round{n + 1}" in regions, itertools.count(1)
-            ):
-                if regions[f"round{number + 1}"].first >= self.span.last:
+        regions, rounds = self.region_map.regions, self.options.resolved_target.rounds
+        if regions[rounds.whole(1)].first < self.span.last:
+            number = 1
+            while following := regions.get(rounds.whole(number + 1)):
+                if following.first >= self.span.last:
                     return number
+                number += 1
         raise InputError(
             "To profile, choose a region that ends in a round before the last, such as "
-            "round1.linear."
+            f"{rounds.linear_layer(1)}."
         )
 
     def shares_fit(self, masks: Bytes, runs: Transcript) -> bool:
@@ -76,12 +76,12 @@ class Bench(ABC):
         return np.array_equal(np.bitwise_xor.reduce(shares, axis=2), np.column_stack(step.output))
 
     def _setup_from(self, offsets: list[int], **others: Any) -> Setup:
-        return Setup(offsets[-1], self.survey.regions_within(self.span, offsets), **others)
+        return Setup(offsets[-1], self.region_map.regions_within(self.span, offsets), **others)
 
     @property
     def cycles_to_end(self) -> int:
         """From the start of a run to the end of the region."""
-        return max(self.survey.cycles(Span(0, self.span.last)), 1)
+        return max(self.region_map.cycles(Span(0, self.span.last)), 1)
 
     @property
     def samples(self) -> int:

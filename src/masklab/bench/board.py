@@ -60,10 +60,10 @@ class EmulatedBoard:
 
     def __init__(self, elf: Elf, options: BenchOptions) -> None:
         self.elf, self.native = elf, native_board(elf, options, elf.flash)
-        layout = options.layout
-        self.max_cycles = (
-            layout.max_cycles + HARNESS_CYCLES if layout else most_cycles(options.cipher, options)
-        )
+        if limit := options.resolved_target.cycle_limit:
+            self.max_cycles = limit + HARNESS_CYCLES
+        else:
+            self.max_cycles = most_cycles(options.cipher, options)
         self.native.set_stack_floor(STACK_FLOOR)
         self.run()
         messages.prepare(self, options.cipher)

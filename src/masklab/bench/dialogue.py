@@ -10,7 +10,7 @@ from masklab.bench.sharing import Sharing
 from masklab.ciphers.base import Bytes
 from masklab.errors import InputError
 from masklab.options import BenchOptions
-from masklab.own.layout import Command
+from masklab.targets.own.layout import Command
 
 BAUD = {"1.1": 38_400, "2.1": 230_400}
 MOST_ANSWER_BYTES = 4096

@@ -7,9 +7,11 @@ from masklab import _native, compute, progress
 from masklab.bench.base import Bench
 from masklab.bench.entries import HarnessEntry, make_entry
 from masklab.bench.entries.base import Outcome
+from masklab.bench.regions import (
+    SymbolRegionMap,
+    find_regions,
+)
 from masklab.bench.states import state_at
-from masklab.bench.survey import survey
-from masklab.bench.tour import Tour, tour
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError
 from masklab.options import CaptureOptions
@@ -29,10 +31,9 @@ class EmulatedBench(Bench):
 
     def __init__(self, elf: Elf, options: CaptureOptions) -> None:
         self.entry = make_entry(elf, options, options.decrypt)
-        run = tour(self.entry) if options.layout else survey(elf, options, options.decrypt)
-        super().__init__(elf, options, run)
+        super().__init__(elf, options, find_regions(self.entry, options.decrypt))
         self.batch = self.snapshot(options)
-        offsets = self.survey.offsets(self.span)
+        offsets = self.region_map.offsets(self.span)
         if options.has_own_code:
             offsets[-1] = self._room_for(offsets[-1])
         self.setup = self._setup_from(
@@ -41,8 +42,8 @@ class EmulatedBench(Bench):
 
     def snapshot(self, options: CaptureOptions) -> _native.Batch:
         """Ready to run, and leaking as `options` say."""
-        if isinstance(self.survey, Tour):
-            return self.entry.batch(options, self.survey.window(self.span))
+        if isinstance(self.region_map, SymbolRegionMap):
+            return self.entry.batch(options, self.region_map.window(self.span))
         assert isinstance(self.entry, HarnessEntry)
         return self.entry.batch(options, self.entry.whole, self.span)
 
@@ -66,14 +67,14 @@ class EmulatedBench(Bench):
     @property
     def batch_traces(self) -> int:
         """Enough to fill every lane of every core, where memory allows."""
-        arguments = self.options.layout.argument if self.options.layout else ()
-        trace_bytes = 2 * self.samples + sum(each.size(self.options.shares) for each in arguments)
+        argument_bytes = self.options.resolved_target.argument_bytes(self.options.shares)
+        trace_bytes = 2 * self.samples + argument_bytes
         full = _native.LANES * compute.threads()
         usual = min(USUAL_BATCH_BYTES // trace_bytes, MAX_BATCH_TRACES) // full * full
         return max(1, min(max(usual, full), MAX_BATCH_BYTES // trace_bytes))
 
     def estimate(self) -> tuple[int, float]:
-        cycles = self.survey.cycles(self.survey.regions["all"])
+        cycles = self.region_map.cycles(self.region_map.regions["all"])
         return 1, (cycles + RECORDING_COST * self.samples) / CYCLES_PER_SECOND / compute.threads()
 
     def acquire(
@@ -81,10 +82,10 @@ class EmulatedBench(Bench):
     ) -> Bytes | None:
         # A run that stops early has no output, so now and then a few run to their end. Without
         # a model all must, since nothing else gives their outputs.
-        checked = len(traces)
-        if self.options.stop_early and not self.options.layout:
+        checked, target = len(traces), self.options.resolved_target
+        if self.options.stop_early and target.has_model:
             is_due = -first_index % CHECK_INTERVAL < len(traces)
-            checked = min(checked, _native.LANES * is_due)
+            checked = min(checked, _native.LANES) if is_due else 0
         for rows, to_end in (slice(0, checked), True), (slice(checked, None), False):
             if len(traces[rows]):
                 start = first_index + rows.start
@@ -93,15 +94,17 @@ class EmulatedBench(Bench):
                 )
         if not self.options.profiling:
             return None
-        marker = self.survey.regions[f"round{self.profiled_round + 1}"].first
+        marker = self.region_map.regions[target.rounds.whole(self.profiled_round + 1)].first
         masks = state_at(self, marker, first_index, runs).reshape(len(traces), -1).view(np.uint8)
         if not self.shares_fit(masks, runs):
             raise BenchError("The firmware's shares do not add up to the model's state.")
         return masks
 
     def _judge(self, outcome: Outcome) -> None:
-        """Either would leak in a way that the samples do not show. In users' code that is a
-        finding of `tvla`, and in ours a defect."""
+        """A path or an address that depends on the data leaks in a way that samples do not show.
+
+        In users' code that is a finding of `tvla`, and in ours a defect.
+        """
         if self.options.has_own_code:
             if outcome.recorded_varying_flow is not None and self.branch is None:
                 self.branch = outcome.recorded_varying_flow

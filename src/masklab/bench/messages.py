@@ -8,7 +8,8 @@ from masklab.bench.protocol import Device, Request
 from masklab.ciphers.aead import Aead, as_row
 from masklab.ciphers.base import Cipher
 from masklab.errors import InputError
-from masklab.options import BenchOptions, require_aead_size
+from masklab.options import BenchOptions
+from masklab.targets.aead_inputs import require_aead_size
 
 
 class Opened(bytes):
@@ -70,7 +71,7 @@ class Message(NamedTuple):
         if not decrypt and cipher.smn and not options.smn:
             raise InputError(f"Encryption needs the SMN itself. Give --smn, of {smn_bytes} bytes.")
         if decrypt and len(data) < smn_bytes + tag_bytes:
-            first = f"the encrypted SMN of {smn_bytes}, " * bool(smn_bytes)
+            first = f"the encrypted SMN of {smn_bytes}, " if smn_bytes else ""
             raise InputError(
                 f"The data has {len(data)} bytes. Give {first}the ciphertext and then its tag of "
                 f"{tag_bytes}."

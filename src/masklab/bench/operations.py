@@ -15,12 +15,13 @@ from masklab.bench.hardware.board import Board
 from masklab.bench.hardware.image import ImageRunner
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.scope import Scope
-from masklab.bench.survey import Span, survey
-from masklab.bench.tour import tour
+from masklab.bench.regions import Span, find_regions
 from masklab.ciphers.aead import Aead, as_row
 from masklab.ciphers.base import Transcript
 from masklab.options import BenchOptions
 from masklab.result import Result
+from masklab.targets import Access
+from masklab.targets.markers import starts_an_and
 from masklab.toolchain.builder import Firmware, build
 from masklab.toolchain.elf import Elf
 from masklab.validation import sized_bytes
@@ -32,7 +33,7 @@ class CyclesRequest(BenchOptions):
 
 @dataclass(frozen=True)
 class Cost(Result):
-    """Of one block with its key schedule: the region `all`."""
+    """The cost of one block with its key schedule: the region `all`."""
 
     #: "modelled", or "measured" by the board's cycle counter. The rest is always modelled.
     origin: str
@@ -71,14 +72,14 @@ def run_once(options: BenchOptions, key: object, data: object, decrypt: bool) ->
         with _device(build(options), options) as device:
             return message.run(device, key, most_cycles(message.cipher, options))
     block = sized_bytes(data, cipher.block_bytes, f"block for {cipher.name}")
-    if options.layout:
-        return _run_own(options, cipher.transcript(as_row(key), as_row(block), decrypt))
+    if not options.resolved_target.has_model:
+        return _run_without_model(options, cipher.transcript(as_row(key), as_row(block), decrypt))
     with _device(build(options), options) as device:
         return device.exchange(protocol.run_cipher(key, block, decrypt))
 
 
 def _is_image(options: BenchOptions) -> bool:
-    return bool(options.layout and options.layout.simpleserial)
+    return options.resolved_target.access is Access.SERIAL
 
 
 def _run_image_on_board(firmware: Firmware, options: BenchOptions, run: Transcript) -> int:
@@ -90,7 +91,7 @@ def _run_image_on_board(firmware: Firmware, options: BenchOptions, run: Transcri
         return scope.trigger_samples()
 
 
-def _run_own(options: BenchOptions, run: Transcript) -> bytes:
+def _run_without_model(options: BenchOptions, run: Transcript) -> bytes:
     firmware = build(options)
     if options.bench == "emulator":
         make_entry(Elf(firmware.elf.read_bytes()), options).completed(run)
@@ -114,22 +115,21 @@ def _measured_cycles(firmware: Firmware, options: CyclesRequest) -> int:
 
 
 def _sizes(elf: Elf, options: BenchOptions) -> tuple[int, int]:
-    """Of data and of code. A user's ELF is counted whole."""
-    if options.layout is None or options.layout.is_linked:
-        data = elf.section_size(".cipher_data")
-        if options.layout or options.has_own_gadget:
-            data += elf.section_size(".data")
-        return data, elf.section_size(".cipher_code")
-    return memory.footprint(elf)
+    """The bytes of data and of code, without our harness. A user's ELF is counted whole."""
+    target = options.resolved_target
+    if target.access is not Access.HARNESS:
+        return memory.footprint(elf)
+    data = elf.section_size(".cipher_data")
+    if target.is_users_code or options.has_own_gadget:
+        data += elf.section_size(".data")
+    return data, elf.section_size(".cipher_code")
 
 
 def cost(options: CyclesRequest) -> Cost:
     options.cipher.example(options.decrypt)
     firmware = build(options)
     elf = Elf(firmware.elf.read_bytes())
-    run = (
-        tour(make_entry(elf, options)) if options.layout else survey(elf, options, options.decrypt)
-    )
+    run = find_regions(make_entry(elf, options, options.decrypt), options.decrypt)
     first, last = run.markers[0], run.markers[-1]
     is_modelled = options.bench == "emulator"
     data_bytes, code_bytes = _sizes(elf, options)
@@ -142,5 +142,5 @@ def cost(options: CyclesRequest) -> Cost:
         ram_bytes=data_bytes + stack_bytes,
         code_bytes=code_bytes,
         regions=run.region_cycles(),
-        ands=sum("and#" in elf.markers.get(marker.address, "") for marker in run.markers),
+        ands=sum(starts_an_and(elf.markers.get(marker.address, "")) for marker in run.markers),
     )

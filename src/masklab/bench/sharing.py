@@ -4,8 +4,8 @@ import numpy as np
 
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
-from masklab.own.layout import INPUTS, Layout
 from masklab.seeds import Stream, random_rows
+from masklab.targets.own.layout import INPUTS, Layout
 
 
 class Sharing:

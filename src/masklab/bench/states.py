@@ -10,7 +10,7 @@ from masklab.bench.base import Bench
 from masklab.bench.board import EmulatedBoard, located_faults
 from masklab.bench.entries import HarnessEntry
 from masklab.bench.entries.base import run_rows
-from masklab.bench.survey import Span
+from masklab.bench.regions import Span
 from masklab.ciphers.base import Bytes, Transcript
 
 MARKER_STORE_BYTES = 2
@@ -45,7 +45,7 @@ def state_at(
 
 def entered_at(bench: Bench, span: Span) -> Callable[[NDArray[np.uint32]], NDArray[np.int16]]:
     """A function that puts shares of its choice into the state there, and traces the span."""
-    options, markers = bench.options, bench.survey.markers
+    options, markers = bench.options, bench.region_map.markers
     board = HarnessEntry(bench.elf, options, options.decrypt).board(options, span)
     address = markers[span.first].address
     for earlier in markers[: span.first]:
@@ -56,7 +56,7 @@ def entered_at(bench: Bench, span: Span) -> Callable[[NDArray[np.uint32]], NDArr
 
     def trace(states: NDArray[np.uint32]) -> NDArray[np.int16]:
         inputs = states.astype("<u4").reshape(len(states), -1).view(np.uint8)
-        at, samples = bench.elf.symbols["cipher_block"], bench.survey.cycles(span)
+        at, samples = bench.elf.symbols["cipher_block"], bench.region_map.cycles(span)
         return _to_trigger_end(board, at, inputs, 0, "cipher_block", samples)[0]
 
     return trace

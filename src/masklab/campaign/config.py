@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from masklab import targets
 from masklab.assess.battery import TvlaOptions
 from masklab.assess.engine import EngineOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, expand_home, packaged, read_toml
 from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, CaptureOptions
-from masklab.own import target_file
 from masklab.traces.opening import Ranges
 from masklab.validation import INTERNAL, NUMBER, normal_name
 
@@ -119,7 +119,7 @@ def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(value, list):
             return list(map(moved, value))
         name = str(value).strip()
-        is_path = target_file.is_named_by(name) or name.endswith(SOURCE_SUFFIXES)
+        is_path = targets.is_path(name) or name.endswith(SOURCE_SUFFIXES)
         return str(folder / expand_home(name)) if is_path else value
 
     return {k: moved(v) if normal_name(k) in ("target", "gadget") else v for k, v in values.items()}

@@ -9,7 +9,7 @@ from masklab.assess import stored
 from masklab.assess.battery import TvlaOptions
 from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
-from masklab.own.model import CHECKED_RUNS, OwnCipher
+from masklab.targets.own.cipher import CHECKED_RUNS
 from masklab.traces import plan
 from masklab.traces.base import Info
 from masklab.traces.live import LiveCapture
@@ -29,10 +29,11 @@ class Earlier:
 
     def with_its_draws(self, options: CaptureOptions) -> CaptureOptions:
         """The seed, key and fixed input that are not given are the file's."""
-        drawn = {name: self.info.settings.get(name) for name in ("key", "fixed")}
-        drawn["seed"] = self.info.seed
-        if self.info.settings.get("target") != options.target:
-            drawn = {"seed": self.info.seed}  # `require_same` names that difference
+        stored = self.info._capture
+        drawn: dict[str, object] = {"seed": self.info.seed}
+        # If the target is another, `require_same` names that difference.
+        if stored.target and stored.target.name == options.target:
+            drawn |= {"key": stored.key, "fixed": stored.fixed}
         wanted = {
             name: v for name, v in drawn.items() if v != "" and getattr(options, name) is None
         }
@@ -62,8 +63,7 @@ class Earlier:
                     f"it has {name} {before.get(name)}, not {now[name]}",
                     f"Restore {name}, or start",
                 )
-        if len(live) < self.info.settings["traces"]:
-            planned = self.info.settings["traces"]
+        if len(live) < (planned := self.info._capture.planned_traces):
             raise self._refusal(
                 f"it was planned for {planned:,} traces", "Ask for as many or more, or start"
             )
@@ -74,9 +74,9 @@ class Earlier:
 
     def require_right_outputs(self, options: CaptureOptions) -> None:
         """By the target file's reference, which may have come or changed since the capture."""
-        cipher = options.cipher
-        if not isinstance(cipher, OwnCipher) or not cipher.can_encrypt:
+        if not options.resolved_target.has_users_reference:
             return
+        cipher = options.cipher
         try:
             if self.summed_for is None:
                 with StoredTraces(self.path) as traces:

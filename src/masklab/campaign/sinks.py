@@ -68,7 +68,7 @@ class TraceSink(Sink):
     def open(self, earlier: Earlier | None) -> None:
         if earlier:
             self.count = self.saved = earlier.count
-            self._planned = earlier.info.settings["traces"]
+            self._planned = earlier.info._capture.planned_traces
             if self.assessment:
                 with StoredTraces(self.path) as traces:
                     self.assessment.feed(traces)

@@ -11,6 +11,7 @@ from masklab.campaign.config import Config, RunOptions
 from masklab.ciphers import attackable, find_bitsliced
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
+from masklab.targets import Access
 from masklab.toolchain.builder import build
 from masklab.traces.live import LiveCapture
 
@@ -54,9 +55,10 @@ def series_name(run: RunOptions, swept: list[str]) -> str:
 
 
 def _name(run: RunOptions, swept: list[str]) -> str:
-    is_known = not run.layout or any(argument.shares != 1 for argument in run.layout.argument)
-    shares = f", {run.shares} share{'s' * (run.shares > 1)}"
-    return series_name(run, swept) + shares * (is_known or "shares" in swept)
+    name = series_name(run, swept)
+    if run.resolved_target.has_known_shares or "shares" in swept:
+        name += ", 1 share" if run.shares == 1 else f", {run.shares} shares"
+    return name
 
 
 def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
@@ -84,7 +86,9 @@ def plan(config: Config, seed: int) -> list[Step]:
     def masks_off(role: str) -> list[Step]:
         # An image on a board makes its own masks, and nothing turns them off.
         runs = (
-            r for r in config.runs if r.bench == "emulator" or not r.layout or r.layout.is_linked
+            run
+            for run in config.runs
+            if run.bench == "emulator" or run.resolved_target.access is Access.HARNESS
         )
         steps = [control(role, run, rng="off", stop_at_leak=True) for run in runs]
         requests = [step.request.model_dump() for step in steps]
@@ -112,7 +116,7 @@ def rehearse(step: Step) -> str:
     with LiveCapture(CaptureOptions.within(step.request)) as live:
         if step.role == CPA and step.options.cpa_order == 1:
             require_fit(attackable(step.options.cipher), live.samples)
-        elif step.role == CPA and step.options.layout:
+        elif step.role == CPA and not step.options.resolved_target.has_markers:
             raise InputError("Higher-order CPA is for masklab's own ciphers. Drop cpa_order.")
         elif step.role == TVLA:
             if step.options.disclosure_traces:

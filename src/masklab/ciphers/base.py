@@ -1,7 +1,7 @@
 """What a cipher's model offers. Blocks and keys are rows of bytes; one key may serve all rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -133,6 +133,15 @@ class Attackable(Cipher):
     def attacked_rounds(self, decrypt: bool) -> list[str]:
         """The region of each layer's round."""
         return [f"round{index + 1}" for index in range(self.attack_layers)]
+
+    def attacked_sboxes(self, decrypt: bool) -> list[str]:
+        """The region of each layer's S-boxes."""
+        return [f"{name}.sbox" for name in self.attacked_rounds(decrypt)]
+
+    def attacked_ands(self, regions: Iterable[str], decrypt: bool) -> list[str]:
+        """Those of the regions that are masked ANDs of the attacked layers."""
+        prefixes = tuple(f"{name}.and" for name in self.attacked_rounds(decrypt))
+        return [name for name in regions if name.startswith(prefixes)]
 
     @abstractmethod
     def layer(self, earlier_subkeys: Sequence[Bytes], decrypt: bool) -> Layer:

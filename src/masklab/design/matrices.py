@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from masklab.attack.products import weights_of
 from masklab.circuits.linear import Span
 from masklab.circuits.paar import paar
 from masklab.errors import InputError
+from masklab.stats.weights import weights_of
 
 Bits = NDArray[np.uint8]
 MAX_SIZE, MAX_BRANCH_SIZE = 128, 32

@@ -9,7 +9,6 @@ from masklab.compute import threads
 from masklab.errors import BenchError, InputError
 from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
-from masklab.own.target_file import TargetFile
 from masklab.toolchain import own_code, prebuilt, sections
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import CROSS, compiler_version, run_tool
@@ -96,15 +95,18 @@ def _adopt(name: str, path: Path) -> Firmware:
 
 
 def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Firmware:
-    cipher, target = options.bare_cipher, options.layout
-    if isinstance(target, TargetFile) and target.elf:
-        return _adopt(cipher.label, target.path(target.elf))
+    target = options.resolved_target
+    cipher = target.cipher
+    if path := target.prebuilt_elf:
+        return _adopt(cipher.label, path)
     compiler = compiler_version()
     if options.shares > cipher.max_shares:
         raise InputError(f"{cipher.label} takes {cipher.max_shares} shares at most. Ask for fewer.")
     sources = sources or read_sources(packaged("firmware"))
     added = cipher.sources() | own_code.sources(options)
-    name = f"{options.label}-{options.rng}" + "-REVEALS-MASKS" * bool(options.profiling)
+    name = f"{options.label}-{options.rng}"
+    if options.profiling:
+        name += "-REVEALS-MASKS"
     digest = _digest((compiler, name, options.clock, _gadget(options), sorted(added.items())))
     identity = f"{name}-{_digest(sorted(sources.items()))}-{digest}"
     firmware, is_there = _cached(name, identity, compiler)
@@ -120,10 +122,10 @@ def _gadget(options: BuildOptions) -> str:
 
 def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) -> None:
     variables = {
-        "TARGET": options.bare_cipher.label,
+        "TARGET": options.resolved_target.cipher.label,
         "SHARES": options.shares,
         "GADGET": _gadget(options),
-        "OWN_GADGET": own_code.GADGET_FOLDER * options.has_own_gadget,
+        "OWN_GADGET": own_code.GADGET_FOLDER if options.has_own_gadget else "",
         "RNG": options.rng,
         "CLOCK": options.clock,
         "PROFILING": options.profiling or "",

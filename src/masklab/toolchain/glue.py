@@ -3,7 +3,7 @@
 import itertools
 
 from masklab.errors import InputError
-from masklab.own.layout import Layout
+from masklab.targets.own.layout import Layout
 
 EXPORTS = [f"cipher_{name}" for name in ("key", "block", "encrypt", "decrypt", "before", "after")]
 #: What one serial command takes, and what RAM holds beside the harness.

@@ -8,7 +8,7 @@ from pathlib import Path
 from masklab.errors import InputError, nearest
 from masklab.files import expand_home, packaged
 from masklab.options import SOURCE_SUFFIXES, BuildOptions
-from masklab.own.target_file import TargetFile
+from masklab.targets.own.target_file import TargetFile
 from masklab.toolchain import glue, sections
 from masklab.toolchain.tools import COMPILER, CROSS, run_tool
 

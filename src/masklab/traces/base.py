@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.ciphers.base import Bytes
-from masklab.options import GADGETS
 from masklab.result import Result
+from masklab.traces.settings import CaptureSettings
 
 BATCH_SAMPLES = 16 << 20
 MAX_BATCH_TRACES = 16384
@@ -28,7 +28,7 @@ class Batch:
     key: Bytes | None = None
     nonce: Bytes | None = None
     ad: Bytes | None = None
-    #: Of a profile: the state's shares, as little-endian words, rows x shares.
+    #: In a profile, the state's shares, as little-endian words, rows x shares.
     masks: Bytes | None = None
     #: 0 fixed, 1 random.
     group: NDArray[np.uint8] | None = None
@@ -40,6 +40,8 @@ class Batch:
 
 
 ARRAYS = tuple(item.name for item in fields(Batch))
+#: Gives each trace of a batch another group than the capture did.
+Regroup = Callable[[Batch], NDArray[np.uint8]]
 
 
 def concatenated(batches: Sequence[Batch]) -> Batch:
@@ -62,7 +64,7 @@ class Info:
     #: The capture's options, by their names.
     settings: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
-    #: Of the emulator; None for measured traces.
+    #: The version of the emulator's model; None for measured traces.
     model_version: int | None = None
     compiler: str | None = None
     #: The settings that the scope really took.
@@ -83,22 +85,24 @@ class Info:
         names = (item.name for item in fields(self) if item.name != "elf")
         return {name: getattr(self, name) for name in names}
 
+    @cached_property
+    def _capture(self) -> CaptureSettings:
+        """`settings` as typed fields. Code reads these; files and JSON keep the dict."""
+        return CaptureSettings.read(self.settings)
+
     @property
     def _has_own_code(self) -> bool:
-        settings = self.settings
-        is_own_gadget = settings.get("gadget", GADGETS[0]) not in GADGETS
-        return bool(settings.get("layout") or settings.get("cflags") or is_own_gadget)
+        return self._capture.has_own_code
 
     @cached_property
     def _stretches(self) -> tuple[list[int], list[str | None]]:
         """Where regions start or end, and the shortest one before, between and after those."""
         edges = sorted({edge for span in self.regions.values() for edge in span})
         names: list[str | None] = [None] * (len(edges) + 1)
-        shortest_first = sorted(
-            self.regions.items(), key=lambda item: (item[1][1] - item[1][0], len(item[0]))
-        )
-        for name, span in reversed(shortest_first):
-            first, last = (bisect_right(edges, edge) for edge in span)
+        lengths = {name: stop - start for name, (start, stop) in self.regions.items()}
+        shortest_first = sorted(lengths, key=lambda name: (lengths[name], len(name)))
+        for name in reversed(shortest_first):
+            first, last = (bisect_right(edges, edge) for edge in self.regions[name])
             names[first:last] = [name] * (last - first)
         return edges, names
 

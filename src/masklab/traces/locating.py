@@ -65,7 +65,7 @@ class Locator:
         whole, _ = self._split(traces_at)
         folder = posixpath.dirname(whole.lstrip("/")) if self._is_in_file(whole) else ""
         for role in ARRAYS[1:]:
-            if role == "masks" and not contents.info.settings.get("profiling"):
+            if role == "masks" and not contents.info._capture.profiling:
                 continue  # other tools mean other things by masks
             if place := getattr(locations, f"{role}_at", None) or self._usual(role, folder):
                 self._take(role, place)

@@ -160,7 +160,7 @@ def _cropped(info: Info, start: int, samples: int) -> Info:
     regions = {name: span for name, span in spans.items() if lengths[name] == shortest[span]}
     windows = (0, *(first - start for first in info.windows if start < first < stop))
     # The crop counts the capture's samples, also in a file that was cropped before.
-    earlier = int(info.settings.get("crop", [0])[0])
+    earlier = info._capture.first_sample
     settings = info.settings | {"crop": [earlier + start, earlier + stop]}
     return replace(info, regions=regions, windows=windows, settings=settings, resumable=False)
 

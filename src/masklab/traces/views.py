@@ -84,9 +84,7 @@ class Joined(TraceSet):
 
     def warnings(self) -> list[str]:
         notes = [note for part in self.sets for note in part.warnings()]
-        inputs = {
-            (part.info.settings.get("key"), part.info.settings.get("fixed")) for part in self.sets
-        }
+        inputs = {(part.info._capture.key, part.info._capture.fixed) for part in self.sets}
         if len(inputs) > 1 and "group" in self.arrays:
             notes.append(
                 "The files differ in key or fixed input, which weakens the test. "
@@ -157,15 +155,15 @@ def _require_alike(one: TraceSet, other: TraceSet) -> None:
         )
     start, other_start = one.read(0, 2), other.read(0, 2)
     for name in sorted((one.arrays & other.arrays) - {"traces"}):
-        widths = [getattr(batch, name).shape[1:] for batch in (start, other_start)]
-        if widths[0] != widths[1]:
+        shape, other_shape = (getattr(batch, name).shape[1:] for batch in (start, other_start))
+        if shape != other_shape:
             raise InputError(
-                f"{both} differ in the bytes of their {name}: {widths[0][0]} and {widths[1][0]}. "
+                f"{both} differ in the bytes of their {name}: {shape[0]} and {other_shape[0]}. "
                 "Analyse them apart."
             )
     are_blank = (start.traces == start.traces[:, :1]).all()
     repeats = not are_blank and np.array_equal(start.traces, other_start.traces)
-    if repeats and (one.info.settings.get("noise") != 0 or one.info.seed == other.info.seed):
+    if repeats and (one.info._capture.noise != 0 or one.info.seed == other.info.seed):
         raise InputError(f"{both} hold the same traces, which would count twice. Drop one of them.")
 
 

@@ -41,7 +41,8 @@ class Screening:
 
 def can_be_screened(info: Info) -> bool:
     """A simulation without noise cannot. Nor can code that branches, which is a finding itself."""
-    is_quiet = info.origin == "simulated" and info.settings.get("noise", 1) < LEAST_NOISE
+    noise = info._capture.noise
+    is_quiet = info.origin == "simulated" and noise is not None and noise < LEAST_NOISE
     return not is_quiet and info.branch is None
 
 
@@ -91,7 +92,7 @@ class Screen:
         """Those that no later row can lift."""
         self._judge_waiting()
         counts = int(self._counts[0]), int(self._counts[1])
-        is_aligned = "align_window" in self._info.settings
+        is_aligned = self._info._capture.align_window is not None
         return self._odd_rows.doubts(counts, numbering) + self._jitter.doubts(numbering, is_aligned)
 
     def result(

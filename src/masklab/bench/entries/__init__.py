@@ -5,12 +5,17 @@ from masklab.bench.entries.call import CallEntry
 from masklab.bench.entries.harness import HarnessEntry
 from masklab.bench.entries.image import ImageEntry
 from masklab.options import BenchOptions
+from masklab.targets import Access
 from masklab.toolchain.elf import Elf
 
 __all__ = ["HarnessEntry", "ImageEntry", "make_entry"]
 
 
 def make_entry(elf: Elf, options: BenchOptions, decrypt: bool = False) -> Entry:
-    if options.layout is None or options.layout.is_linked:
-        return HarnessEntry(elf, options, decrypt)
-    return (CallEntry if options.layout.call else ImageEntry)(elf, options)
+    match options.resolved_target.access:
+        case Access.HARNESS:
+            return HarnessEntry(elf, options, decrypt)
+        case Access.CALL:
+            return CallEntry(elf, options)
+        case Access.SERIAL:
+            return ImageEntry(elf, options)

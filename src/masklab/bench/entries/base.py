@@ -68,6 +68,8 @@ class Entry(ABC):
     #: The region `all`.
     whole: Window = UNDER_TRIGGER
     output_bytes: int
+    #: Whether the code's masks, if it has any, differ from trace to trace.
+    is_randomised = True
 
     def __init__(self, elf: Elf, options: BenchOptions) -> None:
         self.elf, self.options = elf, options

@@ -73,7 +73,6 @@ class ImageEntry(Entry):
                 board.run(self._layout.max_cycles)
             has_triggered = any(write[1] for write in board.take_port_writes())
         dialogue.output(answer := board.receive())
-        #: Whether its masks, if it has any, differ from trace to trace.
         self.is_randomised = board.random_words > words_at_boot or any(
             argument.role == "random" or argument.shares != 1 for argument in self._layout.argument
         )

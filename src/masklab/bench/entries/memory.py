@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from masklab.errors import InputError
-from masklab.own.layout import Argument
+from masklab.targets.own.layout import Argument
 from masklab.toolchain.elf import FLASH_BYTES, Elf
 
 Extent = tuple[int, int]

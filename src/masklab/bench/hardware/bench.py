@@ -16,7 +16,7 @@ from masklab.bench.hardware.board import BAUD, WRONG_OUTPUT, Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Batching, Retrying, Runner
 from masklab.bench.hardware.scope import MODELS, Model, Scope
-from masklab.bench.survey import Survey, survey
+from masklab.bench.regions import RegionMap, find_marked_regions
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
@@ -40,23 +40,27 @@ class ScopeBench(Bench):
 
     def __init__(self, firmware: Firmware, options: CaptureOptions) -> None:
         self.firmware, self.options = firmware, options
-        if options.layout and options.region.strip().lower() != "all":
+        if not options.resolved_target.has_markers and options.region.strip().lower() != "all":
             raise InputError(
                 "On a board only the trigger marks a region of your code. Use --region all, or "
                 "trace a smaller function."
             )
         elf = Elf(firmware.elf.read_bytes())
-        super().__init__(elf, options, self._survey(elf))
-        offsets = [options.samples_per_cycle * cycle for cycle in self.survey.offsets(self.span)]
+        super().__init__(elf, options, self._find_regions(elf))
+        offsets = [
+            options.samples_per_cycle * cycle for cycle in self.region_map.offsets(self.span)
+        ]
         self.setup = self._setup_from(offsets)
         self._scope: Scope | None = None
         self._batching = Batching()
         example = options.cipher.example(options.decrypt)
-        self._entry_bytes = example.sent.size + example.keys.size * (options.vary != "plaintext")
-        self._run_cycles = self.survey.cycles(self.survey.regions["all"])
+        self._entry_bytes = example.sent.size
+        if options.vary != "plaintext":
+            self._entry_bytes += example.keys.size
+        self._run_cycles = self.region_map.cycles(self.region_map.regions["all"])
 
-    def _survey(self, elf: Elf) -> Survey:
-        return survey(elf, self.options, self.options.decrypt)
+    def _find_regions(self, elf: Elf) -> RegionMap:
+        return find_marked_regions(elf, self.options, self.options.decrypt)
 
     @property
     def _queue_room(self) -> int:
@@ -148,7 +152,7 @@ class ScopeBench(Bench):
 
     def _measure_setup(self, scope: Scope, work: Transcript) -> None:
         offsets, spread = calibration.lengths(
-            self._runner, work, self.span, self.survey.offsets(self.span)
+            self._runner, work, self.span, self.region_map.offsets(self.span)
         )
         codes = 2**scope.model.bits
         windows = _window_starts(offsets[-1], scope.model)

@@ -8,7 +8,7 @@ from masklab.bench.hardware import package
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch, Request
-from masklab.bench.survey import survey
+from masklab.bench.regions import find_marked_regions
 from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 from masklab.options import BenchOptions
@@ -26,17 +26,20 @@ class Board(SerialLine):
         super().__init__(scope, firmware)
         self._options, self._elf = options, Elf(firmware.elf.read_bytes())
         run = max(
-            (survey(self._elf, options, decrypt) for decrypt in options.cipher.directions),
+            (
+                find_marked_regions(self._elf, options, decrypt)
+                for decrypt in options.cipher.directions
+            ),
             key=lambda run: run.cycles(run.regions["all"]),
         )
-        #: Of one block with the harness's work on it; modelled until `start` has measured it.
+        #: The cycles of one block and the harness's work on it; modelled until `start` has run.
         self.run_cycles = run.cycles(run.regions["all"]) + self._harness_cycles
         self._unread = 0
 
     @property
     def _harness_cycles(self) -> int:
         # A user's set-up function runs outside the markers.
-        setup = self._options.layout.max_cycles if self._options.layout else 0
+        setup = self._options.resolved_target.cycle_limit or 0
         return (1000 + 200 * self._options.shares) * self._options.cipher.calls + setup
 
     def start(self) -> None:
@@ -86,9 +89,9 @@ class Board(SerialLine):
 
     def expected(self, runs: Transcript) -> Transcript:
         """A user's code has no model, so the emulator says what the board must return."""
-        return (
-            make_entry(self._elf, self._options).completed(runs) if self._options.layout else runs
-        )
+        if self._options.resolved_target.has_model:
+            return runs
+        return make_entry(self._elf, self._options).completed(runs)
 
     def check_known_answer(self) -> None:
         cipher = self._options.cipher

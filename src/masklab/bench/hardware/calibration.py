@@ -12,7 +12,7 @@ from masklab import progress
 from masklab.bench.hardware.runner import Batching, Retrying
 from masklab.bench.hardware.scope import MISSED_TRIGGER
 from masklab.bench.protocol import Glitch
-from masklab.bench.survey import Span
+from masklab.bench.regions import Span
 from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 

@@ -11,7 +11,7 @@ from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Runner
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch
-from masklab.bench.survey import Span
+from masklab.bench.regions import Span
 from masklab.errors import BenchError
 from masklab.options import DEFAULT_CLOCK, CaptureOptions, Clock, SerialNumber
 from masklab.toolchain.builder import build

@@ -16,8 +16,7 @@ from masklab.bench.hardware.line import SerialLine
 from masklab.bench.hardware.runner import UNBATCHED, Batching, Retrying
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch
-from masklab.bench.survey import Marker, Span, Survey
-from masklab.bench.tour import tour
+from masklab.bench.regions import Marker, RegionMap, Span, find_symbol_regions
 from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError, InputError
 from masklab.options import DEFAULT_CLOCK, BenchOptions
@@ -90,15 +89,15 @@ class ImageRunner(Retrying):
 
 
 class ImageScopeBench(ScopeBench):
-    def _survey(self, elf: Elf) -> Survey:
+    def _find_regions(self, elf: Elf) -> RegionMap:
         """The board measures the length. So the image may use what the emulator lacks."""
         require_bootable(elf)
         cycles = 1
         with suppress(BenchError):
-            run = tour(ImageEntry(elf, self.options))
+            run = find_symbol_regions(ImageEntry(elf, self.options))
             cycles = run.cycles(run.regions["all"])
         markers = [Marker(0, True, at, 0, 0, 0, 0) for at in (0, cycles)]
-        return Survey(markers, {"all": Span(0, 1)})
+        return RegionMap(markers, {"all": Span(0, 1)})
 
     @property
     def _queue_room(self) -> int:

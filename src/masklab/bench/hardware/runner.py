@@ -13,7 +13,7 @@ from masklab.bench import messages, protocol
 from masklab.bench.hardware.board import WRONG_OUTPUT, Board
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.protocol import Glitch
-from masklab.bench.survey import Span
+from masklab.bench.regions import Span
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError
 from masklab.options import CaptureOptions

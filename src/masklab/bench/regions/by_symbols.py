@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from masklab.bench.board import located_faults
 from masklab.bench.entries.base import Await, Entry, Window
-from masklab.bench.survey import Marker, Span, Survey
+from masklab.bench.regions.base import Marker, RegionMap, Span
 from masklab.errors import InputError
 from masklab.toolchain.elf import Symbol
 
@@ -38,17 +38,17 @@ class Bound(NamedTuple):
     counts: Counts
     address: int
     is_return: bool = False
-    #: Of a return: the marker of its arrival.
+    #: For a return, the marker of the arrival that it ends.
     arrival: int = 0
 
 
 @dataclass(frozen=True)
-class Tour(Survey):
+class SymbolRegionMap(RegionMap):
     whole: Window
     bounds: list[Bound]
     #: The regions that are no functions.
     labels: frozenset[str]
-    #: Of each label, and of the visits that have no name of their own, as in `step#65-640`.
+    #: The cycles of each label, and of visits with no name of their own, as in `step#65-640`.
     other_cycles: dict[str, int]
 
     def region_cycles(self) -> dict[str, int]:
@@ -99,7 +99,7 @@ class Tour(Survey):
         return Window(before, [*during, enter, leave])
 
 
-def tour(entry: Entry) -> Tour:
+def find_symbol_regions(entry: Entry) -> SymbolRegionMap:
     elf, example = entry.elf, entry.options.cipher.example(False)
     batch = entry.batch(entry.options, entry.whole)
     entry.run(batch, 0, example)  # far the quicker way to find an endless loop
@@ -111,9 +111,9 @@ def tour(entry: Entry) -> Tour:
         ends, lowest_stack, listed, unlisted = batch.tour(
             entry.inputs(0, example).tobytes(), list(symbols), NAMED_VISITS, MOST_VISITS
         )
-    if ends is None or ends[0][0] == ends[1][0]:
+    start, end = map(Counts._make, ends) if ends else (None, None)
+    if start is None or end is None or start.cycles == end.cycles:
         raise InputError(f"{elf.name} runs nothing under its trigger. Raise it sooner.")
-    start, end = map(Counts._make, ends)
     visits = [
         Visit(
             address, is_called, Counts._make(entered), returned and Counts._make(returned), cycles
@@ -132,7 +132,9 @@ def tour(entry: Entry) -> Tour:
     for number, visit in enumerate(visits):
         seen[visit.address] += 1
         for symbol in symbols[visit.address]:
-            name = symbol.name + f"#{seen[visit.address]}" * (seen[visit.address] > 1)
+            name = symbol.name
+            if seen[visit.address] > 1:
+                name += f"#{seen[visit.address]}"
             if name in regions:  # a static function of another file has that name too
                 name = f"{symbol.name}@{visit.address:x}{name.removeprefix(symbol.name)}"
             if is_function(symbol, visit.is_called):
@@ -146,7 +148,7 @@ def tour(entry: Entry) -> Tour:
             name = f"{symbol.name}#{seen[address] + 1}-{seen[address] + count}"
             other_cycles[name] = to_return if is_function(symbol, address in called) else stretches
     markers = [Marker(bound.address, True, *bound.counts, lowest_stack) for bound in bounds]
-    return Tour(markers, regions, entry.whole, bounds, labels, other_cycles)
+    return SymbolRegionMap(markers, regions, entry.whole, bounds, labels, other_cycles)
 
 
 def _bounds(

@@ -1,19 +1,9 @@
-"""Where the regions of a firmware lie, and what they cost, from one emulated run.
+"""Where the regions of a firmware lie in one run, and what they cost."""
 
-The firmware takes the same path for any data, so one run serves every trace on both benches.
-"""
-
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
 from masklab.errors import InputError, nearest
-from masklab.options import BenchOptions
-from masklab.toolchain.elf import Elf
-
-FIRST_CALL = "block1."
 
 
 class Marker(NamedTuple):
@@ -27,14 +17,14 @@ class Marker(NamedTuple):
 
 
 class Span(NamedTuple):
-    """In markers."""
+    """A part of a run, by the indices of its first and its last marker."""
 
     first: int
     last: int
 
 
 @dataclass(frozen=True)
-class Survey:
+class RegionMap:
     markers: list[Marker]
     regions: dict[str, Span]
 
@@ -68,35 +58,3 @@ class Survey:
             for name, inner in self.regions.items()
             if span.first <= inner.first and inner.last <= span.last
         }
-
-
-def survey(elf: Elf, options: BenchOptions, decrypt: bool = False) -> Survey:
-    board = EmulatedBoard(elf, options)
-    board.exchange(protocol.run_example(options.cipher, decrypt))
-    writes = map(Marker._make, board.native.take_port_writes())
-    markers = [marker for marker in writes if marker.address in elf.markers]
-    return Survey(markers, name_regions([elf.markers[marker.address] for marker in markers]))
-
-
-def name_regions(labels: list[str]) -> dict[str, Span]:
-    """Follows the labels of firmware/harness/region.h."""
-    end = len(labels) - 1
-    regions = {"all": Span(0, end)}
-    counts: Counter[str] = Counter()
-    call: list[str] = []
-    opened: list[str] = []
-    for index, label in enumerate(labels):
-        for part in label.split() or [""]:
-            name, is_call = part.lstrip("./"), part.startswith("/")
-            depth = len(part) - len(part.lstrip("."))
-            for closed in opened[depth:] + call * is_call:
-                regions[closed] = Span(regions[closed].first, index)
-            del opened[depth:]
-            if name:
-                name = ".".join([*(opened[:1] or call * (not is_call)), name])
-                counts[name] += 1
-                name = name.replace("#", str(counts[name]))
-                regions[name] = Span(index, end)
-                call, opened = ([name], []) if is_call else (call, [*opened, name])
-    plain = {n.removeprefix(FIRST_CALL): s for n, s in regions.items() if n.startswith(FIRST_CALL)}
-    return regions | plain

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, ciphers
-from masklab.assess.groups import Regroup
 from masklab.bench.board import located_faults
 from masklab.bench.emulator import EmulatedBench
 from masklab.ciphers.base import Transcript
@@ -14,9 +13,12 @@ from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.elf import Elf
 from masklab.traces import plan
-from masklab.traces.base import Batch, Info
+from masklab.traces.base import Batch, Info, Regroup, TraceSet
 from masklab.traces.live import LiveCapture
+from masklab.traces.settings import required
 
+#: The parts of the core that leak, in the order of `Event.earlier`.
+COMPONENTS = _native.COMPONENTS
 #: Stands for the second register of a cycle that writes two; "register" is then the first alone.
 SECOND_REGISTER = "second register"
 
@@ -31,6 +33,12 @@ class Event(NamedTuple):
 
 
 class Replay:
+    """The firmware of a trace set, ready to run with the capture's options or with `others`.
+
+    `samples` is the length of the set's traces, and `traces` how many the replay is to have.
+    `bench` is for this package alone.
+    """
+
     def __init__(self, info: Info, samples: int, traces: int, **others: object) -> None:
         assert info.elf
         if info.origin == "simulated" and info.model_version != _native.MODEL_VERSION:
@@ -43,9 +51,10 @@ class Replay:
             for name, value in info.settings.items()
             if name in CaptureOptions.model_fields
         }
-        if not settings.get("layout"):
+        target = info._capture.target
+        if not info._capture.is_users_firmware:
             # A trace file must never make us read a target file, which may name Python to run.
-            ciphers.find(str(settings.get("target")))
+            ciphers.find(str(target and target.name))
         changes = {
             "bench": "emulator",
             "seed": info.seed or 0,
@@ -55,11 +64,15 @@ class Replay:
         }
         self.options = plan.resolve(CaptureOptions.parse(settings | changes | others))
         self.bench = EmulatedBench(Elf(info.elf), self.options)
-        self.live = LiveCapture(self.options, self.bench)
+        #: The traces that the emulator gives, with one sample for each cycle.
+        self.traces: TraceSet = LiveCapture(self.options, self.bench)
+        self.elf = self.bench.elf
+        #: The cycles of the traced region, and those from the start of a run to its end.
+        self.cycles, self.cycles_to_end = self.bench.samples, self.bench.cycles_to_end
         self._info, self.samples = info, samples
-        crop = info.settings.get("crop")
+        crop = info._capture.crop
         #: The samples that were cut off the front of each trace.
-        self.first_sample = int(crop[0]) if crop else 0
+        self.first_sample = info._capture.first_sample
         is_whole = self.bench.samples == samples
         if info.origin == "simulated" and not (crop[1] <= self.bench.samples if crop else is_whole):
             raise InputError(
@@ -77,9 +90,10 @@ class Replay:
             for name, span in self._info.regions.items()
             for pair in zip(span, modelled[name], strict=True)
         }
-        if "crop" in self._info.settings:
+        if self._info._capture.crop is not None:
             # A region that the crop cuts has no bound there, so the whole trace's ends stand in.
-            end = self.bench.samples * self._info.settings["samples_per_cycle"] - self.first_sample
+            per_cycle = required(self._info._capture.samples_per_cycle, "samples_per_cycle")
+            end = self.cycles * per_cycle - self.first_sample
             bounds = {(sample, cycle) for sample, cycle in bounds if 0 < sample < self.samples}
             bounds |= {(-self.first_sample, 0), (max(end, self.samples), self.bench.samples)}
         cycles = np.interp(samples, *np.transpose(sorted(bounds))) + 1e-6
@@ -88,7 +102,7 @@ class Replay:
     def runs(
         self, start: int, stop: int, **changes: object
     ) -> tuple[Transcript, NDArray[np.uint8]]:
-        """Of the capture, or of one with other options; and their groups."""
+        """Some runs of the capture, or of one with other options, and their groups."""
         options = self.options.model_copy(update=changes)
         keys, inputs, groups = plan.draw(options, start, stop)
         return options.cipher.transcript(keys, inputs, options.decrypt), groups

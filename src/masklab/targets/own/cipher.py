@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from masklab.ciphers.base import Attackable, Bytes, Layer, Transcript, require_outputs
 from masklab.errors import InputError, nearest
-from masklab.own.layout import Layout
-from masklab.own.target_file import TargetFile
+from masklab.targets.own.layout import Layout
+from masklab.targets.own.target_file import TargetFile
 
 #: Of each batch. Python is far slower than the emulator.
 CHECKED_RUNS = 256

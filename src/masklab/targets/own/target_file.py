@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from masklab.errors import InputError
 from masklab.files import expand_home, read_toml
-from masklab.own.layout import Layout
+from masklab.targets.own.layout import Layout
 from masklab.validation import INTERNAL, normal_name
 
 Paths = Annotated[

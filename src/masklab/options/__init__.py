@@ -1,0 +1,22 @@
+"""Every option of the firmware, the benches and a capture: its range, default and help.
+
+Each class adds to the one before: `BuildOptions`, `BenchOptions`, `CaptureOptions`.
+"""
+
+from masklab.options.building import GADGETS, SOURCE_SUFFIXES, BuildOptions
+from masklab.options.capturing import MAX_TRACES, CaptureOptions
+from masklab.options.running import BenchOptions
+from masklab.options.shared_fields import DEFAULT_CLOCK, Clock, Hex, SerialNumber
+
+__all__ = [
+    "DEFAULT_CLOCK",
+    "GADGETS",
+    "MAX_TRACES",
+    "SOURCE_SUFFIXES",
+    "BenchOptions",
+    "BuildOptions",
+    "CaptureOptions",
+    "Clock",
+    "Hex",
+    "SerialNumber",
+]

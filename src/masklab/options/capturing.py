@@ -1,0 +1,127 @@
+"""The options that decide which traces are taken."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from masklab import _native, ciphers
+from masklab.ciphers.aead import Aead
+from masklab.errors import InputError, nearest
+from masklab.options.running import BOARD_ONLY, EMULATOR_ONLY, BenchOptions
+from masklab.options.shared_fields import Hex
+from masklab.targets import DESCRIPTION_KEY
+from masklab.validation import NUMBER, normal_name, one_of, sized_bytes
+
+MAX_TRACES = 10**10
+
+
+def _weights(value: object) -> object:
+    if isinstance(value, str):
+        value = dict(item.partition("=")[::2] for item in value.split(",") if item.strip())
+    if not isinstance(value, dict):
+        raise InputError("Give a weight for each component to change, as in alu=2,register=0.")
+    weights = {normal_name(str(name)): weight for name, weight in value.items()}
+    if unknown := [name for name in weights if name not in _native.COMPONENTS]:
+        name = unknown[0]
+        raise InputError(f"There is no component '{name}'. {nearest(name, _native.COMPONENTS)}")
+    return weights
+
+
+class CaptureOptions(BenchOptions):
+    traces: Annotated[int, NUMBER] = Field(
+        ge=1, le=MAX_TRACES, description="How many traces to capture."
+    )
+    plan: Annotated[str, one_of("fixed-vs-random", "fixed-vs-fixed", "random")] = Field(
+        "fixed-vs-random",
+        description="fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA.",
+    )
+    region: str = Field("all", description="What to record, such as round1.sbox or round1..round2.")
+    key: Hex | None = Field(None, description="The fixed key; by default drawn from the seed.")
+    fixed: Hex | None = Field(None, description="The fixed input; by default drawn from the seed.")
+    fixed2: Hex | None = Field(
+        None,
+        description="The second group's input under fixed-vs-fixed. Without it both groups are "
+        "alike: a control that must not leak.",
+    )
+    vary: Annotated[str, one_of("plaintext", "key", "both")] = Field(
+        "plaintext", description="What random traces draw afresh: plaintext, key or both."
+    )
+    decrypt: bool = Field(False, description="Trace decryption; the input is the ciphertext.")
+    seed: Annotated[int, NUMBER] | None = Field(
+        None, ge=0, lt=2**63, description="Fixes inputs, masks and noise; by default fresh."
+    )
+    leakage: Annotated[str, one_of("transition", "value")] = Field(
+        "transition", description="The emulator's leakage model: transition or value."
+    )
+    noise: Annotated[float, NUMBER] = Field(
+        1.0, ge=0, le=1e6, description="The emulator's noise: σ, in bits of weight."
+    )
+    weights: Annotated[
+        dict[str, Annotated[float, NUMBER, Field(ge=-100, le=100)]], BeforeValidator(_weights)
+    ] = Field({}, description="Changes to the model's weights, as in alu=2,register=0.")
+    samples_per_cycle: Annotated[int, NUMBER] = Field(
+        4, ge=1, le=48, description="The scope's samples in a clock cycle; 1 or 4 on Lite and Pro."
+    )
+    stop_early: bool = Field(
+        False, description="End most runs after the region; one in a batch is checked."
+    )
+    scope: Annotated[str, one_of("lite", "pro", "husky", "husky-plus")] | None = Field(
+        None, description="The scope to plan a dry run for: lite, pro, husky or husky-plus."
+    )
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        cipher, block = self.cipher, self.cipher.block_bytes
+        if "vary" not in self.model_fields_set:
+            self.__dict__["vary"] = cipher.usual_vary
+        if not {"key": cipher.key_bytes, "plaintext": block}.get(self.vary, True):
+            raise InputError(f"{self.target} has no {self.vary}, so nothing would vary. Drop vary.")
+        if isinstance(cipher, Aead):
+            most = cipher.part_units * cipher.unit_bytes - len(cipher.smn)
+            if not 0 < block <= most:
+                raise InputError(
+                    f"A traced message has 1 to {most} bytes, without its tag; this has {block}."
+                )
+        for name, size in (("key", self.cipher.key_bytes), ("fixed", block), ("fixed2", block)):
+            if getattr(self, name) is not None:
+                sized_bytes(getattr(self, name), size, f"{name} value for {self.target}")
+        if self.profiling:
+            ciphers.find_bitsliced(self.target, "Profiling")
+            if self.decrypt:
+                raise InputError("Profiling is for encryption. Drop --decrypt.")
+        if self.fixed2 is not None and self.plan != "fixed-vs-fixed":
+            raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
+        return self
+
+    @property
+    def message_bytes(self) -> int | None:
+        return None if self.fixed is None else len(self.fixed)
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        yield from super()._idle_options()
+        if self.bench == "emulator":
+            yield ["clock", "scope"], "on the emulator"
+            if not self.resolved_target.has_model:
+                yield ["stop_early"], "on a target file, whose outputs only a whole run gives"
+        if self.plan == "fixed-vs-fixed":
+            yield ["vary"], "under the plan fixed-vs-fixed"
+        if self.plan == "random":
+            drawn = {"plaintext": ["fixed"], "key": ["key"], "both": ["key", "fixed"]}[self.vary]
+            # An AEAD's fixed message still sets the length of all.
+            kept = ["fixed"] if isinstance(self.cipher, Aead) else []
+            yield set(drawn) - set(kept), "under the plan random, which draws it for each trace"
+
+    def settings(self) -> dict[str, Any]:
+        """The options that shape the traces on this bench, in JSON's types."""
+        idle = BOARD_ONLY if self.bench == "emulator" else EMULATOR_ONLY
+        unused = (name for name in (DESCRIPTION_KEY, "cflags") if not getattr(self, name))
+        left_out = {"seed", "scope", "serial_number", *idle, *unused}
+        return self.model_dump(mode="json", exclude=left_out)
+
+    def component_weights(self) -> list[float]:
+        transitions = float(self.leakage == "transition")
+        return [
+            self.weights.get(name, 1.0 if name == "value" else transitions)
+            for name in _native.COMPONENTS
+        ]

@@ -1,1 +1,0 @@
-"""Users' own firmware: its target file, and the model that stands for it."""

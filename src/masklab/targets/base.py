@@ -1,0 +1,95 @@
+"""The questions that every target answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from pathlib import Path
+
+from masklab.ciphers.base import Cipher
+from masklab.targets.rounds import Rounds
+
+
+class Access(Enum):
+    """How a bench makes the target's code run."""
+
+    #: The code is linked into our harness, which takes our commands and makes the masks.
+    HARNESS = auto()
+    #: The emulator calls a function of a finished ELF.
+    CALL = auto()
+    #: A finished image boots, and takes SimpleSerial commands.
+    SERIAL = auto()
+
+
+class Target(ABC):
+    """Making one reads nothing and checks nothing, so even a damaged trace file has its target."""
+
+    #: A user wrote the code, so we vouch neither for its timing nor for its masking.
+    is_users_code: bool
+    #: The code marks its own regions. Otherwise its functions and labels are the regions.
+    has_markers: bool
+    #: A model predicts every output. Otherwise only a run to the end gives the output.
+    has_model: bool
+
+    def __init__(self, name: str) -> None:
+        #: The cipher's name, or the path of the target file.
+        self.name = name
+
+    @property
+    @abstractmethod
+    def cipher(self) -> Cipher:
+        """What is known of the function that the code computes."""
+
+    # Building
+
+    @abstractmethod
+    def build_label(self, shares: int, gadget: str) -> str:
+        """A short name for a build, fit for a file's name."""
+
+    @abstractmethod
+    def require_buildable(self, shares: int, *, profiling: bool, changes_code: bool) -> None:
+        """Refuse what cannot apply. `changes_code`: a gadget or compiler flags were chosen."""
+
+    @abstractmethod
+    def idle_build_options(self, has_own_gadget: bool) -> Iterator[tuple[Iterable[str], str]]:
+        """The options that have no effect on this target, each time with the circumstance."""
+
+    @property
+    @abstractmethod
+    def prebuilt_elf(self) -> Path | None:
+        """The ELF to take as it is, if there is nothing to compile."""
+
+    @property
+    @abstractmethod
+    def has_known_shares(self) -> bool:
+        """Whether the option `shares` tells how the code is masked."""
+
+    # Running
+
+    @property
+    @abstractmethod
+    def access(self) -> Access: ...
+
+    @property
+    @abstractmethod
+    def cycle_limit(self) -> int | None:
+        """The most cycles that a run may take, if the target states that."""
+
+    @abstractmethod
+    def argument_bytes(self, shares: int) -> int:
+        """The size of the buffers that a run needs beside its key and text."""
+
+    @property
+    @abstractmethod
+    def has_users_reference(self) -> bool:
+        """Whether a user's Python checks the outputs. It may change while the firmware does not."""
+
+    # Regions
+
+    @property
+    @abstractmethod
+    def rounds(self) -> Rounds:
+        """The names of the rounds' regions. Raises `InputError` if the code marks no rounds."""
+
+    @abstractmethod
+    def ends_before_input(self, region: str) -> bool:
+        """Whether the name alone shows that the region ends before the input is first used."""

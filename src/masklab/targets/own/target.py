@@ -1,0 +1,87 @@
+"""A user's firmware as a target."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from masklab.errors import InputError
+from masklab.targets.base import Access, Target
+from masklab.targets.own.cipher import OwnCipher
+from masklab.targets.own.layout import Layout
+from masklab.targets.own.target_file import TargetFile
+from masklab.targets.rounds import Rounds
+
+
+class OwnTarget(Target):
+    is_users_code = True
+    has_markers = False
+    has_model = False
+
+    def __init__(self, name: str, layout: Layout | Mapping[str, Any]) -> None:
+        """A trace file gives the layout as plain data, which is checked when first needed."""
+        super().__init__(name)
+        self._given = layout
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._given if isinstance(self._given, Layout) else Layout.parse(self._given)
+
+    @property
+    def cipher(self) -> OwnCipher:
+        return OwnCipher(self.name, self._layout)
+
+    def build_label(self, shares: int, gadget: str) -> str:
+        return f"{self.cipher.label}-{shares}"
+
+    def require_buildable(self, shares: int, *, profiling: bool, changes_code: bool) -> None:
+        layout = self._layout
+        if layout.fixed_shares not in (None, shares):
+            raise InputError(
+                f"{self.name} has {layout.fixed_shares} shares. Drop --shares, or write "
+                'shares = "SHARES" in it.'
+            )
+        layout.require_fit(shares)
+        if profiling:
+            raise InputError("Profiling is for masklab's own ciphers. Drop it.")
+        if changes_code and not layout.is_linked:
+            raise InputError(f"{self.name} names an ELF, which is built. Drop cflags and gadget.")
+
+    def idle_build_options(self, has_own_gadget: bool) -> Iterator[tuple[Iterable[str], str]]:
+        if not has_own_gadget:
+            yield ["gadget"], "on a target file"
+        if not self._layout.is_linked and not self.has_known_shares:
+            yield ["shares"], 'on an ELF with no argument of shares = "SHARES"'
+
+    @property
+    def prebuilt_elf(self) -> Path | None:
+        layout = self._layout
+        return layout.path(layout.elf) if isinstance(layout, TargetFile) and layout.elf else None
+
+    @property
+    def has_known_shares(self) -> bool:
+        return any(argument.shares != 1 for argument in self._layout.argument)
+
+    @property
+    def access(self) -> Access:
+        if self._layout.is_linked:
+            return Access.HARNESS
+        return Access.CALL if self._layout.call else Access.SERIAL
+
+    @property
+    def cycle_limit(self) -> int:
+        return self._layout.max_cycles
+
+    def argument_bytes(self, shares: int) -> int:
+        return sum(argument.size(shares) for argument in self._layout.argument)
+
+    @property
+    def has_users_reference(self) -> bool:
+        return self.cipher.can_encrypt
+
+    @property
+    def rounds(self) -> Rounds:
+        raise InputError(f"{self.name} marks no rounds. Take one of masklab's own ciphers.")
+
+    def ends_before_input(self, region: str) -> bool:
+        return False
