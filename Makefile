@@ -57,6 +57,7 @@ lint: setup
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache --no-logo
 	cargo fmt --check
 	cargo clippy -q --all-targets -- -D warnings
 
