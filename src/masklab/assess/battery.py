@@ -175,12 +175,13 @@ class TvlaOptions(Options):
 
     @property
     def tests(self) -> list[Test]:
-        return [
-            *(Univariate(order) for order in range(1, self.order + 1)),
-            *[Bivariate(2)] * self.bivariate,
-            *(Multivariate(len(points), points) for points in dict.fromkeys(self.points)),
-            *[Chi2(0)] * self.chi2,
-        ]
+        tests: list[Test] = [Univariate(order) for order in range(1, self.order + 1)]
+        if self.bivariate:
+            tests.append(Bivariate(2))
+        tests += [Multivariate(len(points), points) for points in dict.fromkeys(self.points)]
+        if self.chi2:
+            tests.append(Chi2(0))
+        return tests
 
     def new_sums(self, samples: int) -> dict[str, Any]:
         return {

@@ -22,7 +22,7 @@ class Checks:
         self._info, self._samples = info, samples
         self._has_bench = has_bench and can_be_screened(info)
         self._repeats = Repeats(total, may_lack_noise=info.origin == "unknown")
-        #: Of the files that are done, and of the captures that this one goes on from.
+        #: What was found in the files that are done, and in captures that this one resumes.
         self._found = Screening()
         #: The set that the rows come from, if it is known.
         self.traces: TraceSet | None = None

@@ -23,7 +23,7 @@ ERRORS = 5
 
 
 class _Tally:
-    """Of one test, over the files so far."""
+    """The scores of one test, over the files so far."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         #: Weighted sums of the scores and the cautious scores, and the sum of the weights' squares.
@@ -47,7 +47,7 @@ class SeveralFiles:
     def __init__(self, options: TvlaOptions, samples: int, files: int) -> None:
         self._options, self._files = options, files
         self._comparisons = sum(test.comparisons(samples) for test in options.tests)
-        #: Of the files that are done.
+        #: The sums of the files that are done.
         self.pooled = Sums(options, samples)
         self._tallies: list[_Tally] = []
         #: For each group's mean and σ: the highest lower bound, and the lowest upper one.

@@ -37,7 +37,7 @@ def statistics_file(sources: Sources) -> Path | None:
 
 
 def require_no_reading(path: Path, options: ReadOptions) -> None:
-    """Of a statistics file."""
+    """Refuse the options for reading traces, since a statistics file holds none."""
     given = options.model_dump(exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields})
     if given:
         raise InputError(

@@ -64,10 +64,11 @@ def load(path: Path, wanted: TvlaOptions, total: int | None = None) -> Assessmen
     held = summed_for(path)
     options = TvlaOptions.within(held, **wanted.model_dump(exclude_unset=True))
     if not set(options.tests) <= set(held.tests) or options.specific != held.specific:
+        summed = ", ".join(test.label for test in held.tests)
+        if held.specific:
+            summed += f", by {held.specific}"
         raise InputError(
-            f"{path} holds no traces, only the sums for: "
-            f"{', '.join(test.label for test in held.tests)}"
-            f"{f', by {held.specific}' * bool(held.specific)}. Ask for no more than that, or "
+            f"{path} holds no traces, only the sums for: {summed}. Ask for no more than that, or "
             "capture again."
         )
     with reading(path), hdf5.open_file(path) as file:

@@ -60,7 +60,7 @@ class Assessment:
         self.name, self.info, self.samples, self.options = name, info, samples, options
         self.checkpoints = checkpoints(total, FIRST_CHECKPOINT)
         self.count = 0
-        #: Of the file that is being read. Those of the files before it are in `_several`.
+        #: The sums of the file that is being read. Those of earlier files are in `_several`.
         self.sums = Sums(options, samples)
         self._several: SeveralFiles | None = None
         self.health = Health(total, info.code_range)

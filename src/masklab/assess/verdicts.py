@@ -84,8 +84,13 @@ def judge(
     elif np.isnan(curve).all():
         reason = "no sample varies in both groups"
     elif not len(leaking):
-        reason = next(iter([*doubts, *[UNRELIABLE] * (max_t > limit), *evidence.hints]), None)
-        if reason is None and effect is None:
+        if doubts:
+            reason = doubts[0]
+        elif max_t > limit:
+            reason = UNRELIABLE
+        elif evidence.hints:
+            reason = evidence.hints[0]
+        elif effect is None:
             reason = "too few traces: even a leak without noise could be missed"
     verdict = INCONCLUSIVE if reason else LEAK if len(leaking) else NONE_DETECTED
 
@@ -96,7 +101,7 @@ def judge(
     outcome = OrderTest(
         test.kind, test.label, test.order, max_t, sample, limit, verdict, two_halves, effect, reason
     )
-    return outcome, leaking[: KEPT_SAMPLES * (verdict == LEAK)]
+    return outcome, leaking[:KEPT_SAMPLES] if verdict == LEAK else leaking[:0]
 
 
 def _leaking(evidence: Evidence, limit: float, screening: Screening) -> LeakingSamples:

@@ -7,18 +7,18 @@ from masklab.interop.engines import LascarCorrelation
 from masklab.stats.correlation import ClassCorrelation, is_xor_of_bytes
 from masklab.stats.inputs import Floats
 
-#: Of a correlation, so that a perfect one still has a finite score.
+#: A squared correlation is capped here, so that a perfect one still has a finite score.
 LARGEST_SQUARE = 1 - 1e-9
 #: For each gate, the samples kept after a first look.
 CANDIDATE_SAMPLES = 48
-#: Of a gate's strongest correlation: weaker samples mostly show other values.
+#: Samples below this part of a gate's strongest correlation mostly show other values.
 STRONG_SHARE = 0.6
 REFINEMENTS = 4
 #: Each is a reading, and costs an enumeration of keys.
 MOST_OFFSETS = 16
-#: In log-likelihood.
+#: A column dissents firmly if it prefers its own guess by this much log-likelihood.
 FIRM_DISSENT = 8
-#: Of the better columns' agreement. A column above this dissents only for a false peak of its own.
+#: A column with over this part of the better columns' agreement dissents only for a false peak.
 WEAK_AGREEMENT = 0.75
 
 

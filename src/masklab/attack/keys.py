@@ -83,13 +83,13 @@ class Witnesses:
         return likeliest, 0
 
     def true_subkeys(self, cipher: Attackable, decrypt: bool) -> list[Bytes]:
-        """Of each attacked layer; none without one stored key."""
+        """The subkeys of each attacked layer; none without one stored key."""
         if self.key is None or self.key.shape[1] != cipher.key_bytes:
             return []
         return cipher.subkeys(self.key, decrypt)
 
     def warnings(self, cipher: Attackable, fitting_keys: int) -> list[str]:
-        """Of a guess that has the size of a key."""
+        """The warnings for a guess that has the size of a key."""
         if reason := self.why_not_verifiable(cipher):
             return [f"The key cannot be verified: {reason}."]
         if fitting_keys > 1:

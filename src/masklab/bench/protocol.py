@@ -111,7 +111,12 @@ def crc8(data: bytes) -> int:
     return crc
 
 
-def _unframe(frame: bytes) -> tuple[int, bytes]:
+class _Reply(NamedTuple):
+    command: int
+    data: bytes
+
+
+def _unframe(frame: bytes) -> _Reply:
     pieces = []
     while frame and frame[0] <= len(frame):
         pieces.append(frame[1 : frame[0]])
@@ -119,7 +124,7 @@ def _unframe(frame: bytes) -> tuple[int, bytes]:
     body = b"\0".join(pieces)
     if frame or len(body) < 3 or body[1] != len(body) - 3 or crc8(body[:-1]) != body[-1]:
         raise Glitch(BAD_CRC, "A reply of the firmware is damaged: its length or CRC is wrong.")
-    return body[0], body[2:-1]
+    return _Reply(body[0], body[2:-1])
 
 
 def check_status(status: int) -> None:
@@ -138,7 +143,7 @@ def is_whole_reply(received: bytes) -> bool:
 def read_reply(received: bytes) -> bytes:
     """The data of whole answers: `r` frames, and `e` frames that all report success."""
     frames = [_unframe(frame) for frame in received.split(b"\0") if frame]
-    if not frames or frames[-1][0] != ord("e"):
+    if not frames or frames[-1].command != ord("e"):
         raise Glitch("no reply", "The firmware did not acknowledge the command.")
     for command, data in frames:
         if command == ord("e"):

@@ -79,7 +79,7 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
 @dataclass(frozen=True)
 class Config:
     title: str
-    #: Of the default output folder.
+    #: The name of the default output folder.
     stem: str
     runs: list[RunOptions]
     #: The options that differ between runs.
@@ -142,8 +142,8 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
         for name, v in values.items()
         if isinstance(v, list | tuple | range) and name not in ("exclude", "points")
     }
-    for name in (name for name, choices in lists.items() if not choices):
-        raise InputError(f"The list for '{name}' is empty. Give at least one value.")
+    if empty := [name for name, choices in lists.items() if not choices]:
+        raise InputError(f"The list for '{empty[0]}' is empty. Give at least one value.")
     if (count := math.prod(map(len, lists.values()))) > MAX_RUNS:
         raise InputError(f"The lists make {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     runs: list[RunOptions] = []
@@ -171,7 +171,8 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
                 "fixed_inputs draws the fixed inputs, and these are given. Drop it, and make "
                 "fixed a list."
             )
-        runs += [] if run in runs else [run]
+        if run not in runs:
+            runs.append(run)
     runs, notes = _within_share_limits(runs)
     if (count := sum(run.fixed_inputs for run in runs)) > MAX_RUNS:
         raise InputError(f"That makes {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")

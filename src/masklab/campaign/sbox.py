@@ -84,8 +84,8 @@ class SboxResult(Circuit):
 def sbox_of(table: str | Iterable[int], request: _OwnOptions) -> SboxResult:
     entries = parse_table(table, request.output_bits)
     if not request.evaluate:
-        for name in sorted(request.model_fields_set & {"traces", *_HANDED_ON}):
-            raise InputError(f"The option '{name}' is for an evaluation. Add --evaluate.")
+        if misplaced := request.model_fields_set & {"traces", *_HANDED_ON}:
+            raise InputError(f"The option '{min(misplaced)}' is for an evaluation. Add --evaluate.")
         return SboxResult(**vars(decompose(entries, request.parallel or 1, request.method)))
 
     if request.parallel not in (None, _FIRMWARE_PARALLEL) or request.method != "best":

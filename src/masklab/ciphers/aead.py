@@ -30,10 +30,10 @@ class Aead(Cipher):
     nonce: bytes
     ad = b""
     smn = b""
-    #: Of an SMN, in whole units; 0 if the cipher takes none.
+    #: The size of an SMN, in whole units; 0 if the cipher takes none.
     smn_bytes = 0
     tag_bytes: int
-    #: Of the units in which the firmware takes a text.
+    #: The size of the units in which the firmware takes a text.
     unit_bytes: int
     #: The units of a text that one run of the firmware takes, and so one trace. With the key and
     #: the tag they must fit one request.

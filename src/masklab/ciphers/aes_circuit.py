@@ -44,7 +44,7 @@ def _undo_affine_map(source: str, result: str) -> str:
     lines = []
     for bit in range(8):
         first, second, third = (f"{source}{7 - (bit + step) % 8}" for step in (2, 5, 7))
-        flip = "~" * (0x05 >> bit & 1)
+        flip = "~" if 0x05 >> bit & 1 else ""
         lines.append(f"u = {first} ^ {second}; {result}{7 - bit} = {flip}u ^ {third}\n")
     return "".join(lines)
 

@@ -106,7 +106,9 @@ class Cipher(ABC):
 
 
 def require_outputs(outputs: Bytes, expected: Bytes, first_index: int) -> None:
-    for row in np.flatnonzero((outputs != expected).any(axis=1))[:1]:
+    is_wrong = (outputs != expected).any(axis=1)
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
         raise BenchError(
             f"Trace {first_index + row} has a wrong output: the firmware gave "
             f"{outputs[row].tobytes().hex()} and the model {expected[row].tobytes().hex()}. "

@@ -125,7 +125,7 @@ class Skinny(Attackable):
         return round_keys
 
     def _indices(self, decrypt: bool) -> range:
-        """Of the rounds, as they run."""
+        """The rounds' indices, in the order in which they run."""
         return range(self.round_count)[:: -1 if decrypt else 1]
 
     def _rounds(self, round_keys: Sequence[Bytes], blocks: Bytes, decrypt: bool) -> Bytes:

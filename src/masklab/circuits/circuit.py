@@ -60,7 +60,7 @@ class Circuit:
     def __repr__(self) -> str:
         return (
             f"<circuit from {self.inputs} to {len(self.outputs)} bits: ANDs {self.ands}, "
-            f"groups {len(self.groups)}, XORs {self.xors}{', minimal' * self.minimal}>"
+            f"groups {len(self.groups)}, XORs {self.xors}{', minimal' if self.minimal else ''}>"
         )
 
     def as_dict(self) -> dict[str, Any]:

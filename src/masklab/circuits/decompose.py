@@ -52,7 +52,7 @@ def _search(problem: Problem, method: Method) -> Circuit:
     limit = 2 * min(map(len, found))
     assembled = [(assemble(problem, each), each) for each in found if len(each) <= limit]
     ranked = sorted(assembled, key=lambda pair: cost(pair[0]))
-    best = ranked[0][0]
+    best, _ = ranked[0]
     finalists = [products for _, products in ranked[:_POLISHED_ATTEMPTS]]
 
     least = len(problem.nonlinear_outputs)

@@ -175,8 +175,9 @@ def _widest(
     """The factor whose products with the space add most rank, and the checks that they pass."""
     tried = []
     for factor in factors:
-        tried.append((factor, orthogonal(checks, (factor & other for other in space))))
-        if len(tried[-1][1]) <= max(len(checks) - enough, 0):
+        passed = orthogonal(checks, (factor & other for other in space))
+        tried.append((factor, passed))
+        if len(passed) <= max(len(checks) - enough, 0):
             break
     return min(tried, key=lambda pair: len(pair[1]))
 

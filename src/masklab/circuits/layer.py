@@ -25,7 +25,7 @@ Pack = tuple[int, ...]
 
 #: One pass lays out the operands of this many packs at most. More would save loads and cost RAM.
 PACKS_PER_PASS = 4
-#: Of the scratch area: the result of a pack, and then its two operands.
+#: A pack takes this many words of the scratch area: its result, and then its two operands.
 PACK_WORDS = 3
 #: Beyond this, the scratch area would not leave room for a cipher at 128 shares.
 MOST_SCRATCH_WORDS = 96
@@ -88,7 +88,8 @@ def _body(
         lines += _pass_lines(allocator.run(steps), width)
         for pack in batch:
             related = _operands_are_related(circuit, pack, sums, independent_inputs)
-            lines.append(f"MULTIPLY {word_of[pack]}" + ", refresh=1" * related)
+            refresh = ", refresh=1" if related else ""
+            lines.append(f"MULTIPLY {word_of[pack]}{refresh}")
             for lane, wire in enumerate(pack):
                 allocator.lies_in(wire, Slot("scratch", word_of[pack] * per_word + lane))
     return lines, max(allocator.scratch_words, 1)
@@ -185,7 +186,7 @@ def _pass_lines(code: Sequence[Instruction], width: int) -> list[str]:
     registers = {"r0", "r1"}.union(*(instruction.registers for instruction in code))
     return [
         "",
-        "BEGIN_PASS" + f" ones={(1 << width) - 1:#x}" * has_not,
+        f"BEGIN_PASS ones={(1 << width) - 1:#x}" if has_not else "BEGIN_PASS",
         *(instruction.text for instruction in code),
         f"END_PASS {uses_rows:d}, {', '.join(sorted(registers, key=lambda r: int(r[1:])))}",
     ]

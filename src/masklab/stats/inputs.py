@@ -43,7 +43,9 @@ def checked_groups(groups: ArrayLike, count: int, first_index: int = 0) -> NDArr
             f"There are {count} traces, and group labels shaped {array.shape}. Give one a trace."
         )
     array = array.reshape(count)
-    for trace in np.flatnonzero((array != 0) & (array != 1))[:1]:
+    is_wrong = (array != 0) & (array != 1)
+    if is_wrong.any():
+        trace = int(is_wrong.argmax())
         raise InputError(
             f"Trace {first_index + trace} is in group {array[trace]}. "
             "Label each trace 0 (fixed) or 1 (random)."

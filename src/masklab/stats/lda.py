@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-#: Of the mean variance, added to each: samples without noise may be linearly dependent.
+#: This part of the mean variance is added to each: noiseless samples may be linearly dependent.
 RIDGE = 1e-5
 
 
@@ -24,7 +24,7 @@ class BitLda:
 
     def __init__(self, samples: int, bits: int) -> None:
         self._pivot: NDArray[np.float32] | None = None
-        #: Of a constant 1 and the samples, with those and then with the bits.
+        #: Sums of products: a constant 1 and the samples, times those and then times the bits.
         self._products = np.zeros((1 + samples, 1 + samples + bits))
 
     def update(self, traces: NDArray[Any], bits: NDArray[np.uint8]) -> None:

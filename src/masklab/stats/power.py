@@ -28,7 +28,7 @@ _NODES, _WEIGHTS = normal_nodes(24)
 
 
 def gaussian_variance(order: int) -> float:
-    """Of a standard normal value to this power."""
+    """The variance of a standard normal value to this power."""
     moments = [_WEIGHTS @ _NODES**power for power in (order, 2 * order)]
     return float(moments[1] - moments[0] ** 2)
 

@@ -164,7 +164,7 @@ class TTest(TwoGroupTest[Moments]):
         """How much more this order's statistic varies than if Gaussian, at a typical sample."""
         with np.errstate(divide="ignore", invalid="ignore"):
             variances = [
-                _statistic(group, order)[1] / group.central(2) ** (order * (order < 3))
+                _statistic(group, order)[1] / group.central(2) ** (order if order < 3 else 0)
                 for group in self._groups
             ]
         weights = np.mean(variances, axis=0)

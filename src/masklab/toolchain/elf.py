@@ -22,6 +22,17 @@ class SourceLine(NamedTuple):
     line: int
 
 
+class _LineSpan(NamedTuple):
+    """The addresses of one source line, as the line table has them."""
+
+    start: int
+    end: int
+    file: int
+    line: int
+    #: Its sequence starts at address 0, where a linker leaves the code that it has dropped.
+    from_zero: bool
+
+
 class Segment(NamedTuple):
     #: Where it is used, and where it is flashed to.
     address: int
@@ -149,23 +160,24 @@ class Elf:
 
     @cached_property
     def _code_symbols(self) -> list[Symbol]:
-        """Of several at one address, a function comes last."""
+        """Sorted by address. Where several symbols share one, a function comes last."""
         code = (symbol for symbol in self.all_symbols if symbol.is_code)
         return sorted(code, key=lambda symbol: (symbol.address, symbol.is_function))
 
     @cached_property
-    def _lines(self) -> tuple[list[str], list[tuple[int, int, int, int, bool]]]:
+    def _lines(self) -> tuple[list[str], list[_LineSpan]]:
         names = (".debug_line", ".debug_line_str", ".debug_str")
-        files, spans = _native.read_lines(*map(self.section, names))
+        files, rows = _native.read_lines(*map(self.section, names))
+        spans = map(_LineSpan._make, rows)
         starts_at_zero = self._code_symbols[:1] and self._code_symbols[0].address == 0
-        return files, sorted(span for span in spans if starts_at_zero or not span[4])
+        return files, sorted(span for span in spans if starts_at_zero or not span.from_zero)
 
     def source_line(self, address: int) -> SourceLine | None:
         files, spans = self._lines
-        index = bisect.bisect_right(spans, address, key=lambda span: span[0]) - 1
-        if index < 0 or address >= spans[index][1]:
+        index = bisect.bisect_right(spans, address, key=lambda span: span.start) - 1
+        if index < 0 or address >= spans[index].end:
             return None
-        return SourceLine(posixpath.normpath(files[spans[index][2]]), spans[index][3])
+        return SourceLine(posixpath.normpath(files[spans[index].file]), spans[index].line)
 
     def symbol_and_offset(self, address: int) -> str | None:
         index = bisect.bisect_right(self._code_symbols, address, key=lambda each: each.address)

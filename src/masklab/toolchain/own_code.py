@@ -61,7 +61,8 @@ class _Unit:
         defined = [
             line.split()[0] for line in listed.splitlines() if not line.endswith(":") and line
         ]
-        for name in (name for name in names if name not in defined):
+        if missing := [name for name in names if name not in defined]:
+            name = missing[0]
             hint = nearest(name, defined) if defined else ""
             raise InputError(f"{where} must define '{name}', and not as static. {hint}".strip())
 

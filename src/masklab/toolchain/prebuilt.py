@@ -34,6 +34,7 @@ def intel_hex(flash: bytes) -> bytes:
     records = []
     for start in range(0, len(flash), 16):
         upper, lower = divmod(FLASH_BASE + start, 1 << 16)
-        records += [record(_UPPER_ADDRESS, data=upper.to_bytes(2))] * (lower == 0)
+        if lower == 0:
+            records.append(record(_UPPER_ADDRESS, data=upper.to_bytes(2)))
         records.append(record(_DATA, lower, flash[start : start + 16]))
     return "".join([*records, record(_END)]).encode()

@@ -14,13 +14,14 @@ from masklab.traces.views import Mapped
 #: The automatic window is this fraction of a trace, and shifts reach as far.
 WINDOW_FRACTION = 6
 TRIAL_TRACES = 48
-#: Of those, the ones tried as the reference; the first that is so good beside the best is taken.
+#: So many trial traces are tried as the reference. The first with this part of the best one's
+#: score is taken.
 CANDIDATES, GOOD_ENOUGH = 6, 0.85
 CHUNK_SAMPLES = 1 << 20
 
 
 def correlations(parts: Floats, references: Floats) -> Floats:
-    """Of each row with its reference, or with the only one, at each place where that fits in it."""
+    """Correlate each row with its reference, or the only one, at each place where that fits."""
     length, width = parts.shape[1], references.shape[1]
     parts = parts - parts.mean(axis=1, keepdims=True)
     centred = references - references.mean(axis=1, keepdims=True)

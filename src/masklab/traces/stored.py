@@ -146,7 +146,7 @@ class StoredTraces(TraceSet):
 
 
 def _cropped(info: Info, start: int, samples: int) -> Info:
-    """Of `samples` samples from `start` on. A region that the crop cuts keeps what is left."""
+    """The info of `samples` samples from `start` on. A region that is cut keeps what is left."""
     stop = start + samples
     spans = {
         name: (max(first, start) - start, min(end, stop) - start)
@@ -181,7 +181,8 @@ def _normal(name: str, array: NDArray[Any], first_index: int) -> NDArray[Any]:
         )
     else:
         valid, allowed = (array >= -128) & (array < 256) & (array % 1 == 0), "bytes"
-    for row in np.flatnonzero(~valid.all(axis=1))[:1]:
+    if not valid.all():
+        row = int(valid.all(axis=1).argmin())
         raise InputError(
             f"trace {first_index + row} has {name} {array[row].squeeze()}. It must be {allowed}."
         )

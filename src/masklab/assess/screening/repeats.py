@@ -83,7 +83,9 @@ class Repeats:
             "repeated from earlier in the set",
             "Check that the scope triggers each time and that no file is there twice",
         )
-        return [Doubt(reason + " There may be more." * bool(self._zero_bits), inflates=inflation)]
+        if self._zero_bits:
+            reason += " There may be more."
+        return [Doubt(reason, inflates=inflation)]
 
 
 def _looks_noiseless(references: list[NDArray[Any]]) -> bool:
@@ -93,7 +95,7 @@ def _looks_noiseless(references: list[NDArray[Any]]) -> bool:
 
 
 def _chance_of_a_match(rows: NDArray[Any]) -> float:
-    """Of two honest rows, from how often a quarter of one of these distinct ones matches."""
+    """The chance that two honest rows are equal, from how often quarters of these rows match."""
     chance, pairs = 1.0, len(rows) * (len(rows) - 1)
     for quarter in np.array_split(rows, min(4, rows.shape[1]), axis=1) if pairs else ():
         times = np.unique(quarter, axis=0, return_counts=True)[1]

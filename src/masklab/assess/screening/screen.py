@@ -47,7 +47,7 @@ def can_be_screened(info: Info) -> bool:
 
 
 class Screen:
-    """Of `total` rows from `first_row` on. Files that are tested together share `repeats`."""
+    """Screens `total` rows from `first_row` on. Files that are tested together share `repeats`."""
 
     def __init__(
         self, info: Info, samples: int, first_row: int, total: int, repeats: Repeats

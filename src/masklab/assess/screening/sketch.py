@@ -12,7 +12,7 @@ _MULTIPLIERS = np.random.default_rng(0).integers(0, 2**63, 4096, np.uint64) * 2 
 
 
 class Sketch(NamedTuple):
-    """Of consecutive rows."""
+    """A summary of consecutive rows."""
 
     first_row: int
     values: NDArray[Any]

@@ -19,7 +19,8 @@ from masklab.errors import BenchError
 LENGTH_TRIALS, GAIN_TRIALS, GAIN_STEPS = 8, 8, 10
 #: Each takes a run of the board.
 TIMED_MARKERS = 200
-#: Of the way from the middle code to a limit. The rest is room for the peaks of a long campaign.
+#: A peak is measured as a part of the way from the middle code to a limit. The rest is room for
+#: the peaks of a long campaign.
 PEAK_RANGE, WANTED_PEAK = (0.45, 0.7), 0.6
 FAINTEST_PEAK = 0.05
 #: The Lite aligns plain captures and segments to the trigger in different ways.

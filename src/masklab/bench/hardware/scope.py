@@ -37,7 +37,7 @@ MODELS = {
     )
 }
 MISSED_TRIGGER, LOST_LOCK = "missed trigger", "lost clock lock"
-#: Of the Husky's error flags, those that leave a trace valid.
+#: The Husky's error flags that leave a trace valid.
 HARMLESS_FLAGS = {"ADC clipped", "gain too low error", ""}
 #: The Lite and the Pro read this much less than their buffer in segment mode.
 UNREAD_SAMPLES = 256

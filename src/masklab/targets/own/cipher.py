@@ -17,7 +17,7 @@ from masklab.errors import InputError, nearest
 from masklab.targets.own.layout import Layout
 from masklab.targets.own.target_file import TargetFile
 
-#: Of each batch. Python is far slower than the emulator.
+#: The reference checks this many runs of each batch, since Python is far slower than the emulator.
 CHECKED_RUNS = 256
 
 

@@ -10,7 +10,7 @@ from masklab.validation import INTERNAL, NUMBER, Options, one_of
 
 MAX_SHARES = 128
 MAX_ARGUMENTS, MAX_BUFFER_BYTES = 32, 256 << 10
-#: Of key, plaintext and ciphertext, each of which is stored with every trace.
+#: The limit for key, plaintext and ciphertext, each of which is stored with every trace.
 MAX_TEXT_BYTES = 8192
 #: In place of a share count: as many as the option `shares` says.
 FOLLOWS_OPTION = "SHARES"

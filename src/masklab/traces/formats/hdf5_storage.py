@@ -97,7 +97,7 @@ class Storage:
         return rows
 
     def _check(self, dataset: h5py.Dataset, depth: int) -> None:
-        """Of a dataset that HDF5 will read in its own way."""
+        """Check a dataset that HDF5 will read in its own way."""
         if dataset.is_virtual:
             self._check_sources(dataset, depth)
         elif dataset.external:
