@@ -37,7 +37,7 @@ def statistics_file(sources: Sources) -> Path | None:
 
 
 def require_no_reading(path: Path, options: ReadOptions) -> None:
-    """Of a statistics file."""
+    """Refuse the options for reading traces, since a statistics file holds none."""
     given = options.model_dump(exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields})
     if given:
         raise InputError(
@@ -57,5 +57,5 @@ def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     require_no_reading(path, request)
     assessment = stored.load(path, TvlaOptions.within(request))
     result = assessment.result()
-    notes = unfinished(path.name, assessment.count, assessment.info.settings["traces"])
+    notes = unfinished(path.name, assessment.count, assessment.info._capture.planned_traces)
     return replace(result, warnings=notes + result.warnings)

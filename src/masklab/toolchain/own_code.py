@@ -8,7 +8,7 @@ from pathlib import Path
 from masklab.errors import InputError, nearest
 from masklab.files import expand_home, packaged
 from masklab.options import SOURCE_SUFFIXES, BuildOptions
-from masklab.own.target_file import TargetFile
+from masklab.targets.own.target_file import TargetFile
 from masklab.toolchain import glue, sections
 from masklab.toolchain.tools import COMPILER, CROSS, run_tool
 
@@ -61,7 +61,8 @@ class _Unit:
         defined = [
             line.split()[0] for line in listed.splitlines() if not line.endswith(":") and line
         ]
-        for name in (name for name in names if name not in defined):
+        if missing := [name for name in names if name not in defined]:
+            name = missing[0]
             hint = nearest(name, defined) if defined else ""
             raise InputError(f"{where} must define '{name}', and not as static. {hint}".strip())
 
