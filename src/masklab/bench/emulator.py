@@ -89,7 +89,7 @@ class EmulatedBench(Bench):
         for rows, to_end in (slice(0, checked), True), (slice(checked, None), False):
             if len(traces[rows]):
                 start = first_index + rows.start
-                self._judge(
+                self._check_constant_time(
                     self.entry.run(self.batch, start, runs.rows(rows), traces[rows], to_end)
                 )
         if not self.options.profiling:
@@ -100,7 +100,7 @@ class EmulatedBench(Bench):
             raise BenchError("The firmware's shares do not add up to the model's state.")
         return masks
 
-    def _judge(self, outcome: Outcome) -> None:
+    def _check_constant_time(self, outcome: Outcome) -> None:
         """A path or an address that depends on the data leaks in a way that samples do not show.
 
         In users' code that is a finding of `tvla`, and in ours a defect.

@@ -81,7 +81,7 @@ def assemble(problem: Problem, products: Sequence[Product]) -> Circuit:
 
     groups = []
     for group in _schedule(operands, problem.parallel):
-        ready = {term: (compute(operands[term][0]), compute(operands[term][1])) for term in group}
+        ready = {term: [compute(operand) for operand in operands[term]] for term in group}
         wires |= {term: emit(("and", left, right)) for term, (left, right) in ready.items()}
         groups.append(tuple(wires[term] for term in group))
     output_wires = tuple(compute(mask) for mask in outputs)

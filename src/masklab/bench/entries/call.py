@@ -63,10 +63,10 @@ class CallEntry(Entry):
         self._snapshot_at, self._frames = STUB + 2 * len(stub), {}
         for number, (function, indices) in enumerate(layout.calls()):
             frame = STACK + STACK_BYTES + number * FRAME_BYTES
-            values = (layout.argument[index].value for index in indices)
-            words = [
-                self._places[i][0] if v is None else v for i, v in zip(indices, values, strict=True)
-            ]
+            words = []
+            for index in indices:
+                (address, _), value = self._places[index], layout.argument[index].value
+                words.append(address if value is None else value)
             self._frames[frame] = b"".join((word % 2**32).to_bytes(4, "little") for word in words)
             # What a set-up function leaves in the core would meet the traced one's first values.
             stub += [half for register in range(4, 12) for half in _move(MOVW, register, 0)]

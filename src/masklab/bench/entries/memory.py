@@ -16,14 +16,14 @@ LARGEST_GAP = 256 << 10
 
 
 def _merged(extents: Iterable[Extent], gap: int) -> list[Extent]:
-    bounds: list[list[int]] = []
+    spans: list[range] = []
     for start, size in sorted(extents):
         start, end = start & ~3, start + size + 3 & ~3
-        if bounds and start <= bounds[-1][1] + gap:
-            bounds[-1][1] = max(bounds[-1][1], end)
-        else:
-            bounds.append([start, end])
-    return [(start, end - start) for start, end in bounds]
+        if spans and start <= spans[-1].stop + gap:
+            earlier = spans.pop()
+            start, end = earlier.start, max(earlier.stop, end)
+        spans.append(range(start, end))
+    return [(span.start, span.stop - span.start) for span in spans]
 
 
 def overlaps(elf: Elf, extent: Extent) -> Iterable[tuple[int, bytes]]:
