@@ -22,7 +22,7 @@ from _plain import Array
 from _timing import LEVELS, VECTOR_LEVELS, Contest, Job, are_close
 
 import masklab
-from masklab.assess.battery import TvlaOptions
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import Assessment
 from masklab.interop import load_lascar
 from masklab.stats.correlation import ClassCorrelation

@@ -12,12 +12,12 @@ PACKAGE = Path(masklab.__file__).parent
 #: The targets themselves, and the code that exists for users' firmware alone.
 MAY_READ_LAYOUT = (
     "targets/",
-    "bench/dialogue.py",
+    "bench/image_commands.py",
     "bench/sharing.py",
     "bench/entries/call.py",
-    "bench/entries/image.py",
+    "bench/entries/booted_image.py",
     "bench/entries/memory.py",
-    "bench/hardware/image.py",
+    "bench/hardware/image_bench.py",
     "toolchain/glue.py",
     "toolchain/own_code.py",
     # These two print a file's settings, and set the layout apart from the others.

@@ -11,7 +11,7 @@ import pytest
 import masklab
 from masklab.attack.disclosure import disclosure
 from masklab.options import CaptureOptions
-from masklab.traces.views import Mapped
+from masklab.traces.derived import Mapped
 from support.planting import assessed, catch_rates
 
 pytestmark = pytest.mark.acceptance

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import masklab
-from masklab.assess import stored
-from masklab.assess.battery import TvlaOptions
+from masklab.assess import sums_file
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import Assessment
 from masklab.traces.base import Batch, Info
 from support.benches import (
@@ -271,6 +271,6 @@ def test_a_boards_statistics_file_keeps_its_doubts_through_a_resumed_capture(fau
     for part in np.split(np.arange(TRACES), [1000, 3000]):
         for few in np.array_split(part, 20):
             assessment.update(Batch(rows[few], group=groups[few]))
-        stored.save(assessment, path)
-        assessment = stored.load(path, options)
+        sums_file.save(assessment, path)
+        assessment = sums_file.load(path, options)
     assert masklab.tvla(path).verdict == ("inconclusive" if fault else "none-detected")

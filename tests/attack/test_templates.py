@@ -7,7 +7,7 @@ from scipy import stats
 import masklab
 from masklab.attack.disclosure import log10_traces
 from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.ciphers import find
 from masklab.stats.lda import BitLda
 

@@ -4,7 +4,7 @@ import pytest
 
 from masklab import BenchError
 from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.protocol import Request
 from masklab.options import GADGETS, BenchOptions
 from masklab.toolchain.builder import build

@@ -1,7 +1,7 @@
 """An emulated board that stays up for many messages."""
 
 from masklab.bench import messages
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.options import BenchOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf

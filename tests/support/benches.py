@@ -48,9 +48,9 @@ def said(result):
 def false_alarms(noise, traces, fixed_part, columns, alpha, seed=0):
     """For orders 1 to 6, χ² and pairs: how many of the columns leak, each tested at `alpha`; and
     how many pass the threshold by their plain t."""
-    from masklab.assess.battery import TvlaOptions
     from masklab.assess.screening.screen import Screening
     from masklab.assess.sums import Sums
+    from masklab.assess.test_suite import TvlaOptions
     from masklab.assess.verdicts import judge, strength_of
     from masklab.stats.threshold import threshold
 

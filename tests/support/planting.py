@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import masklab
-from masklab.assess.battery import TvlaOptions
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import Assessment
 from masklab.traces.base import Batch, Info
 

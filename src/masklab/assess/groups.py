@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from masklab import ciphers
 from masklab.errors import InputError
 from masklab.traces.base import Batch, Info, Regroup, TraceSet
-from masklab.traces.views import Mapped
+from masklab.traces.derived import Mapped
 
 LOOKED_AT_TRACES = 1000
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from masklab.assess.battery import TvlaOptions
 from masklab.assess.results import TvlaResult
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import tvla
 from masklab.flow.replay import Replay
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from masklab.assess.battery import TvlaOptions
 from masklab.assess.screening.doubt import Doubt
 from masklab.assess.sums import Sums
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.verdicts import CAUTION, FEWEST_TRACES, Evidence, strength_of
 from masklab.stats.inputs import Floats
 from masklab.stats.threshold import threshold

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.assess.battery import TvlaOptions
 from masklab.assess.screening.single_samples import Quarters
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.verdicts import Evidence
 from masklab.stats.inputs import Floats
 

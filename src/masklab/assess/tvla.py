@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from masklab import cluster, progress
 from masklab.assess import blindness, verdicts
-from masklab.assess.battery import TvlaOptions
 from masklab.assess.checkpoints import checkpoints
 from masklab.assess.checks import Checks
 from masklab.assess.groups import by_intermediate, with_groups
@@ -20,6 +19,7 @@ from masklab.assess.screening.fixed_group import FixedGroup
 from masklab.assess.screening.screen import Screening
 from masklab.assess.several_files import FILES_PART, SeveralFiles
 from masklab.assess.sums import Sums
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.verdicts import Evidence
 from masklab.errors import InputError
 from masklab.interop.engines import LascarTTest

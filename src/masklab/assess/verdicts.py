@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from masklab.assess.battery import Test
 from masklab.assess.results import (
     INCONCLUSIVE,
     LEAK,
@@ -17,6 +16,7 @@ from masklab.assess.results import (
 from masklab.assess.screening.doubt import raised_threshold
 from masklab.assess.screening.interleaving import beyond_the_bench
 from masklab.assess.screening.screen import Screening
+from masklab.assess.test_suite import Test
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Info
 

@@ -29,7 +29,7 @@ from masklab.stats.correlation import ClassCorrelation, require_sums_fit
 from masklab.stats.inputs import Floats, checked_traces
 from masklab.stats.ranking import best_keys, log2_rank
 from masklab.traces.base import Batch, TraceSet
-from masklab.traces.views import Mapped
+from masklab.traces.derived import Mapped
 from masklab.validation import NUMBER
 
 FIRST_CHECKPOINT = 10

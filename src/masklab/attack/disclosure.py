@@ -18,7 +18,7 @@ from masklab.options import CaptureOptions
 from masklab.stats.inputs import Floats
 from masklab.stats.power import normal_nodes
 from masklab.traces.base import TraceSet
-from masklab.traces.views import Joined
+from masklab.traces.derived import Joined
 
 #: The linear layer treats all shares alike, so beyond this count one profile serves all.
 PROFILED_SHARES = 4

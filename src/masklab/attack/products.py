@@ -15,8 +15,8 @@ from masklab.flow.shares import written_words
 from masklab.stats.inputs import Floats
 from masklab.stats.weights import weights_of
 from masklab.traces.base import Batch, TraceSet
+from masklab.traces.derived import Mapped
 from masklab.traces.settings import required
-from masklab.traces.views import Mapped
 
 MAP_TRACES, MEAN_TRACES = 4096, 20_000
 #: The samples combined for one share, and how strong each must be beside the strongest.

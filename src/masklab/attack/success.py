@@ -14,7 +14,7 @@ from masklab.errors import InputError
 from masklab.stats.inputs import Floats
 from masklab.stats.ranking import log2_rank
 from masklab.traces.base import TraceSet
-from masklab.traces.views import Joined
+from masklab.traces.derived import Joined
 from masklab.validation import NUMBER, Options
 
 CONFIDENCE_SIGMAS = 1.96

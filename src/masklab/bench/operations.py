@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import Field
 
 from masklab.bench import messages, protocol
-from masklab.bench.board import EmulatedBoard, most_cycles
+from masklab.bench.emulated_board import EmulatedBoard, most_cycles
 from masklab.bench.entries import make_entry, memory
-from masklab.bench.hardware.board import Board
-from masklab.bench.hardware.image import ImageRunner
+from masklab.bench.hardware.harness_board import Board
+from masklab.bench.hardware.image_bench import ImageRunner
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.regions import Span, find_regions

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from masklab import _native
 from masklab.bench.base import Bench
-from masklab.bench.board import EmulatedBoard, located_faults
+from masklab.bench.emulated_board import EmulatedBoard, located_faults
 from masklab.bench.entries import HarnessEntry
 from masklab.bench.entries.base import run_rows
 from masklab.bench.regions import Span

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import Field
 
 from masklab import progress
-from masklab.assess.battery import TvlaOptions
 from masklab.assess.hazards import with_hazards
 from masklab.assess.results import TvlaResult
+from masklab.assess.test_suite import TvlaOptions
 from masklab.campaign import resuming
 from masklab.campaign.sinks import Sink, StatisticsSink, TraceSink
 from masklab.errors import InputError

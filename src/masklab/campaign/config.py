@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from masklab import targets
-from masklab.assess.battery import TvlaOptions
 from masklab.assess.engine import EngineOptions
+from masklab.assess.test_suite import TvlaOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, expand_home, packaged, read_toml
 from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, CaptureOptions

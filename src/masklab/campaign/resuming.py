@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from masklab.assess import stored
-from masklab.assess.battery import TvlaOptions
+from masklab.assess import sums_file
+from masklab.assess.test_suite import TvlaOptions
 from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
 from masklab.targets.own.cipher import CHECKED_RUNS
@@ -106,8 +106,8 @@ class Earlier:
 
 
 def read(path: Path) -> Earlier:
-    if stored.holds_statistics(path):
-        assessment = stored.load(path, TvlaOptions.parse({}))
+    if sums_file.holds_statistics(path):
+        assessment = sums_file.load(path, TvlaOptions.parse({}))
         return Earlier(
             path, assessment.info, assessment.count, assessment.samples, assessment.options
         )

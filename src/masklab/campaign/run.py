@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 from masklab import cluster, progress
 from masklab.assess.overlay import with_simulated_t
 from masklab.assess.results import TvlaResult
-from masklab.assess.sources import TvlaRequest, tested, tvla_of
+from masklab.assess.run_tvla import TvlaRequest, tested, tvla_of
 from masklab.attack.disclosure import disclosure
 from masklab.attack.results import CpaResult, Disclosure
-from masklab.attack.sources import CpaRequest, cpa_of
+from masklab.attack.run_attacks import CpaRequest, cpa_of
 from masklab.campaign import costs, folder, steps
 from masklab.campaign.capture import capture
 from masklab.campaign.config import Config

@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_args
 from pydantic import Field, create_model
 
 from masklab.assess.results import TvlaResult
-from masklab.assess.sources import TvlaRequest, tvla_of
+from masklab.assess.run_tvla import TvlaRequest, tvla_of
 from masklab.bench import operations
 from masklab.bench.operations import Cost, CyclesRequest
 from masklab.circuits.circuit import Circuit

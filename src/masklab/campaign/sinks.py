@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from masklab.assess import stored
-from masklab.assess.battery import TvlaOptions
+from masklab.assess import sums_file
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import Assessment
 from masklab.campaign.resuming import Earlier
 from masklab.files import atomic
@@ -106,11 +106,11 @@ class StatisticsSink(Sink):
     _due = 0.0
 
     def file_bytes(self) -> int:
-        return stored.file_bytes(self.assessment)
+        return sums_file.file_bytes(self.assessment)
 
     def open(self, earlier: Earlier | None) -> None:
         if earlier:
-            self.assessment = stored.load(self.path, self.assessment.options, len(self.live))
+            self.assessment = sums_file.load(self.path, self.assessment.options, len(self.live))
             self.assessment.info = self.live.info
             self.count = self.saved = self.assessment.count
 
@@ -124,7 +124,7 @@ class StatisticsSink(Sink):
     def flush(self) -> None:
         if self.saved < self.count:
             started = time.monotonic()
-            stored.save(self.assessment, self.path)
+            sums_file.save(self.assessment, self.path)
             self.saved = self.count
             self._due = time.monotonic() + max(
                 SAVE_SECONDS, WORK_PER_SAVE * (time.monotonic() - started)

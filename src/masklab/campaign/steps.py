@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from masklab.assess.battery import TvlaOptions
+from masklab.assess.test_suite import TvlaOptions
 from masklab.attack.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import Config, RunOptions

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from masklab import _native
-from masklab.bench.board import located_faults
+from masklab.bench.emulated_board import located_faults
 from masklab.flow.replay import Replay
 from masklab.options import CaptureOptions
 from masklab.targets import Access

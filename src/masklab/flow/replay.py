@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, ciphers
-from masklab.bench.board import located_faults
+from masklab.bench.emulated_board import located_faults
 from masklab.bench.emulator import EmulatedBench
 from masklab.ciphers.base import Transcript
 from masklab.errors import InputError

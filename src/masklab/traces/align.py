@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from masklab.errors import InputError
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Batch, TraceSet
-from masklab.traces.views import Mapped
+from masklab.traces.derived import Mapped
 
 #: The automatic window is this fraction of a trace, and shifts reach as far.
 WINDOW_FRACTION = 6

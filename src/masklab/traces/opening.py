@@ -15,8 +15,8 @@ from masklab.files import PathLike, atomic
 from masklab.traces import formats
 from masklab.traces.align import aligned
 from masklab.traces.base import TraceSet
+from masklab.traces.derived import Joined, Mapped
 from masklab.traces.stored import Locations, StoredTraces
-from masklab.traces.views import Joined, Mapped
 from masklab.validation import NUMBER
 
 Source = TraceSet | PathLike

@@ -1,9 +1,9 @@
 """The ways into a firmware on the emulator: our harness, a function call, or a serial line."""
 
 from masklab.bench.entries.base import Entry
+from masklab.bench.entries.booted_image import ImageEntry
 from masklab.bench.entries.call import CallEntry
 from masklab.bench.entries.harness import HarnessEntry
-from masklab.bench.entries.image import ImageEntry
 from masklab.options import BenchOptions
 from masklab.targets import Access
 from masklab.toolchain.elf import Elf

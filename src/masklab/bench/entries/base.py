@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, compute
-from masklab.bench.board import located_faults
+from masklab.bench.emulated_board import located_faults
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from masklab import _native
-from masklab.bench.board import located_faults, native_board
+from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Await, Entry, Window
 from masklab.bench.sharing import Sharing

@@ -4,7 +4,7 @@ import numpy as np
 
 from masklab import _native
 from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.entries.base import Entry, Window
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions

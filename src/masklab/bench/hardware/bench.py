@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from masklab import progress
 from masklab.bench import protocol
 from masklab.bench.base import Bench
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.hardware import calibration
-from masklab.bench.hardware.board import BAUD, WRONG_OUTPUT, Board
+from masklab.bench.hardware.harness_board import BAUD, WRONG_OUTPUT, Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Batching, Retrying, Runner
 from masklab.bench.hardware.scope import MODELS, Model, Scope

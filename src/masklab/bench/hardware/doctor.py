@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from masklab.bench.hardware import calibration
-from masklab.bench.hardware.board import Board
+from masklab.bench.hardware.harness_board import Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Runner
 from masklab.bench.hardware.scope import Scope

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.bench import messages, protocol
-from masklab.bench.hardware.board import WRONG_OUTPUT, Board
+from masklab.bench.hardware.harness_board import WRONG_OUTPUT, Board
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.protocol import Glitch
 from masklab.bench.regions import Span

@@ -4,7 +4,7 @@ It takes the same path for any data, so one emulated run serves every trace on b
 """
 
 from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.regions.base import Marker, RegionMap, Span
 from masklab.options import BenchOptions
 from masklab.targets.markers import name_regions

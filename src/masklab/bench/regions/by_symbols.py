@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from masklab.bench.board import located_faults
+from masklab.bench.emulated_board import located_faults
 from masklab.bench.entries.base import Await, Entry, Window
 from masklab.bench.regions.base import Marker, RegionMap, Span
 from masklab.errors import InputError

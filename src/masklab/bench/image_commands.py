@@ -19,7 +19,7 @@ _SUBCOMMANDS: dict[Command, tuple[int, int]] = {"p": (1, 1), "k": (1, 2)}
 _CHECK = "Check simpleserial, and the arguments' bytes and commands, in the target file."
 
 
-class Dialogue:
+class ImageCommands:
     def __init__(self, options: BenchOptions) -> None:
         layout = options.layout
         assert layout and layout.simpleserial

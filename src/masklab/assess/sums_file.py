@@ -7,7 +7,7 @@ from typing import Any
 
 import h5py
 
-from masklab.assess.battery import TvlaOptions
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import Assessment
 from masklab.errors import InputError
 from masklab.files import atomic

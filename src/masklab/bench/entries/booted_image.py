@@ -3,10 +3,10 @@
 import numpy as np
 
 from masklab import _native
-from masklab.bench.board import located_faults, native_board
-from masklab.bench.dialogue import MOST_ANSWER_BYTES, Dialogue
+from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Entry, Window
+from masklab.bench.image_commands import MOST_ANSWER_BYTES, ImageCommands
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import InputError
 from masklab.options import BenchOptions
@@ -31,8 +31,8 @@ class ImageEntry(Entry):
         super().__init__(elf, options)
         require_bootable(elf)
         assert options.layout
-        self._layout, self._dialogue = options.layout, Dialogue(options)
-        sizes = self._dialogue.sharing.sizes
+        self._layout, self._commands = options.layout, ImageCommands(options)
+        sizes = self._commands.sharing.sizes
         self._variables = {
             index: (memory.variable(elf, argument, sizes[index]), sizes[index])
             for index, argument in enumerate(self._layout.argument)
@@ -57,9 +57,9 @@ class ImageEntry(Entry):
 
     def _rehearse(self) -> bytes:
         """One run, a command at a time, for the mistakes that a target file can have."""
-        board, dialogue = self._booted(self.options), self._dialogue
-        shared = dialogue.sharing.share(0, self.options.cipher.example(False))
-        (frames,), has_triggered = dialogue.requests(shared), False
+        board, commands = self._booted(self.options), self._commands
+        shared = commands.sharing.share(0, self.options.cipher.example(False))
+        (frames,), has_triggered = commands.requests(shared), False
         words_at_boot = board.random_words
         for frame in frames:
             if has_triggered:
@@ -72,7 +72,7 @@ class ImageEntry(Entry):
             with located_faults(self.elf):
                 board.run(self._layout.max_cycles)
             has_triggered = any(write[1] for write in board.take_port_writes())
-        dialogue.output(answer := board.receive())
+        commands.output(answer := board.receive())
         self.is_randomised = board.random_words > words_at_boot or any(
             argument.role == "random" or argument.shares != 1 for argument in self._layout.argument
         )
@@ -94,10 +94,10 @@ class ImageEntry(Entry):
         )
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
-        shared = self._dialogue.sharing.share(first_index, runs)
-        said = b"".join(map(b"".join, self._dialogue.requests(shared)))
+        shared = self._commands.sharing.share(first_index, runs)
+        said = b"".join(map(b"".join, self._commands.requests(shared)))
         rows = np.frombuffer(said, np.uint8).reshape(len(runs.keys), -1)
         return np.hstack([*(shared[index] for index in self._variables), rows])
 
     def decode(self, outputs: Bytes) -> Bytes:
-        return self._dialogue.joined([self._dialogue.output(row.tobytes()) for row in outputs])
+        return self._commands.joined([self._commands.output(row.tobytes()) for row in outputs])

@@ -7,11 +7,11 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench import dialogue
-from masklab.bench.entries.image import ImageEntry, require_bootable
+from masklab.bench import image_commands
+from masklab.bench.entries.booted_image import ImageEntry, require_bootable
 from masklab.bench.hardware import package
 from masklab.bench.hardware.bench import ScopeBench
-from masklab.bench.hardware.board import WRONG_OUTPUT
+from masklab.bench.hardware.harness_board import WRONG_OUTPUT
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.hardware.runner import UNBATCHED, Batching, Retrying
 from masklab.bench.hardware.scope import Scope
@@ -35,14 +35,14 @@ class ImageRunner(Retrying):
         assert options.layout
         if options.rng == "off":
             raise InputError("An image's own masks cannot be turned off on a board. Drop --rng.")
-        self._dialogue, self._cipher = dialogue.Dialogue(options), options.cipher
-        is_text = self._dialogue.version == "1.1"
-        if (1 + is_text) * self._dialogue.sharing.output_bytes + 12 > BUFFERED_BYTES:
+        self._commands, self._cipher = image_commands.ImageCommands(options), options.cipher
+        is_text = self._commands.version == "1.1"
+        if (1 + is_text) * self._commands.sharing.output_bytes + 12 > BUFFERED_BYTES:
             raise InputError(
                 f"The scope takes a reply of {BUFFERED_BYTES} bytes at most. Send less."
             )
         targets = package.load().targets
-        baud = dialogue.BAUD[self._dialogue.version] * scope.clock_hertz / DEFAULT_CLOCK
+        baud = image_commands.BAUD[self._commands.version] * scope.clock_hertz / DEFAULT_CLOCK
         line = SerialLine(scope, firmware)
         line.open(targets.SimpleSerial if is_text else targets.SimpleSerial2, round(baud))
         line.flash()
@@ -59,8 +59,8 @@ class ImageRunner(Retrying):
         line.write(frame, self._cycles)
         if traces is not None:
             traces[:] = self.scope.read()[0]
-        while not self._dialogue.is_whole(answer):
-            if len(answer) > dialogue.MOST_ANSWER_BYTES:
+        while not self._commands.is_whole(answer):
+            if len(answer) > image_commands.MOST_ANSWER_BYTES:
                 raise Glitch("no reply", "The board acknowledges nothing. Check simpleserial.")
             answer += line.read(line.wait_for_bytes(1))
         return answer
@@ -75,14 +75,14 @@ class ImageRunner(Retrying):
     ) -> NDArray[np.int16]:
         self.scope.frame(samples, offset)
         traces, outputs = np.empty((len(work.keys), samples), np.int16), []
-        shared = self._dialogue.sharing.share(self._runs, work)
+        shared = self._commands.sharing.share(self._runs, work)
         self._runs += len(traces)
-        for (*earlier, traced), trace in zip(self._dialogue.requests(shared), traces, strict=True):
+        for (*earlier, traced), trace in zip(self._commands.requests(shared), traces, strict=True):
             answer = b"".join(map(self._exchange, earlier)) + self._exchange(traced, trace)
-            outputs.append(self._dialogue.output(answer))
+            outputs.append(self._commands.output(answer))
         self.scope.require_lock()
         try:
-            self._cipher.accept(work, self._dialogue.joined(outputs), 0)
+            self._cipher.accept(work, self._commands.joined(outputs), 0)
         except BenchError as error:
             raise Glitch(WRONG_OUTPUT, str(error)) from None
         return traces

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from masklab.assess import stored
-from masklab.assess.battery import TvlaOptions
+from masklab.assess import sums_file
 from masklab.assess.blame import with_blame
 from masklab.assess.engine import EngineOptions
 from masklab.assess.hazards import with_hazards
 from masklab.assess.results import TvlaResult
+from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import tvla
 from masklab.errors import InputError
 from masklab.traces.base import TraceSet
@@ -31,7 +31,7 @@ class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
 
 def statistics_file(sources: Sources) -> Path | None:
     first, *others = as_list(sources)
-    if others or isinstance(first, TraceSet) or not stored.holds_statistics(Path(first)):
+    if others or isinstance(first, TraceSet) or not sums_file.holds_statistics(Path(first)):
         return None
     return Path(first)
 
@@ -55,7 +55,7 @@ def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
         with borrowed(sources, request) as traces:
             return tvla(traces, TvlaOptions.within(request), request.engine)
     require_no_reading(path, request)
-    assessment = stored.load(path, TvlaOptions.within(request))
+    assessment = sums_file.load(path, TvlaOptions.within(request))
     result = assessment.result()
     notes = unfinished(path.name, assessment.count, assessment.info._capture.planned_traces)
     return replace(result, warnings=notes + result.warnings)
