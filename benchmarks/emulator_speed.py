@@ -26,16 +26,17 @@ from unicorn import UC_ARCH_ARM, UC_MODE_MCLASS, UC_MODE_THUMB, Uc, arm_const
 
 from masklab import _native
 from masklab.bench.emulator import EmulatedBench
+from masklab.chip import CHIP
 from masklab.options import BuildOptions, CaptureOptions
 from masklab.toolchain.builder import build
-from masklab.toolchain.elf import FLASH_BASE, Elf
+from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import COMPILER
 
 TURNS = 4
 RAINBOW_INSTRUCTIONS = 20_000
 #: The portable level's floor, as a part of that of the others.
 PORTABLE_SHARE = 1 / 3
-RETURN, STACK_TOP = FLASH_BASE + 0x80000, 0x28008000
+RETURN, STACK_TOP = CHIP.flash.base + 0x80000, 0x28008000
 
 #: Runs once, and returns the instructions that it ran.
 Runner = Callable[[], int]
@@ -101,10 +102,15 @@ def prepare(unicorn: Uc, bench: EmulatedBench, function: str) -> Callable[[], in
     symbols = bench.elf.symbols
     mapped = list(unicorn.mem_regions())
     stack = STACK_TOP - (1 << 15), 1 << 16
-    for start, size in (FLASH_BASE, 1 << 20), (0x20000000, 1 << 17), (0x50060000, 1 << 12), stack:
+    for start, size in (
+        (CHIP.flash.base, 1 << 20),
+        (0x20000000, 1 << 17),
+        (0x50060000, 1 << 12),
+        stack,
+    ):
         if not any(low <= start <= high for low, high, _ in mapped):
             unicorn.mem_map(start, size)
-    unicorn.mem_write(FLASH_BASE, bench.elf.flash)
+    unicorn.mem_write(CHIP.flash.base, bench.elf.flash)
     unicorn.mem_write(0x50060804, struct.pack("<II", 1, 0x9E3779B9))
     if "region" in symbols:
         unicorn.mem_write(symbols["region"], struct.pack("<III", 0, 0, 0x50060000))

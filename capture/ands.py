@@ -6,7 +6,7 @@ from typing import Any
 
 import masklab
 
-COMMON = {"region": "round1.sbox", "seed": 1, "stop_early": True, "resume": True}
+COMMON: dict[str, Any] = {"region": "round1.sbox", "seed": 1, "stop_early": True, "resume": True}
 #: Each file's options, and its part of the traces. A board ignores `leakage`.
 CAPTURES: dict[str, tuple[dict[str, Any], float]] = {
     "cpa-1-unmasked": ({"plan": "random", "gadget": "v1", "shares": 1}, 0.05),

@@ -11,6 +11,8 @@ CROSS  ?= arm-none-eabi-
 PROFILING :=
 # A folder whose masked_and_xor replaces that of GADGET.
 OWN_GADGET :=
+# For GCC's -wrapper. masklab gives one that notes the lines of assembler macros.
+ASSEMBLER_WRAPPER :=
 # Reported by the identity command, so that a host can tell which build a board runs.
 BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)$(PROFILING:%=-%)
 OUT      ?= build/$(BUILD_ID)
@@ -67,7 +69,8 @@ $(OUT)/firmware.elf: $(OBJECTS) board/stm32f4.ld
 
 $(OUT)/%.o: % $(HEADERS) Makefile
 	@mkdir -p $(@D)
-	$(CROSS)gcc $(FLAGS) -c $< -o $@
+	$(CROSS)gcc $(FLAGS) $(if $(and $(ASSEMBLER_WRAPPER),$(filter %.S,$<)),-wrapper '$(ASSEMBLER_WRAPPER)') \
+	    -c $< -o $@
 
 .PHONY: clean
 clean:

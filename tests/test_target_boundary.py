@@ -20,9 +20,6 @@ MAY_READ_LAYOUT = (
     "bench/hardware/image_bench.py",
     "toolchain/glue.py",
     "toolchain/own_code.py",
-    # These two print a file's settings, and set the layout apart from the others.
-    "cli/text.py",
-    "reporting/page.py",
 )
 #: A cipher's model names the rounds that an attack on it needs.
 MAY_NAME_REGIONS = ("targets/", "ciphers/")

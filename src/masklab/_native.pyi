@@ -8,6 +8,7 @@ CODES_PER_BIT: float
 COMPONENTS: list[str]
 LANES: int
 MODEL_VERSION: int
+OPERATIONS: list[str]
 MOST_CODES_IN_32_BITS: int
 STRIP_COLUMNS: int
 TILE_COLUMNS: int
@@ -29,7 +30,7 @@ class Board:
         rng_period: int,
         external_clock: bool = True,
         code: list[tuple[int, bytes]] | None = None,
-        ram: list[tuple[int, int]] | None = None,
+        ram: Sequence[tuple[int, int]] | None = None,
     ) -> None:
         """`code` lies beside flash, or in its place; `ram` replaces the chip's banks."""
 
@@ -102,15 +103,18 @@ class Batch:
         """Returns the first instructions that differed between traces: in control flow, in an
         address operand, and in control flow within the window."""
 
-    def without_second_writes(self) -> Batch:
-        """A copy in which a cycle that writes two registers leaks only the first."""
-
-    def explain(
-        self, input: bytes, wanted: list[int]
-    ) -> list[tuple[int, int | None, list[int], tuple[int, int] | None]]:
-        """For each wanted cycle of the window, rising: the instruction's address, the register it
-        overwrote, who last drove each component (0: nobody), and a second register that it
-        overwrote, with who wrote that before."""
+    def graph(
+        self,
+        input: bytes,
+        *,
+        index: int,
+        cycles: NDArray[np.uint32] | None,
+        follows_data: bool,
+        watch: tuple[int, list[int]] | None,
+        most_bytes: int,
+    ) -> Graph | None:
+        """The flow graph of one run; None if it would be too large. `watch` has the address of an
+        instruction, and those of the words of RAM whose nodes are wanted there."""
 
     def tour(
         self, input: bytes, watched: list[int], each: int, most: int
@@ -131,6 +135,25 @@ class Batch:
         self, inputs: NDArray[np.uint8], groups: bytes
     ) -> list[tuple[str, int, int | None]]:
         """Each one's kind, instruction, and cycle within the window."""
+
+@final
+class Graph:
+    """masklab.flow.graph names the arrays."""
+
+    def nodes(self) -> dict[str, NDArray[Any]]: ...
+    def terms(self) -> dict[str, NDArray[Any]]: ...
+    def cycles(self) -> dict[str, NDArray[Any]]: ...
+    def frames(self) -> dict[str, NDArray[Any]]: ...
+    def assumptions(self) -> dict[str, NDArray[Any]]: ...
+    def tables(self) -> list[tuple[int, NDArray[np.int32]]]: ...
+    def functions(self) -> list[str]: ...
+    def watched(self) -> list[int]: ...
+    def evaluate(
+        self, inputs: NDArray[np.uint8], indices: NDArray[np.uint64], nodes: NDArray[np.uint32]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.uint8], NDArray[np.uint32]]: ...
+
+def describe_chip() -> dict[str, Any]:
+    """The fields of masklab.chip.Chip."""
 
 def read_elf(
     content: bytes,

@@ -5,7 +5,7 @@ import pytest
 from unicorn import arm_const
 
 from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.options import BenchOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf

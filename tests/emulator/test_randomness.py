@@ -5,7 +5,7 @@ from scipy import stats
 import masklab
 from masklab import _native, compute
 from masklab.bench import protocol
-from masklab.bench.board import EmulatedBoard
+from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.states import state_at
 
 

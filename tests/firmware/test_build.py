@@ -4,10 +4,11 @@ import subprocess
 import pytest
 
 import masklab
+from masklab.chip import CHIP
 from masklab.files import packaged
 from masklab.options import BuildOptions
 from masklab.toolchain.builder import build
-from masklab.toolchain.elf import FLASH_BASE, Elf
+from masklab.toolchain.elf import Elf
 from support import command, patched_sources
 
 OPTIONS = BuildOptions.parse({"target": "pyjamask96"})
@@ -56,5 +57,5 @@ def test_without_the_compiler_it_says_how_to_get_it(monkeypatch):
 def test_markers_in_c_and_in_assembly_are_the_same_code():
     elf = Elf(build(BuildOptions.parse({"target": "aes128"})).elf.read_bytes())
     assert {"keyschedule", "..and#"} <= set(elf.markers.values())
-    markers = {elf.flash[: address - FLASH_BASE + 2][-24:] for address in elf.markers}
+    markers = {elf.flash[: address - CHIP.flash.base + 2][-24:] for address in elf.markers}
     assert len(markers) == 1

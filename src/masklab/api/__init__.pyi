@@ -152,7 +152,8 @@ def capture(
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
             a control that must not leak.
-        vary: What random traces draw afresh: plaintext, key or both. Default: 'plaintext'.
+        vary: What random traces draw afresh: plaintext, key or both. Some targets have another
+            default. Default: 'plaintext'.
         decrypt: Trace decryption; the input is the ciphertext. Default: False.
         seed: Fixes inputs, masks and noise; by default fresh.
         leakage: The emulator's leakage model: transition or value. Default: 'transition'.
@@ -708,7 +709,8 @@ def run(
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
             a control that must not leak.
-        vary: What random traces draw afresh: plaintext, key or both. Default: 'plaintext'.
+        vary: What random traces draw afresh: plaintext, key or both. Some targets have another
+            default. Default: 'plaintext'.
         decrypt: Trace decryption; the input is the ciphertext. Default: False.
         seed: Fixes inputs, masks and noise; by default fresh.
         leakage: The emulator's leakage model: transition or value. Default: 'transition'.
@@ -899,7 +901,8 @@ def stream(
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
             a control that must not leak.
-        vary: What random traces draw afresh: plaintext, key or both. Default: 'plaintext'.
+        vary: What random traces draw afresh: plaintext, key or both. Some targets have another
+            default. Default: 'plaintext'.
         decrypt: Trace decryption; the input is the ciphertext. Default: False.
         seed: Fixes inputs, masks and noise; by default fresh.
         leakage: The emulator's leakage model: transition or value. Default: 'transition'.

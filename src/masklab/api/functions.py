@@ -14,12 +14,12 @@ from pydantic import Field
 from masklab import ciphers
 from masklab.api.argument_types import HexOrBytes
 from masklab.api.keywords import keywords_of
-from masklab.assess import sources, stored
+from masklab.assess import run_tvla, sums_file
 from masklab.assess.results import TvlaResult
-from masklab.assess.sources import TvlaRequest
+from masklab.assess.run_tvla import TvlaRequest
 from masklab.attack.results import CpaResult, TemplateResult
+from masklab.attack.run_attacks import CpaRequest, SnrRequest, cpa_of, snr_of, templates_of
 from masklab.attack.snr import SnrResult
-from masklab.attack.sources import CpaRequest, SnrRequest, cpa_of, snr_of, templates_of
 from masklab.attack.success import ExperimentOptions
 from masklab.bench import operations
 from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
@@ -173,9 +173,9 @@ def info(file: PathLike, **options: Any) -> dict[str, Any]:
         >>> masklab.info("and.h5")["origin"]
         'simulated'
     """
-    if path := sources.statistics_file(file):
-        sources.require_no_reading(path, ReadOptions.parse(options))
-        assessment = stored.load(path, stored.summed_for(path))
+    if path := run_tvla.statistics_file(file):
+        run_tvla.require_no_reading(path, ReadOptions.parse(options))
+        assessment = sums_file.load(path, sums_file.summed_for(path))
         sizes = {"traces": assessment.count, "samples": assessment.samples, "arrays": []}
         return sizes | assessment.info.summary()
     with open_traces(file, **options) as traces:
@@ -217,7 +217,7 @@ def tvla(traces: Sources, **options: Any) -> TvlaResult:
         >>> result.verdict, len(result.t)
         ('leak', 2)
     """
-    return sources.tvla_of(traces, TvlaRequest.given(options))
+    return run_tvla.tvla_of(traces, TvlaRequest.given(options))
 
 
 @keywords_of(CpaRequest)

@@ -82,7 +82,9 @@ def _hazards(result: TvlaResult, replay: Replay) -> tuple[list[Finding], list[st
             sample = sample if 0 <= sample < replay.samples else None
         region = None if sample is None else result.info.region_at(sample)
         place = listing.place(address)
-        finding = Finding(None, 0, sample, region, **_kind(kind), **vars(place))
+        finding = Finding(
+            None, 0, sample, region, **_kind(kind), **vars(place), macro=listing.macro(place)
+        )
         findings.setdefault((kind, str(place)), finding)
     if any(kind == CONTROL_FLOW for kind, _ in findings):
         notes.append("Traces take different paths, so other leaks blur, and their lines are rough.")

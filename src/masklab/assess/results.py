@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.assess.battery import Sample, TvlaOptions
+from masklab.assess.test_suite import Sample, TvlaOptions
 from masklab.result import Result
 from masklab.stats.inputs import Floats
 from masklab.toolchain.listing import Place

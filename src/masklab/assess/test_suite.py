@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from masklab.errors import InputError
@@ -59,8 +60,13 @@ class Test(ABC):
     def comparisons(self, samples: int) -> int:
         return samples
 
+    def samples(self, curve: Floats, flat_indices: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For each place in the curve, a row of the samples that it is about."""
+        return np.column_stack(np.unravel_index(flat_indices, curve.shape))
+
     def sample(self, curve: Floats, flat_index: int) -> Sample:
-        return flat_index
+        (samples,) = self.samples(curve, np.array([flat_index])).tolist()
+        return tuple(samples) if self.joins_samples else samples[0]
 
     def effect(self, counts: Counts, threshold: float) -> float | None:
         return power.mean_effect(counts, threshold)
@@ -98,9 +104,6 @@ class Bivariate(Test):
     def comparisons(self, samples: int) -> int:
         return samples * (samples - 1) // 2
 
-    def sample(self, curve: Floats, flat_index: int) -> Sample:
-        return divmod(flat_index, len(curve))
-
 
 @dataclass(frozen=True)
 class Multivariate(Test):
@@ -123,8 +126,8 @@ class Multivariate(Test):
     def comparisons(self, samples: int) -> int:
         return 1
 
-    def sample(self, curve: Floats, flat_index: int) -> Sample:
-        return self.points
+    def samples(self, curve: Floats, flat_indices: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.tile(self.points, (len(flat_indices), 1))
 
 
 class Chi2(Test):

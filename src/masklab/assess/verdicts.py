@@ -23,7 +23,8 @@ from masklab.traces.base import Info
 TWO_HALVES_THRESHOLD = 4.5
 #: In the smaller group, at order 1 and at the others. Below that, even a large t may be chance.
 FEWEST_TRACES, FEWEST_ABOVE_ORDER_1 = 10, 50
-FINDINGS_PER_TEST, KEPT_SAMPLES = 20, 20_000
+#: Those that are listed before blame has found their lines.
+FINDINGS_PER_TEST = 20
 #: The cautious t differs a little from t by chance alone, so it need reach only this part of
 #: the threshold.
 CAUTION = 0.98
@@ -101,7 +102,7 @@ def judge(
     outcome = OrderTest(
         test.kind, test.label, test.order, max_t, sample, limit, verdict, two_halves, effect, reason
     )
-    return outcome, leaking[:KEPT_SAMPLES] if verdict == LEAK else leaking[:0]
+    return outcome, leaking if verdict == LEAK else leaking[:0]
 
 
 def _leaking(evidence: Evidence, limit: float, screening: Screening) -> LeakingSamples:
@@ -129,20 +130,21 @@ def _two_halves(halves: list[Floats], counts: tuple[int, int], needed: int) -> s
     return NONE_DETECTED if can_tell else INCONCLUSIVE
 
 
+def finding(test: Test, curve: Floats, flat_index: int, info: Info) -> Finding:
+    sample = test.sample(curve, flat_index)
+    region = info.region_at(sample if isinstance(sample, int) else sample[-1])
+    return Finding(abs(float(curve.flat[flat_index])), test.order, sample, region)
+
+
 def findings(
-    tests: list[Test],
-    curves: list[Floats],
-    leaking: list[LeakingSamples],
-    info: Info,
-    most: int = FINDINGS_PER_TEST,
+    tests: list[Test], curves: list[Floats], leaking: list[LeakingSamples], info: Info
 ) -> list[Finding]:
-    found = []
-    for test, curve, indices in zip(tests, curves, leaking, strict=True):
-        for index in indices[:most]:
-            sample = test.sample(curve, int(index))
-            region = info.region_at(sample if isinstance(sample, int) else sample[-1])
-            found.append(Finding(abs(float(curve.flat[index])), test.order, sample, region))
-    return sorted(found, key=lambda finding: -(finding.t or 0))
+    found = [
+        finding(test, curve, int(index), info)
+        for test, curve, indices in zip(tests, curves, leaking, strict=True)
+        for index in indices[:FINDINGS_PER_TEST]
+    ]
+    return sorted(found, key=lambda each: -(each.t or 0))
 
 
 def caveat(info: Info) -> str | None:

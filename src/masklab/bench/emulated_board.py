@@ -1,17 +1,18 @@
 """One emulated board, with faults reported by address and source line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from masklab import _native
 from masklab.bench import messages, protocol
+from masklab.chip import CHIP
 from masklab.ciphers.base import Cipher
 from masklab.errors import BenchError
 from masklab.options import BenchOptions, CaptureOptions
 from masklab.toolchain.elf import Elf
 
 #: The stack lies lowest in RAM. This leaves room for the push that overflows it.
-STACK_FLOOR = 0x20000080
+STACK_FLOOR = CHIP.ram[0].base + 0x80
 #: For booting, and for sharing and joining around a user's function.
 HARNESS_CYCLES = 2_000_000
 
@@ -30,7 +31,7 @@ def native_board(
     options: BenchOptions,
     flash: bytes | None,
     code: list[tuple[int, bytes]] | None = None,
-    ram: list[tuple[int, int]] | None = None,
+    ram: Sequence[tuple[int, int]] | None = None,
 ) -> _native.Board:
     """Just out of reset, and leaking as `options` say."""
     weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0

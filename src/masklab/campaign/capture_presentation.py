@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from masklab.assess.sources import statistics_file
+from masklab.assess.run_tvla import statistics_file
 from masklab.campaign.capture import CaptureResult
 from masklab.reporting.kinds import trace_set
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of

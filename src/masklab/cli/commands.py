@@ -9,8 +9,8 @@ import typer
 from masklab import api, progress
 from masklab.api.functions import ConvertRequest
 from masklab.assess.results import INCONCLUSIVE, LEAK, plain
-from masklab.assess.sources import TvlaRequest
-from masklab.attack.sources import CpaRequest, SnrRequest
+from masklab.assess.run_tvla import TvlaRequest
+from masklab.attack.run_attacks import CpaRequest, SnrRequest
 from masklab.attack.success import ExperimentOptions
 from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.messages import Opened

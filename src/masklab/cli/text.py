@@ -13,6 +13,7 @@ from masklab.reporting import Report
 from masklab.reporting.kinds import attack_result, cycle_cost, report_overview, tvla_result
 from masklab.reporting.table import aligned as table
 from masklab.reporting.table import printable
+from masklab.targets import DESCRIPTION_KEY
 
 SHOWN_REGIONS = 8
 ROUTE_INDENT = " " * 6
@@ -96,7 +97,7 @@ def checks(results: list[Check]) -> str:
 
 
 def info(facts: dict[str, Any]) -> str:
-    rows = facts["settings"] | {"layout": None}
+    rows = facts["settings"] | {DESCRIPTION_KEY: None}
     rows |= {name: value for name, value in facts.items() if name not in ("settings", "scope")}
     regions = list(facts["regions"])
     if len(regions) > SHOWN_REGIONS:

@@ -1,35 +1,23 @@
 """Runs a trace set's own ELF on the emulator again, to see what lies behind its samples."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, ciphers
-from masklab.bench.emulated_board import located_faults
 from masklab.bench.emulator import EmulatedBench
-from masklab.ciphers.base import Transcript
+from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
+from masklab.targets import Access
 from masklab.toolchain.elf import Elf
+from masklab.toolchain.listing import Place
 from masklab.traces import plan
-from masklab.traces.base import Batch, Info, Regroup, TraceSet
+from masklab.traces.base import Info, TraceSet
 from masklab.traces.live import LiveCapture
 from masklab.traces.settings import required
 
-#: The parts of the core that leak, in the order of `Event.earlier`.
-COMPONENTS = _native.COMPONENTS
-#: Stands for the second register of a cycle that writes two; "register" is then the first alone.
-SECOND_REGISTER = "second register"
-
-
-class Event(NamedTuple):
-    address: int
-    register: int | None
-    #: For each component, the instruction that drove it before, or 0.
-    earlier: list[int]
-    #: A second register that it overwrote, and the instruction that wrote that before.
-    second: tuple[int, int] | None
+#: The files of the code that we put around a target, to call it.
+OUR_SURROUNDINGS = ("harness/", "masklab-glue.c")
 
 
 class Replay:
@@ -107,44 +95,12 @@ class Replay:
         keys, inputs, groups = plan.draw(options, start, stop)
         return options.cipher.transcript(keys, inputs, options.decrypt), groups
 
-    def events(self, cycles: list[int]) -> dict[int, Event]:
-        """Of a trace of the fixed input. Its last event stands for the cycles that it lacks."""
-        bench, wanted = self.bench, sorted({0, *cycles})
-        run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
-        with located_faults(bench.elf):
-            events = bench.batch.explain(bench.entry.inputs(0, run).tobytes(), wanted)
-        if not events:
-            raise InputError("the fixed input does not reach the region")
-        return {at: Event._make(events[min(i, len(events) - 1)]) for i, at in enumerate(wanted)}
+    def inputs(self, first_index: int, runs: Transcript) -> Bytes:
+        """The row of bytes that the emulator is given for each run."""
+        return self.bench.entry.inputs(first_index, runs)
 
-    def components(
-        self, start: int, stop: int, cycles: list[int], regroup: Regroup | None, apart: bool
-    ) -> tuple[dict[str, NDArray[np.int16]], NDArray[np.uint8]]:
-        """Each weighed component alone and without noise, as traces x cycles; and the groups.
-
-        `apart` tells the two registers of a cycle apart.
-        """
-        options, bench = self.options, self.bench
-        runs, groups = self.runs(start, stop)
-        if regroup:
-            groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys))
-        buffer, parts = np.empty((bench.batch_traces, max(cycles) + 1), np.int16), {}
-
-        def recorded(batch: _native.Batch) -> NDArray[np.int16]:
-            samples = np.empty((len(groups), len(cycles)), np.int16)
-            for first in range(0, len(groups), len(buffer)):
-                rows = slice(first, first + len(buffer))
-                traces = buffer[: len(groups[rows])]
-                bench.entry.run(batch, start + first, runs.rows(rows), traces, to_end=False)
-                samples[rows] = traces[:, cycles]
-            return samples
-
-        for name, weight in zip(_native.COMPONENTS, options.component_weights(), strict=True):
-            if weight:
-                alone = dict.fromkeys(_native.COMPONENTS, 0) | {name: 1}
-                batch = bench.snapshot(CaptureOptions.within(options, noise=0, weights=alone))
-                parts[name] = recorded(batch)
-                if name == "register" and apart:
-                    both, parts[name] = parts[name], recorded(batch.without_second_writes())
-                    parts[SECOND_REGISTER] = both - parts[name]
-        return parts, groups
+    def is_around_the_target(self, place: Place) -> bool:
+        """Whether the instruction is of our harness, or of the stub that calls a user's ELF."""
+        is_in_harness = self.options.resolved_target.access is Access.HARNESS
+        is_ours = is_in_harness and (place.file or "").startswith(OUR_SURROUNDINGS)
+        return is_ours or place.instruction is None

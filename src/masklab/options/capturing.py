@@ -45,7 +45,9 @@ class CaptureOptions(BenchOptions):
         "alike: a control that must not leak.",
     )
     vary: Annotated[str, one_of("plaintext", "key", "both")] = Field(
-        "plaintext", description="What random traces draw afresh: plaintext, key or both."
+        "plaintext",
+        description="What random traces draw afresh: plaintext, key or both. "
+        "Some targets have another default.",
     )
     decrypt: bool = Field(False, description="Trace decryption; the input is the ciphertext.")
     seed: Annotated[int, NUMBER] | None = Field(

@@ -17,6 +17,7 @@ from masklab.reporting.kinds.report_overview import cost_tables
 from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route
 from masklab.reporting.presentation import NamedFigure, figures_of
 from masklab.reporting.report import Report
+from masklab.targets import DESCRIPTION_KEY
 from masklab.version import __version__
 
 
@@ -40,10 +41,11 @@ def _images(result: object) -> dict[str, Image]:
 
 def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
     info = result.info
+    description = info.settings.get(DESCRIPTION_KEY)
     facts = {
         "origin": info.origin,
         **info.settings,
-        "layout": info.settings.get("layout") and json.dumps(info.settings["layout"]),
+        DESCRIPTION_KEY: description and json.dumps(description),
         "seed": info.seed,
         "statistics by": result.engine,
         "emulator model": info.model_version,

@@ -9,7 +9,7 @@ from masklab.compute import threads
 from masklab.errors import BenchError, InputError
 from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
-from masklab.toolchain import own_code, prebuilt, sections
+from masklab.toolchain import macro_lines, own_code, prebuilt, sections
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import CROSS, compiler_version, run_tool
 
@@ -131,6 +131,7 @@ def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) 
         "PROFILING": options.profiling or "",
         "BUILD_ID": firmware.identity,
         "CROSS": CROSS,
+        "ASSEMBLER_WRAPPER": macro_lines.wrapper(),
         "OUT": "build",
     }
     settings = [f"{name}={value}" for name, value in variables.items()]

@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from masklab import _native
+from masklab.chip import CHIP
 from masklab.errors import InputError, nearest
 
-FLASH_BASE, FLASH_BYTES = 0x08000000, 1 << 20
 MAX_ELF_BYTES, MAX_SEGMENTS = 64 << 20, 64
-#: From here up are the core's own registers.
-SYSTEM = 0xE0000000
 # A section's flags, and the type of one that has no bytes in the file.
 _WRITE, _ALLOC, _EXECINSTR, _NOBITS = 1, 2, 4, 8
 
@@ -81,7 +79,9 @@ class Elf:
             raise self.refusal(f"has over {MAX_SEGMENTS} segments")
         if any(each.offset + each.stored_bytes > len(content) for each in self.segments):
             raise self.refusal("is cut short")
-        if any(each.address + max(each.size, each.stored_bytes) > SYSTEM for each in self.segments):
+        if any(
+            each.address + max(each.size, each.stored_bytes) > CHIP.system for each in self.segments
+        ):
             raise self.refusal("reaches beyond the addresses that memory can have")
 
     def refusal(self, cause: str) -> InputError:
@@ -99,9 +99,9 @@ class Elf:
     def flash(self) -> bytes:
         image = bytearray()
         for segment in self.segments:
-            start = segment.stored_at - FLASH_BASE
-            if segment.stored_bytes and 0 <= start < FLASH_BYTES:
-                if start + segment.stored_bytes > FLASH_BYTES:
+            start = segment.stored_at - CHIP.flash.base
+            if segment.stored_bytes and 0 <= start < CHIP.flash.size:
+                if start + segment.stored_bytes > CHIP.flash.size:
                     raise self.refusal("overfills the 1 MiB of flash")
                 data = self.data(segment)
                 image += b"\xff" * (start - len(image))

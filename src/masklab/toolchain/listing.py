@@ -1,10 +1,12 @@
 """An instruction as people read it: its text, its source line, and that line's text."""
 
-from dataclasses import dataclass
+import posixpath
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import capstone
 
+from masklab.toolchain import macro_lines
 from masklab.toolchain.builder import sources_of
 from masklab.toolchain.elf import Elf
 
@@ -36,6 +38,17 @@ class Listing:
         text = decoded and f"{decoded[2]} {decoded[3]}".strip()
         file, line = self._elf.source_line(address) or (None, None)
         return Place(address, text, file, line, self._elf.symbol_and_offset(address))
+
+    @cached_property
+    def _macro_lines(self) -> dict[int, str]:
+        return macro_lines.places(self._elf.section(macro_lines.SECTION))
+
+    def macro(self, place: Place) -> Place | None:
+        """The line within the assembler macro that it came from, if masklab built the code."""
+        file, _, line = self._macro_lines.get(place.address, "").rpartition(":")
+        if not line.isdecimal():
+            return None
+        return replace(place, file=posixpath.normpath(file), line=int(line))
 
     @cached_property
     def _sources(self) -> dict[str, bytes]:

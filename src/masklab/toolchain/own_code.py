@@ -9,7 +9,7 @@ from masklab.errors import InputError, nearest
 from masklab.files import expand_home, packaged
 from masklab.options import SOURCE_SUFFIXES, BuildOptions
 from masklab.targets.own.target_file import TargetFile
-from masklab.toolchain import glue, sections
+from masklab.toolchain import glue, macro_lines, sections
 from masklab.toolchain.tools import COMPILER, CROSS, run_tool
 
 CPU = ("-mcpu=cortex-m4", "-mthumb")
@@ -50,6 +50,8 @@ class _Unit:
         self._objects.append(self._scratch / f"{len(self._objects)}.o")
         # Link-time optimisation would compile it again, out of our sight.
         options = [*self._flags, *cflags, "-fno-lto", "-c", "-o", self._objects[-1]]
+        if source.suffix != ".c" and (wrapper := macro_lines.wrapper()):
+            options += ["-wrapper", wrapper]
         _run(self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source)
 
     def compile_text(self, name: str, text: str) -> None:

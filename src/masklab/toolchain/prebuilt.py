@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+from masklab.chip import CHIP
 from masklab.errors import InputError, size_text
 from masklab.files import read_failure
-from masklab.toolchain.elf import FLASH_BASE, MAX_ELF_BYTES, Elf
+from masklab.toolchain.elf import MAX_ELF_BYTES, Elf
 
 _DATA, _END, _UPPER_ADDRESS = 0, 1, 4
 
@@ -33,7 +34,7 @@ def intel_hex(flash: bytes) -> bytes:
 
     records = []
     for start in range(0, len(flash), 16):
-        upper, lower = divmod(FLASH_BASE + start, 1 << 16)
+        upper, lower = divmod(CHIP.flash.base + start, 1 << 16)
         if lower == 0:
             records.append(record(_UPPER_ADDRESS, data=upper.to_bytes(2)))
         records.append(record(_DATA, lower, flash[start : start + 16]))

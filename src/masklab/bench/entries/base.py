@@ -31,6 +31,17 @@ class Window(NamedTuple):
 UNDER_TRIGGER = Window([Await("rise")], [Await("fall")])
 
 
+class ShareByte(NamedTuple):
+    """One byte of one share of an input."""
+
+    #: The role of the input: "key", "plaintext" or "random". Several of one role follow each other.
+    role: str
+    offset: int
+    share: int
+    #: Which byte of its word in RAM it is, from the lowest.
+    lane: int
+
+
 class Outcome(NamedTuple):
     #: As the firmware gave them.
     outputs: Bytes
@@ -84,6 +95,10 @@ class Entry(ABC):
 
     @abstractmethod
     def decode(self, outputs: Bytes) -> Bytes: ...
+
+    def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
+        """An instruction that each run comes to with its inputs shared, and each byte's address."""
+        return 0, {}
 
     def run(
         self,

@@ -7,10 +7,11 @@ from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Entry, Window
 from masklab.bench.image_commands import MOST_ANSWER_BYTES, ImageCommands
+from masklab.chip import CHIP
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import InputError
 from masklab.options import BenchOptions
-from masklab.toolchain.elf import FLASH_BASE, Elf
+from masklab.toolchain.elf import Elf
 
 SP = 13
 #: For what an answer may have beyond the example's, such as a line of text.
@@ -21,7 +22,7 @@ PUSH_BYTES = 64
 def require_bootable(elf: Elf) -> None:
     if len(elf.flash) < 8:
         raise InputError(
-            f"{elf.name} has no vector table at {FLASH_BASE:#010x}. Build it for the "
+            f"{elf.name} has no vector table at {CHIP.flash.base:#010x}. Build it for the "
             "CW308-STM32F4, or name a function to call."
         )
 
@@ -43,13 +44,13 @@ class ImageEntry(Entry):
     def _booted(self, options: BenchOptions) -> _native.Board:
         elf = self.elf
         in_ram = [(at, code) for at, code in memory.code(elf) if at >> 28]
-        board = native_board(elf, options, elf.flash, in_ram, memory.CHIP_RAM)
+        board = native_board(elf, options, elf.flash, in_ram, CHIP.ram)
         with located_faults(elf):
             board.run(self._layout.max_cycles)
         # Below the stack lie the variables, or else the end of RAM.
         stack = board.registers[SP]
         ends = [s.address + s.size for s in elf.all_symbols if s.size and not s.is_code]
-        ends += [start + PUSH_BYTES for start, _ in memory.CHIP_RAM]
+        ends += [start + PUSH_BYTES for start, _ in CHIP.ram]
         below = (end for end in ends if end <= stack and end >> 28 == stack >> 28)
         board.set_stack_floor(max(below, default=0))
         board.receive()

@@ -1,14 +1,16 @@
 """A function of a user's ELF is called by a stub of ours, on a chip that needs no start-up code."""
 
 import struct
+from collections import Counter
 
 import numpy as np
 
 from masklab import _native
 from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
-from masklab.bench.entries.base import Await, Entry, Window
+from masklab.bench.entries.base import Await, Entry, ShareByte, Window
 from masklab.bench.sharing import Sharing
+from masklab.chip import CHIP
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -18,16 +20,6 @@ STUB, STACK, STACK_BYTES = 0x3E000000, 0x3F000000, 128 << 10
 FRAME_BYTES = 256
 #: More than one push takes, so that an overflow is seen before it faults.
 STACK_MARGIN = 256
-#: What start-up code would do: the clocks of GPIOA, USART1 and RNG, the PLL, the RNG, the counter.
-START_UP = {
-    0x40023830: 0x100001,
-    0x40023844: 1 << 4,
-    0x40023834: 1 << 6,
-    0x40023800: 1 << 24 | 0x83,
-    0x50060800: 1 << 2,
-    0xE000EDFC: 1 << 24,
-    0xE0001000: 1,
-}
 MOVW, MOVT, IP = 0xF240, 0xF2C0, 12
 COUNT_DOWN_R0 = [0x3801, 0xD1FD]
 PUSH_R4, SP_FROM_IP, POP_R0_TO_R3, CALL_IP, STAY = 0xB410, 0x46E5, 0xBC0F, 0x47E0, 0xE7FE
@@ -86,7 +78,7 @@ class CallEntry(Entry):
             board.write_ram(address, data)
         for address, frame in self._frames.items():
             board.write_ram(address, frame)
-        for address, word in START_UP.items():
+        for address, word in CHIP.start_up:
             board.write_peripheral(address, word)
         board.set_stack_floor(STACK + STACK_MARGIN)
         with located_faults(elf):
@@ -102,6 +94,17 @@ class CallEntry(Entry):
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         return np.hstack(list(self._sharing.share(first_index, runs).values()))
+
+    def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
+        places, earlier = {}, Counter[str]()
+        for index in self._sharing.inputs:
+            argument, (start, size) = self._layout.argument[index], self._places[index]
+            for address in range(start, start + size):
+                share, byte = divmod(address - start, argument.bytes)
+                offset = earlier[argument.role] + byte
+                places[ShareByte(argument.role, offset, share, address % 4)] = address
+            earlier[argument.role] += argument.bytes
+        return self._snapshot_at, places
 
     def decode(self, outputs: Bytes) -> Bytes:
         return self._sharing.join(outputs)

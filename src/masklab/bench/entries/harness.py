@@ -1,11 +1,13 @@
 """Our harness is entered at its command handler, with the request already in RAM."""
 
+from itertools import product
+
 import numpy as np
 
 from masklab import _native
 from masklab.bench import protocol
 from masklab.bench.emulated_board import EmulatedBoard
-from masklab.bench.entries.base import Entry, Window
+from masklab.bench.entries.base import Entry, ShareByte, Window
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -49,6 +51,21 @@ class HarnessEntry(Entry):
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         return np.hstack([runs.keys, runs.sent])
+
+    def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
+        shares, places = self.options.shares, {}
+        example = self.options.cipher.example(self._decrypt)
+        inputs = ("key", "cipher_key", example.keys), ("plaintext", "cipher_block", example.sent)
+        for role, name, sent in inputs:
+            variable = self.elf.symbol(name)
+            for offset, share in product(
+                range(min(sent.size, variable.size // shares)), range(shares)
+            ):
+                # The harness reads its words big-endian, and keeps the shares of each together.
+                word, lane = offset // 4, 3 - offset % 4
+                address = variable.address + 4 * (word * shares + share) + lane
+                places[ShareByte(role, offset, share, lane)] = address
+        return self.elf.symbol("operation_run", is_code=True).address, places
 
     def decode(self, outputs: Bytes) -> Bytes:
         protocol.check_status(int(outputs[:, 0].max()))

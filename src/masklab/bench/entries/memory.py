@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
+from masklab.chip import CHIP
 from masklab.errors import InputError
 from masklab.targets.own.layout import Argument
-from masklab.toolchain.elf import FLASH_BYTES, Elf
+from masklab.toolchain.elf import Elf
 
 Extent = tuple[int, int]
-#: The STM32F4's SRAM and CCM.
-CHIP_RAM = [(0x20000000, 128 << 10), (0x10000000, 64 << 10)]
 #: Behind data that lies elsewhere, for malloc.
 HEAP_BYTES = 32 << 10
 #: Segments this close are taken as one stretch.
@@ -39,7 +38,7 @@ def overlaps(elf: Elf, extent: Extent) -> Iterable[tuple[int, bytes]]:
 def code(elf: Elf) -> list[tuple[int, bytes]]:
     kept = [each for each in elf.segments if each.is_code or not each.is_writable]
     extents = _merged(((s.address, s.stored_bytes) for s in kept if s.stored_bytes), LARGEST_GAP)
-    if sum(size for _, size in extents) > FLASH_BYTES:
+    if sum(size for _, size in extents) > CHIP.flash.size:
         raise elf.refusal("has over 1 MiB of code")
     stretches = []
     for start, size in extents:
@@ -51,7 +50,7 @@ def code(elf: Elf) -> list[tuple[int, bytes]]:
 
 
 def _is_on_chip(start: int, size: int) -> bool:
-    return any(base <= start and start + size <= base + room for base, room in CHIP_RAM)
+    return any(base <= start and start + size <= base + room for base, room in CHIP.ram)
 
 
 def footprint(elf: Elf) -> tuple[int, int]:
@@ -78,7 +77,7 @@ def footprint(elf: Elf) -> tuple[int, int]:
 def ram(elf: Elf) -> list[Extent]:
     data = [(each.address, each.size) for each in elf.segments if each.is_writable]
     elsewhere = [(start, size + HEAP_BYTES) for start, size in data if not _is_on_chip(start, size)]
-    return _merged(CHIP_RAM + elsewhere, 0)[::-1]
+    return _merged([*CHIP.ram, *elsewhere], 0)[::-1]
 
 
 def variable(elf: Elf, argument: Argument, size: int) -> int:

@@ -1,0 +1,178 @@
+"""The flow graph of a run, as arrays. docs/flow-graph.md says what they hold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native, compute
+from masklab.bench.emulated_board import located_faults
+from masklab.bench.emulator import EmulatedBench
+from masklab.bench.entries.base import ShareByte
+from masklab.ciphers.base import Bytes
+from masklab.errors import InputError, size_text
+
+OPERATIONS, COMPONENTS = _native.OPERATIONS, _native.COMPONENTS
+#: In place of an index.
+NONE = -1
+#: The most memory that masked code has been seen to take: for each cycle up to the region's end,
+#: whose words may all matter, and for each cycle whose terms are kept.
+BYTES_FOR_WORDS, BYTES_FOR_TERMS = 50, 250
+REMEDY = "Choose a shorter or earlier region, or fewer shares."
+
+Indices = NDArray[np.int32]
+Addresses = NDArray[np.uint32]
+
+
+class Nodes(NamedTuple):
+    """The words that depend on an input or a random word, and the constants that they meet."""
+
+    #: An index into `OPERATIONS`.
+    operation: NDArray[np.uint8]
+    parameter: NDArray[np.uint32]
+    #: Nodes x 4. Operands come before their node.
+    operands: Indices
+    #: Of the instruction that computed it.
+    address: Addresses
+
+
+class Terms(NamedTuple):
+    """Each is the Hamming weight of the node `word`, or of its XOR with `other`."""
+
+    #: An index into the graph's cycles.
+    cycle: Indices
+    #: An index into `COMPONENTS`.
+    component: NDArray[np.uint8]
+    #: The register that is overwritten, if that is what leaks.
+    register: NDArray[np.int8]
+    word: Indices
+    other: Indices
+    #: The address of the instruction that left `other` there, or 0.
+    earlier: Addresses
+
+
+class Cycles(NamedTuple):
+    #: Counted from the start of the region.
+    number: NDArray[np.uint32]
+    address: Addresses
+    #: The innermost call that has not returned.
+    frame: Indices
+    #: Cycles x components: the sum of the terms that are the same in every run.
+    public_weights: NDArray[np.uint8]
+
+
+class Frames(NamedTuple):
+    #: The address of the instruction that made the call, and the frame that it ran in.
+    call: Addresses
+    caller: Indices
+
+
+class Assumptions(NamedTuple):
+    """The nodes that steered the run. The graph holds for inputs that give them these values."""
+
+    node: Indices
+    value: NDArray[np.uint32]
+    address: Addresses
+
+
+class Table(NamedTuple):
+    """Memory as it was when a secret address read it: a node for each word."""
+
+    first_address: int
+    cells: Indices
+
+
+class Evaluation(NamedTuple):
+    """Each array has a row for each run."""
+
+    #: Whether the run takes the graph's path. If not, its other rows mean nothing.
+    holds: NDArray[np.bool_]
+    term_weights: NDArray[np.uint8]
+    #: Of the nodes that were asked for.
+    values: NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class FlowGraph:
+    nodes: Nodes
+    terms: Terms
+    cycles: Cycles
+    frames: Frames
+    assumptions: Assumptions
+    #: What the parameter of a "lookup" and of a "function" refers to.
+    tables: list[Table]
+    functions: list[str]
+    #: For each byte of each share of an input: the node that holds it.
+    shares: dict[ShareByte, int]
+    _compiled: _native.Graph = field(repr=False)
+
+    def callers(self, cycle: int) -> list[int]:
+        """The addresses of the calls that led to the cycle with this index, the innermost first."""
+        calls, frame = [], self.cycles.frame[cycle]
+        while frame != NONE:
+            calls.append(int(self.frames.call[frame]))
+            frame = self.frames.caller[frame]
+        return calls
+
+    def evaluate(
+        self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int] = ()
+    ) -> Evaluation:
+        """Each run has a row of `inputs`, and the random words of the trace with its index."""
+        wanted = np.fromiter(nodes, np.uint32)
+        holds, weights, values = self._compiled.evaluate(
+            np.ascontiguousarray(inputs), np.fromiter(indices, np.uint64), wanted
+        )
+        return Evaluation(
+            holds,
+            weights.reshape(len(holds), len(self.terms.word)),
+            values.reshape(len(holds), len(wanted)),
+        )
+
+
+def export(
+    bench: EmulatedBench,
+    row: Bytes,
+    index: int,
+    cycles: Iterable[int] | None = None,
+    follows_data: bool = True,
+) -> FlowGraph:
+    """The graph of the bench's region, for one row of input and the trace with this index.
+
+    `cycles` are those to keep; by default all. Without `follows_data` everything counts as public,
+    so the graph has no nodes and tells only what ran.
+    """
+    wanted = None if cycles is None else np.unique(np.fromiter(cycles, np.uint32))
+    kept = bench.samples if wanted is None else len(wanted)
+    task = f"The flow graph of {bench.cycles_to_end:,} cycles"
+    if follows_data:
+        needed = BYTES_FOR_WORDS * bench.cycles_to_end + BYTES_FOR_TERMS * kept
+        compute.require_memory(needed, task, REMEDY)
+    address, places = bench.entry.share_bytes() if follows_data else (0, {})
+    with located_faults(bench.elf):
+        graph = bench.batch.graph(
+            row.tobytes(),
+            index=index,
+            cycles=wanted,
+            follows_data=follows_data,
+            watch=(address, list(places.values())) if places else None,
+            # Its arrays are copied once, on their way here.
+            most_bytes=compute.MEMORY_LIMIT // 2,
+        )
+    if graph is None:
+        raise InputError(f"{task} needs over {size_text(compute.MEMORY_LIMIT)}. {REMEDY}")
+    nodes, kept_cycles = graph.nodes(), graph.cycles()
+    nodes["operands"] = nodes["operands"].reshape(-1, 4)
+    kept_cycles["public_weights"] = kept_cycles["public_weights"].reshape(-1, len(COMPONENTS))
+    return FlowGraph(
+        Nodes(**nodes),
+        Terms(**graph.terms()),
+        Cycles(**kept_cycles),
+        Frames(**graph.frames()),
+        Assumptions(**graph.assumptions()),
+        list(map(Table._make, graph.tables())),
+        graph.functions(),
+        dict(zip(places, graph.watched(), strict=False)),
+        graph,
+    )
