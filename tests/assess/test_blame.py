@@ -4,6 +4,7 @@ import pytest
 
 import masklab
 from masklab.bench.emulator import EmulatedBench
+from masklab.files import packaged
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
@@ -71,6 +72,35 @@ def test_a_planted_leak_is_tied_to_its_line_and_component(component):
     assert finding.register == ("r6" if component == "register" else None)
     assert finding.earlier is None if component == "value" else finding.earlier.line == EARLIER_LINE
     assert [line.place.address for line in result.listing if line.finding] == [finding.address]
+
+
+def source_line(place):
+    return (packaged("firmware") / place.file).read_text().splitlines()[place.line - 1]
+
+
+def test_hundreds_of_leaking_instructions_each_get_their_component():
+    lines = "\n".join(["eor r6, r4, r5; CLEAR; mov r6, r1"] * 200)
+    weights = {"register": 0, "alu": 0}
+    findings = masklab.tvla(planted("nop", "CLEAR", lines, weights=weights)).findings
+    assert sorted(finding.line for finding in findings) == [LEAKING_LINE + n for n in range(200)]
+    assert {finding.component for finding in findings} == {"value"}
+
+
+def test_a_finding_names_its_callers_and_the_line_in_its_macro():
+    macros = ".macro JOINED\n eor r6, r4, r5\n.endm"
+    code = "b 2f\n1: JOINED; CLEAR\n bx lr\n2: bl 1b"
+    weights = {"register": 0, "alu": 0}
+    (finding,) = masklab.tvla(planted(macros, "CLEAR", code, weights=weights)).findings
+    planted_lines = [finding.macro, finding, finding.callers[0]]
+    assert {place.file for place in planted_lines} == {"pyjamask_masked/planted.S"}
+    assert [place.line for place in planted_lines] == [8, 12, 14]
+    _, from_c = finding.callers
+    assert from_c.file == "pyjamask_masked/pyjamask.c" and 'REGION(".sbox")' in source_line(from_c)
+
+
+def test_code_outside_macros_has_no_macro_line():
+    (finding,) = masklab.tvla(planted(*GADGETS["memory"])).findings
+    assert finding.macro is None and len(finding.callers) == 1
 
 
 def test_a_bivariate_leak_names_both_instructions():

@@ -70,12 +70,19 @@ class Outcome(NamedTuple):
     varying_address: int | None
 
 
+def snapshot(flash, weights):
+    board = _native.Board(flash, weights=weights, noise=0, seed=0, rng_period=8)
+    parts = [(STATE, STATE_BYTES)]
+    return _native.Batch(board, max_cycles=10_000, until=END, input_at=parts, output_at=parts)
+
+
 def run(flash, states, weights=None, portable=False, samples=400):
     """`weights` names the components that leak; by default all do."""
     weights = [float(weights is None or name in weights) for name in _native.COMPONENTS]
-    board = _native.Board(flash, weights=weights, noise=0, seed=0, rng_period=8)
-    parts = [(STATE, STATE_BYTES)]
-    batch = _native.Batch(board, max_cycles=10_000, until=END, input_at=parts, output_at=parts)
+    return run_batch(snapshot(flash, weights), states, portable, samples)
+
+
+def run_batch(batch, states, portable=False, samples=400):
     outputs = np.empty_like(states)
     traces, lengths = np.empty((len(states), samples), np.int16), np.empty(len(states), np.uint64)
     varying = batch.run(

@@ -17,9 +17,9 @@ from masklab.errors import InputError, size_text
 OPERATIONS, COMPONENTS = _native.OPERATIONS, _native.COMPONENTS
 #: In place of an index.
 NONE = -1
-#: The most memory that masked code has been seen to take: for each cycle up to the region's end,
-#: whose words may all matter, and for each cycle whose terms are kept.
-BYTES_FOR_WORDS, BYTES_FOR_TERMS = 50, 250
+#: A little more memory than masked code has been seen to take: for each cycle up to the region's
+#: end, whose words may all matter, and for each cycle whose terms are kept.
+BYTES_FOR_WORDS, BYTES_FOR_TERMS = 30, 170
 REMEDY = "Choose a shorter or earlier region, or fewer shares."
 
 Indices = NDArray[np.int32]
@@ -162,6 +162,10 @@ def export(
         )
     if graph is None:
         raise InputError(f"{task} needs over {size_text(compute.MEMORY_LIMIT)}. {REMEDY}")
+    return as_arrays(graph, places)
+
+
+def as_arrays(graph: _native.Graph, watched: Iterable[ShareByte]) -> FlowGraph:
     nodes, kept_cycles = graph.nodes(), graph.cycles()
     nodes["operands"] = nodes["operands"].reshape(-1, 4)
     kept_cycles["public_weights"] = kept_cycles["public_weights"].reshape(-1, len(COMPONENTS))
@@ -173,6 +177,6 @@ def export(
         Assumptions(**graph.assumptions()),
         list(map(Table._make, graph.tables())),
         graph.functions(),
-        dict(zip(places, graph.watched(), strict=False)),
+        dict(zip(watched, graph.watched(), strict=False)),
         graph,
     )
