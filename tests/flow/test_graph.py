@@ -12,7 +12,9 @@ from masklab.errors import InputError
 from masklab.flow import graph as flow_graph
 from masklab.flow.graph import COMPONENTS, NONE, OPERATIONS, export
 from masklab.flow.terms import PARTS, part_weights
-from support import assembly, graphs, own, random_code
+from masklab.options import BuildOptions
+from masklab.toolchain.builder import build
+from support import assembly, graphs, manual, own, random_code
 from support.random_code import ALU, COMPUTE, FLOAT, FLOW, MEMORY
 
 #: `make acceptance` has the others, each of which takes millions of cycles.
@@ -38,11 +40,25 @@ def test_one_graph_gives_every_run_of_a_cipher(target, options):
     assert graphs.compare(replay, graphs.inputs_of(replay)) == (19, 0)
 
 
+@pytest.mark.parametrize("kind", ["sources", "image"])
+def test_graphs_give_the_runs_of_users_sources_and_images(kind):
+    if kind == "image":
+        elf = build(BuildOptions.parse({"target": "pyjamask128"})).elf
+        arguments = [{"role": role, "bytes": 16} for role in ("key", "plaintext")]
+        target = own.target(elf=elf, simpleserial="2.1", argument=arguments)
+    else:
+        Path("xor.c").write_text("void add_key(int *k, int *p, int *c) { *c = (*k ^ *p) * 77; }")
+        target = own.target(argument=own.XOR_ARGUMENTS, sources=["xor.c"], call="add_key")
+    replay = graphs.replay_of(target)
+    fresh_runs, wrong_samples = graphs.compare(replay, graphs.inputs_of(replay))
+    assert fresh_runs > 10 and not wrong_samples
+
+
 @pytest.mark.parametrize(
-    "build", [("gcc", "m4", "-O2"), ("clang", "m4f", "-Os"), ("gcc", "m0", "-O1")]
+    "how", [("gcc", "m4", "-O2"), ("clang", "m4f", "-Os"), ("gcc", "m0", "-O1")]
 )
-def test_graphs_give_the_runs_of_compiled_programs(build):
-    comparisons = graphs.compare_programs(*build, traces=12)
+def test_graphs_give_the_runs_of_compiled_programs(how):
+    comparisons = graphs.compare_programs(*how, traces=12)
     assert len(comparisons) == 11
     assert [name for name, each in comparisons.items() if each.wrong_samples] == []
     # In that one, every bit of the input may choose the path.
@@ -170,6 +186,10 @@ def test_chosen_cycles_are_as_in_the_whole_graph(sbox):
     codes = [graphs.WEIGHTS[name] * _native.CODES_PER_BIT for name in PARTS]
     assert runs == len(inputs)
     assert np.array_equal(weights @ codes, sbox.traces.read().traces[:, cycles])
+
+
+def test_the_manuals_example_runs():
+    exec(*manual.examples("flow-graph.md", "python"), {})
 
 
 def test_a_graph_that_cannot_fit_is_refused_before_any_run(sbox, monkeypatch):
