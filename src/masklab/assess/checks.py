@@ -22,7 +22,7 @@ class Checks:
         self._info, self._samples = info, samples
         self._has_bench = has_bench and can_be_screened(info)
         self._repeats = Repeats(total, may_lack_noise=info.origin == "unknown")
-        #: Of the files that are done, and of the captures that this one goes on from.
+        #: What was found in the files that are done, and in captures that this one resumes.
         self._found = Screening()
         #: The set that the rows come from, if it is known.
         self.traces: TraceSet | None = None
@@ -31,7 +31,7 @@ class Checks:
     def start_file(self, first_row: int, stop: int) -> None:
         self._rows = range(first_row, stop)
         self._screen = Screen(self._info, self._samples, first_row, len(self._rows), self._repeats)
-        self.fixed_group = FixedGroup(bool(self._info.settings.get("decrypt")))
+        self.fixed_group = FixedGroup(self._info._capture.decrypt)
 
     def update(
         self,

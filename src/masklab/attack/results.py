@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from masklab.assess.results import plain
+from masklab.result import Result
 from masklab.traces.base import Info
 
 #: An estimate, and the lower and upper bound of its 95% confidence interval.
@@ -12,7 +13,7 @@ Estimate = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Success:
-    """Of the first round's key, over several experiments with this many traces each."""
+    """How well several experiments, with this many traces each, found the first round's key."""
 
     traces: int
     #: How often the whole of it ranks first, in a reading of the evidence that the attack tries.
@@ -23,7 +24,7 @@ class Success:
 
 
 @dataclass(frozen=True)
-class AttackResult:
+class AttackResult(Result):
     name: str
     info: Info = field(repr=False)
     target: str
@@ -45,13 +46,8 @@ class AttackResult:
             for item in fields(self)
             if item.name not in ("name", "info") and not item.name.startswith("_")
         }
-        return dict(
-            plain(
-                {"origin": self.info.origin}
-                | values
-                | {"success": [asdict(row) for row in self.success]}
-            )
-        )
+        values["success"] = [asdict(row) for row in self.success]
+        return dict(plain({"origin": self.info.origin} | values))
 
 
 @dataclass(frozen=True)
@@ -89,11 +85,11 @@ class Disclosure:
     """The traces with which the profiled attack finds the first round's key half of the time."""
 
     shares: int
-    #: Of a block with its key schedule; modelled.
+    #: The modelled cycles of a block with its key schedule.
     cycles: int
-    #: In bits, for each bit of a share.
+    #: The bits that the templates learn of each bit of a share.
     perceived_information: float
     #: Always None: no extrapolation from that holds against attacks on the ANDs.
     log10_predicted: float | None
-    #: By the attack itself, where it ran and succeeded.
+    #: The traces that the attack itself took, where it ran and succeeded.
     attacked: int | None

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from masklab.assess.battery import TvlaOptions
+from masklab import targets
 from masklab.assess.engine import EngineOptions
+from masklab.assess.test_suite import TvlaOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, expand_home, packaged, read_toml
 from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, CaptureOptions
-from masklab.own import target_file
 from masklab.traces.opening import Ranges
 from masklab.validation import INTERNAL, NUMBER, normal_name
 
@@ -79,7 +79,7 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
 @dataclass(frozen=True)
 class Config:
     title: str
-    #: Of the default output folder.
+    #: The name of the default output folder.
     stem: str
     runs: list[RunOptions]
     #: The options that differ between runs.
@@ -119,7 +119,7 @@ def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(value, list):
             return list(map(moved, value))
         name = str(value).strip()
-        is_path = target_file.is_named_by(name) or name.endswith(SOURCE_SUFFIXES)
+        is_path = targets.is_path(name) or name.endswith(SOURCE_SUFFIXES)
         return str(folder / expand_home(name)) if is_path else value
 
     return {k: moved(v) if normal_name(k) in ("target", "gadget") else v for k, v in values.items()}
@@ -142,8 +142,8 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
         for name, v in values.items()
         if isinstance(v, list | tuple | range) and name not in ("exclude", "points")
     }
-    for name in (name for name, choices in lists.items() if not choices):
-        raise InputError(f"The list for '{name}' is empty. Give at least one value.")
+    if empty := [name for name, choices in lists.items() if not choices]:
+        raise InputError(f"The list for '{empty[0]}' is empty. Give at least one value.")
     if (count := math.prod(map(len, lists.values()))) > MAX_RUNS:
         raise InputError(f"The lists make {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     runs: list[RunOptions] = []
@@ -171,7 +171,8 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
                 "fixed_inputs draws the fixed inputs, and these are given. Drop it, and make "
                 "fixed a list."
             )
-        runs += [] if run in runs else [run]
+        if run not in runs:
+            runs.append(run)
     runs, notes = _within_share_limits(runs)
     if (count := sum(run.fixed_inputs for run in runs)) > MAX_RUNS:
         raise InputError(f"That makes {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")

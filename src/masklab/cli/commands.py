@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from masklab import api, progress
+from masklab.api.functions import ConvertRequest
 from masklab.assess.results import INCONCLUSIVE, LEAK, plain
-from masklab.assess.sources import TvlaRequest
-from masklab.attack.sources import CpaRequest, SnrRequest
+from masklab.assess.run_tvla import TvlaRequest
+from masklab.attack.run_attacks import CpaRequest, SnrRequest
 from masklab.attack.success import ExperimentOptions
 from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.messages import Opened
@@ -22,7 +23,7 @@ from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
 from masklab.errors import InputError
 from masklab.options import BenchOptions
-from masklab.reporting import tables
+from masklab.reporting.kinds import snr_result
 from masklab.traces.stored import Locations
 from masklab.version import __version__
 
@@ -185,7 +186,7 @@ def templates(
 def snr(files: Files, as_json: Json = False, **options: Any) -> None:
     """Find the signal-to-noise ratio of each first S-box's input."""
     result = api.snr(files, **options)
-    _show(as_json, result.as_dict(), str(tables.snr(result)))
+    _show(as_json, result.as_dict(), str(snr_result.peaks_table(result)))
 
 
 @app.command()
@@ -241,7 +242,7 @@ def info(file: Path, as_json: Json = False, **options: Any) -> None:
 
 
 @app.command()
-@flags_of(api.ConvertRequest)
+@flags_of(ConvertRequest)
 def convert(
     files: Files,
     output: Annotated[Path, typer.Option(*OUTPUT, metavar="FILE", help=".h5, .npz, .ets or .trs.")],

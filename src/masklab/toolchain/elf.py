@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from masklab import _native
+from masklab.chip import CHIP
 from masklab.errors import InputError, nearest
 
-FLASH_BASE, FLASH_BYTES = 0x08000000, 1 << 20
 MAX_ELF_BYTES, MAX_SEGMENTS = 64 << 20, 64
-#: From here up are the core's own registers.
-SYSTEM = 0xE0000000
 # A section's flags, and the type of one that has no bytes in the file.
 _WRITE, _ALLOC, _EXECINSTR, _NOBITS = 1, 2, 4, 8
 
@@ -20,6 +18,17 @@ _WRITE, _ALLOC, _EXECINSTR, _NOBITS = 1, 2, 4, 8
 class SourceLine(NamedTuple):
     file: str
     line: int
+
+
+class _LineSpan(NamedTuple):
+    """The addresses of one source line, as the line table has them."""
+
+    start: int
+    end: int
+    file: int
+    line: int
+    #: Its sequence starts at address 0, where a linker leaves the code that it has dropped.
+    from_zero: bool
 
 
 class Segment(NamedTuple):
@@ -70,7 +79,9 @@ class Elf:
             raise self.refusal(f"has over {MAX_SEGMENTS} segments")
         if any(each.offset + each.stored_bytes > len(content) for each in self.segments):
             raise self.refusal("is cut short")
-        if any(each.address + max(each.size, each.stored_bytes) > SYSTEM for each in self.segments):
+        if any(
+            each.address + max(each.size, each.stored_bytes) > CHIP.system for each in self.segments
+        ):
             raise self.refusal("reaches beyond the addresses that memory can have")
 
     def refusal(self, cause: str) -> InputError:
@@ -88,9 +99,9 @@ class Elf:
     def flash(self) -> bytes:
         image = bytearray()
         for segment in self.segments:
-            start = segment.stored_at - FLASH_BASE
-            if segment.stored_bytes and 0 <= start < FLASH_BYTES:
-                if start + segment.stored_bytes > FLASH_BYTES:
+            start = segment.stored_at - CHIP.flash.base
+            if segment.stored_bytes and 0 <= start < CHIP.flash.size:
+                if start + segment.stored_bytes > CHIP.flash.size:
                     raise self.refusal("overfills the 1 MiB of flash")
                 data = self.data(segment)
                 image += b"\xff" * (start - len(image))
@@ -149,23 +160,24 @@ class Elf:
 
     @cached_property
     def _code_symbols(self) -> list[Symbol]:
-        """Of several at one address, a function comes last."""
+        """Sorted by address. Where several symbols share one, a function comes last."""
         code = (symbol for symbol in self.all_symbols if symbol.is_code)
         return sorted(code, key=lambda symbol: (symbol.address, symbol.is_function))
 
     @cached_property
-    def _lines(self) -> tuple[list[str], list[tuple[int, int, int, int, bool]]]:
+    def _lines(self) -> tuple[list[str], list[_LineSpan]]:
         names = (".debug_line", ".debug_line_str", ".debug_str")
-        files, spans = _native.read_lines(*map(self.section, names))
+        files, rows = _native.read_lines(*map(self.section, names))
+        spans = map(_LineSpan._make, rows)
         starts_at_zero = self._code_symbols[:1] and self._code_symbols[0].address == 0
-        return files, sorted(span for span in spans if starts_at_zero or not span[4])
+        return files, sorted(span for span in spans if starts_at_zero or not span.from_zero)
 
     def source_line(self, address: int) -> SourceLine | None:
         files, spans = self._lines
-        index = bisect.bisect_right(spans, address, key=lambda span: span[0]) - 1
-        if index < 0 or address >= spans[index][1]:
+        index = bisect.bisect_right(spans, address, key=lambda span: span.start) - 1
+        if index < 0 or address >= spans[index].end:
             return None
-        return SourceLine(posixpath.normpath(files[spans[index][2]]), spans[index][3])
+        return SourceLine(posixpath.normpath(files[spans[index].file]), spans[index].line)
 
     def symbol_and_offset(self, address: int) -> str | None:
         index = bisect.bisect_right(self._code_symbols, address, key=lambda each: each.address)

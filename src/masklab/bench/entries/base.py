@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, compute
-from masklab.bench.board import located_faults
+from masklab.bench.emulated_board import located_faults
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -29,6 +29,17 @@ class Window(NamedTuple):
 
 
 UNDER_TRIGGER = Window([Await("rise")], [Await("fall")])
+
+
+class ShareByte(NamedTuple):
+    """One byte of one share of an input."""
+
+    #: The role of the input: "key", "plaintext" or "random". Several of one role follow each other.
+    role: str
+    offset: int
+    share: int
+    #: Which byte of its word in RAM it is, from the lowest.
+    lane: int
 
 
 class Outcome(NamedTuple):
@@ -68,6 +79,8 @@ class Entry(ABC):
     #: The region `all`.
     whole: Window = UNDER_TRIGGER
     output_bytes: int
+    #: Whether the code's masks, if it has any, differ from trace to trace.
+    is_randomised = True
 
     def __init__(self, elf: Elf, options: BenchOptions) -> None:
         self.elf, self.options = elf, options
@@ -82,6 +95,10 @@ class Entry(ABC):
 
     @abstractmethod
     def decode(self, outputs: Bytes) -> Bytes: ...
+
+    def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
+        """An instruction that each run comes to with its inputs shared, and each byte's address."""
+        return 0, {}
 
     def run(
         self,

@@ -12,14 +12,15 @@ from masklab import progress
 from masklab.bench.hardware.runner import Batching, Retrying
 from masklab.bench.hardware.scope import MISSED_TRIGGER
 from masklab.bench.protocol import Glitch
-from masklab.bench.survey import Span
+from masklab.bench.regions import Span
 from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 
 LENGTH_TRIALS, GAIN_TRIALS, GAIN_STEPS = 8, 8, 10
 #: Each takes a run of the board.
 TIMED_MARKERS = 200
-#: Of the way from the middle code to a limit. The rest is room for the peaks of a long campaign.
+#: A peak is measured as a part of the way from the middle code to a limit. The rest is room for
+#: the peaks of a long campaign.
 PEAK_RANGE, WANTED_PEAK = (0.45, 0.7), 0.6
 FAINTEST_PEAK = 0.05
 #: The Lite aligns plain captures and segments to the trigger in different ways.

@@ -1,0 +1,61 @@
+"""Runs an analysis on whatever a user names: trace sets, trace files or a statistics file."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from masklab.assess import sums_file
+from masklab.assess.blame import with_blame
+from masklab.assess.engine import EngineOptions
+from masklab.assess.hazards import with_hazards
+from masklab.assess.results import TvlaResult
+from masklab.assess.test_suite import TvlaOptions
+from masklab.assess.tvla import tvla
+from masklab.errors import InputError
+from masklab.traces.base import TraceSet
+from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed
+from masklab.traces.stored import unfinished
+
+
+class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
+    blame: bool = Field(
+        True, description="Trace leaks to their lines, by replaying the file's ELF."
+    )
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        if self.specific:
+            yield ["group_at"], "on a specific test, which makes its own groups"
+
+
+def statistics_file(sources: Sources) -> Path | None:
+    first, *others = as_list(sources)
+    if others or isinstance(first, TraceSet) or not sums_file.holds_statistics(Path(first)):
+        return None
+    return Path(first)
+
+
+def require_no_reading(path: Path, options: ReadOptions) -> None:
+    """Refuse the options for reading traces, since a statistics file holds none."""
+    given = options.model_dump(exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields})
+    if given:
+        raise InputError(
+            f"{path} holds statistics and no traces, so '{next(iter(given))}' cannot apply to it."
+        )
+
+
+def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
+    result = with_hazards(tested(sources, request))
+    return with_blame(result) if request.blame else result
+
+
+def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
+    if (path := statistics_file(sources)) is None:
+        with borrowed(sources, request) as traces:
+            return tvla(traces, TvlaOptions.within(request), request.engine)
+    require_no_reading(path, request)
+    assessment = sums_file.load(path, TvlaOptions.within(request))
+    result = assessment.result()
+    notes = unfinished(path.name, assessment.count, assessment.info._capture.planned_traces)
+    return replace(result, warnings=notes + result.warnings)

@@ -1,0 +1,106 @@
+"""Runs a trace set's own ELF on the emulator again, to see what lies behind its samples."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native, ciphers
+from masklab.bench.emulator import EmulatedBench
+from masklab.ciphers.base import Bytes, Transcript
+from masklab.errors import InputError
+from masklab.options import CaptureOptions
+from masklab.targets import Access
+from masklab.toolchain.elf import Elf
+from masklab.toolchain.listing import Place
+from masklab.traces import plan
+from masklab.traces.base import Info, TraceSet
+from masklab.traces.live import LiveCapture
+from masklab.traces.settings import required
+
+#: The files of the code that we put around a target, to call it.
+OUR_SURROUNDINGS = ("harness/", "masklab-glue.c")
+
+
+class Replay:
+    """The firmware of a trace set, ready to run with the capture's options or with `others`.
+
+    `samples` is the length of the set's traces, and `traces` how many the replay is to have.
+    `bench` is for this package alone.
+    """
+
+    def __init__(self, info: Info, samples: int, traces: int, **others: object) -> None:
+        assert info.elf
+        if info.origin == "simulated" and info.model_version != _native.MODEL_VERSION:
+            raise InputError(
+                f"Model {info.model_version} of the emulator made the traces, and this is model "
+                f"{_native.MODEL_VERSION}. Capture them again."
+            )
+        settings = {
+            name: value
+            for name, value in info.settings.items()
+            if name in CaptureOptions.model_fields
+        }
+        target = info._capture.target
+        if not info._capture.is_users_firmware:
+            # A trace file must never make us read a target file, which may name Python to run.
+            ciphers.find(str(target and target.name))
+        changes = {
+            "bench": "emulator",
+            "seed": info.seed or 0,
+            "traces": traces,
+            "stop_early": True,
+            "profiling": None,
+        }
+        self.options = plan.resolve(CaptureOptions.parse(settings | changes | others))
+        self.bench = EmulatedBench(Elf(info.elf), self.options)
+        #: The traces that the emulator gives, with one sample for each cycle.
+        self.traces: TraceSet = LiveCapture(self.options, self.bench)
+        self.elf = self.bench.elf
+        #: The cycles of the traced region, and those from the start of a run to its end.
+        self.cycles, self.cycles_to_end = self.bench.samples, self.bench.cycles_to_end
+        self._info, self.samples = info, samples
+        crop = info._capture.crop
+        #: The samples that were cut off the front of each trace.
+        self.first_sample = info._capture.first_sample
+        is_whole = self.bench.samples == samples
+        if info.origin == "simulated" and not (crop[1] <= self.bench.samples if crop else is_whole):
+            raise InputError(
+                f"The firmware gives {self.bench.samples:,} samples, and the traces have "
+                f"{samples:,}. Capture them again."
+            )
+
+    def cycles_of(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Exact for simulated traces. A board's timing is matched at each region's bounds."""
+        if self._info.origin == "simulated":
+            return np.minimum(samples + self.first_sample, self.bench.samples - 1)
+        modelled = self.bench.setup.regions
+        bounds = {
+            pair
+            for name, span in self._info.regions.items()
+            for pair in zip(span, modelled[name], strict=True)
+        }
+        if self._info._capture.crop is not None:
+            # A region that the crop cuts has no bound there, so the whole trace's ends stand in.
+            per_cycle = required(self._info._capture.samples_per_cycle, "samples_per_cycle")
+            end = self.cycles * per_cycle - self.first_sample
+            bounds = {(sample, cycle) for sample, cycle in bounds if 0 < sample < self.samples}
+            bounds |= {(-self.first_sample, 0), (max(end, self.samples), self.bench.samples)}
+        cycles = np.interp(samples, *np.transpose(sorted(bounds))) + 1e-6
+        return np.minimum(cycles.astype(np.intp), self.bench.samples - 1)
+
+    def runs(
+        self, start: int, stop: int, **changes: object
+    ) -> tuple[Transcript, NDArray[np.uint8]]:
+        """Some runs of the capture, or of one with other options, and their groups."""
+        options = self.options.model_copy(update=changes)
+        keys, inputs, groups = plan.draw(options, start, stop)
+        return options.cipher.transcript(keys, inputs, options.decrypt), groups
+
+    def inputs(self, first_index: int, runs: Transcript) -> Bytes:
+        """The row of bytes that the emulator is given for each run."""
+        return self.bench.entry.inputs(first_index, runs)
+
+    def is_around_the_target(self, place: Place) -> bool:
+        """Whether the instruction is of our harness, or of the stub that calls a user's ELF."""
+        is_in_harness = self.options.resolved_target.access is Access.HARNESS
+        is_ours = is_in_harness and (place.file or "").startswith(OUR_SURROUNDINGS)
+        return is_ours or place.instruction is None

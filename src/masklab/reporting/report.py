@@ -1,0 +1,170 @@
+"""What a report holds."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from masklab.assess.results import LEAK, NONE_DETECTED, TvlaResult, plain, worst
+from masklab.attack.results import CpaResult, Disclosure
+from masklab.bench.operations import Cost, CyclesRequest
+from masklab.result import Result
+from masklab.traces.base import Info
+from masklab.version import __version__
+
+PRODUCTS = HTML, JSON = "report.html", "results.json"
+#: Ciphers are compared by these measures, each with its label.
+MEASURES = {
+    "cycles": "cycles",
+    "cycles_per_byte": "cycles for a byte of the block",
+    "ands": "masked ANDs of words",
+    "random_words": "random words",
+    "ram_bytes": "RAM, bytes",
+    "code_bytes": "code, bytes",
+}
+
+
+def _with_setup(result: TvlaResult | CpaResult | None) -> dict[str, Any] | None:
+    return result.as_dict() | {"setup": plain(result.info.summary())} if result else None
+
+
+@dataclass(frozen=True)
+class Run(Result):
+    name: str
+    tvla: TvlaResult | None
+    cpa: CpaResult | None
+    #: Runs that differ in their share count alone have the same series.
+    series: str = ""
+    disclosure: Disclosure | None = None
+
+    @property
+    def info(self) -> Info:
+        result = self.tvla or self.cpa
+        assert result is not None
+        return result.info
+
+    @property
+    def warnings(self) -> list[str]:
+        return [note for result in (self.tvla, self.cpa) if result for note in result.warnings]
+
+
+@dataclass(frozen=True)
+class Control:
+    kind: str
+    #: The run whose setup it has.
+    run: str
+    must_leak: bool
+    tvla: TvlaResult
+
+    @property
+    def passed(self) -> bool:
+        return self.tvla.verdict == (LEAK if self.must_leak else NONE_DETECTED)
+
+    @property
+    def failure(self) -> str:
+        if self.must_leak:
+            outcome = "did not leak"
+        elif self.tvla.verdict == LEAK:
+            outcome = "leaked"
+        else:
+            outcome = f"was inconclusive: {str(self.tvla.tests[0].reason).rstrip('.')}"
+        return f"the control '{self.kind}' {outcome} ({self.run})"
+
+
+@dataclass(frozen=True)
+class Costed:
+    #: Builds that differ in their share count alone have the same series.
+    series: str
+    _request: CyclesRequest = field(repr=False)
+    compiler: str
+    cost: Cost
+
+    @property
+    def shares(self) -> int:
+        return self._request.shares
+
+    @property
+    def _measures(self) -> dict[str, float]:
+        per_byte = self.cost.cycles / self._request.cipher.block_bytes
+        values = vars(self.cost) | {"cycles_per_byte": per_byte}
+        return {name: values[name] for name in MEASURES}
+
+    def as_dict(self) -> dict[str, Any]:
+        setup = self._request.model_dump(mode="json", exclude_none=True, exclude={"serial_number"})
+        return {
+            "series": self.series,
+            **setup,
+            "compiler": self.compiler,
+            "origin": self.cost.origin,
+            "instructions": self.cost.instructions,
+            **self._measures,
+        }
+
+
+@dataclass(frozen=True)
+class Report(Result):
+    title: str
+    folder: Path
+    runs: list[Run]
+    controls: list[Control]
+    costs: list[Costed] = field(default_factory=list)
+    #: What the config asked for and could not have.
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def html(self) -> Path:
+        return self.folder / HTML
+
+    @property
+    def json(self) -> Path:
+        return self.folder / JSON
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst of the runs' verdicts; None if TVLA did not run."""
+        verdicts = [run.tvla.verdict for run in self.runs if run.tvla]
+        return worst(verdicts) if verdicts else None
+
+    @property
+    def test_labels(self) -> list[str]:
+        tests = [test for run in self.runs if run.tvla for test in run.tvla.tests]
+        tests.sort(key=lambda test: (test.kind != "univariate", test.kind, test.order))
+        return list(dict.fromkeys(test.label for test in tests))
+
+    @property
+    def _cost_series(self) -> dict[str, list[Costed]]:
+        series: dict[str, list[Costed]] = {point.series: [] for point in self.costs}
+        for point in sorted(self.costs, key=lambda point: point.shares):
+            series[point.series].append(point)
+        return series
+
+    @property
+    def _cost_origin(self) -> str:
+        return " or ".join(sorted({point.cost.origin for point in self.costs}))
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.notes + [f"{run.name}: {note}" for run in self.runs for note in run.warnings]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "masklab": __version__,
+            "title": self.title,
+            "report": str(self.html),
+            "results": str(self.json),
+            "verdict": self.verdict,
+            "runs": [
+                {
+                    "name": run.name,
+                    "tvla": _with_setup(run.tvla),
+                    "cpa": _with_setup(run.cpa),
+                    "disclosure": run.disclosure and vars(run.disclosure),
+                }
+                for run in self.runs
+            ],
+            "controls": [
+                {"kind": c.kind, "run": c.run, "passed": c.passed, "tvla": _with_setup(c.tvla)}
+                for c in self.controls
+            ],
+            "costs": [point.as_dict() for point in self.costs],
+            "warnings": self.warnings,
+        }
