@@ -21,6 +21,7 @@ from masklab.api import (
     stream,
     templates,
     tvla,
+    verify,
 )
 from masklab.campaign import capture_presentation  # noqa: F401 (it registers itself)
 from masklab.errors import BenchError, InputError
@@ -65,4 +66,5 @@ __all__ = [
     "tables",
     "templates",
     "tvla",
+    "verify",
 ]

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -148,9 +148,27 @@ class Graph:
     def tables(self) -> list[tuple[int, NDArray[np.int32]]]: ...
     def functions(self) -> list[str]: ...
     def watched(self) -> list[int]: ...
+    def descendants(self, nodes: NDArray[np.uint32]) -> NDArray[np.bool_]: ...
+    def part(self, nodes: NDArray[np.uint32]) -> Graph:
+        """A graph with no terms, which watches these nodes."""
+
     def evaluate(
         self, inputs: NDArray[np.uint8], indices: NDArray[np.uint64], nodes: NDArray[np.uint32]
     ) -> tuple[NDArray[np.bool_], NDArray[np.uint8], NDArray[np.uint32]]: ...
+
+@final
+class Verifier:
+    """masklab.flow.probing names the arguments and the results."""
+
+    def __new__(
+        cls, graph: Graph, inputs: Sequence[tuple[str, Sequence[int]]], probes: NDArray[np.int32]
+    ) -> Self: ...
+    def prove(
+        self, sharings: Sequence[Sequence[int]]
+    ) -> tuple[int, int, tuple[str, int] | None]: ...
+    def search(
+        self, order: int, per_bit: bool, seconds: float, seconds_with_leak: float, threads: int
+    ) -> tuple[int, list[tuple[list[tuple[list[int], int]], bool, list[list[int]]]], bool]: ...
 
 def describe_chip() -> dict[str, Any]:
     """The fields of masklab.chip.Chip."""

@@ -30,6 +30,14 @@ fn index(number: u32) -> i32 {
 type Results<'py> =
     (Bound<'py, PyArray1<bool>>, Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<u32>>);
 
+impl Graph {
+    fn existing<'a>(&self, nodes: &'a PyReadonlyArray1<u32>) -> PyResult<&'a [u32]> {
+        let nodes = nodes.as_slice()?;
+        require(nodes.iter().all(|&node| (node as usize) < self.0.nodes.len()), "no such node")?;
+        Ok(nodes)
+    }
+}
+
 #[pymethods]
 impl Graph {
     fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -93,6 +101,18 @@ impl Graph {
         self.0.watched.clone()
     }
 
+    fn descendants<'py>(
+        &self,
+        py: Python<'py>,
+        nodes: PyReadonlyArray1<u32>,
+    ) -> PyResult<Bound<'py, PyArray1<bool>>> {
+        Ok(PyArray1::from_vec(py, self.0.descendants(self.existing(&nodes)?)))
+    }
+
+    fn part(&self, nodes: PyReadonlyArray1<u32>) -> PyResult<Self> {
+        Ok(Self(self.0.part(self.existing(&nodes)?)))
+    }
+
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
@@ -100,10 +120,9 @@ impl Graph {
         indices: PyReadonlyArray1<u64>,
         nodes: PyReadonlyArray1<u32>,
     ) -> PyResult<Results<'py>> {
-        let (graph, indices, nodes) = (&self.0, indices.as_slice()?, nodes.as_slice()?);
+        let (graph, indices, nodes) = (&self.0, indices.as_slice()?, self.existing(&nodes)?);
         let fits = inputs.shape() == [indices.len(), graph.input_bytes] && inputs.is_c_contiguous();
         require(fits, "one contiguous row of input for each index")?;
-        require(nodes.iter().all(|&node| (node as usize) < graph.nodes.len()), "no such node")?;
         let (inputs, runs) = (inputs.as_slice()?, indices.len());
         let (mut holds, mut weights) = (vec![false; runs], vec![0; runs * graph.terms.len()]);
         let mut values = vec![0; runs * nodes.len()];

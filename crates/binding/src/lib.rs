@@ -6,6 +6,7 @@ mod elf;
 mod emulator;
 mod graph;
 mod stats;
+mod verify;
 
 #[pyo3::pymodule]
 mod _native {
@@ -24,6 +25,8 @@ mod _native {
         add_class_sums, add_code_pairs, add_moments, centre, host_simd_level, merge_moments,
         merge_pairs, xor_peaks,
     };
+    #[pymodule_export]
+    use crate::verify::Verifier;
 
     #[pymodule_export]
     const CODES_PER_BIT: f32 = masklab_emulator::CODES_PER_BIT;

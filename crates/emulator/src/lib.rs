@@ -20,7 +20,7 @@ pub use core::activity::{Access, Activity, Read, Second, Unit};
 pub use core::fault::Fault;
 pub use core::gate::{Await, Gate};
 pub use core::machine::{Counts, Limits, Pause, PortWrite};
-pub use graph::{Cycles, Evaluation, FlowGraph, NONE, Node, Operation, Table, Term};
+pub use graph::{Call, Cycles, Evaluation, FlowGraph, NONE, Node, Operation, Table, Term};
 pub use leakage::{COMPONENTS, Cell, Leakage, Model, Terms};
 pub use observe::recorder::CODES_PER_BIT;
 pub use run::batch::{Batch, LANES, Outcome, Port};

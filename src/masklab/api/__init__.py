@@ -24,6 +24,7 @@ from masklab.api.functions import (
     stream,
     templates,
     tvla,
+    verify,
 )
 
 __all__ = [
@@ -46,4 +47,5 @@ __all__ = [
     "stream",
     "templates",
     "tvla",
+    "verify",
 ]

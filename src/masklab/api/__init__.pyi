@@ -27,6 +27,7 @@ from masklab.reporting import Report
 from masklab.toolchain.builder import Firmware
 from masklab.traces.base import TraceSet
 from masklab.traces.opening import Sources
+from masklab.verification.results import VerifyResult
 
 def build(
     target: PathLike,
@@ -92,18 +93,18 @@ def capture(
     ad: HexOrBytes | None = None,
     smn: HexOrBytes | None = None,
     with_smn: Boolean | None = False,
+    region: str | None = "all",
+    decrypt: Boolean | None = False,
+    leakage: str | None = "transition",
+    weights: Weights | None = None,
     traces: Real,
     plan: str | None = "fixed-vs-random",
-    region: str | None = "all",
     key: HexOrBytes | None = None,
     fixed: HexOrBytes | None = None,
     fixed2: HexOrBytes | None = None,
     vary: str | None = "plaintext",
-    decrypt: Boolean | None = False,
     seed: Integer | None = None,
-    leakage: str | None = "transition",
     noise: Real | None = 1.0,
-    weights: Weights | None = None,
     samples_per_cycle: Integer | None = 4,
     stop_early: Boolean | None = False,
     scope: str | None = None,
@@ -144,21 +145,21 @@ def capture(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        decrypt: Take decryption; the input is the ciphertext. Default: False.
+        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. Default:
             'fixed-vs-random'.
-        region: What to record, such as round1.sbox or round1..round2. Default: 'all'.
         key: The fixed key; by default drawn from the seed.
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
             a control that must not leak.
         vary: What random traces draw afresh: plaintext, key or both. Some targets have another
             default. Default: 'plaintext'.
-        decrypt: Trace decryption; the input is the ciphertext. Default: False.
         seed: Fixes inputs, masks and noise; by default fresh.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
         noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         samples_per_cycle: The scope's samples in a clock cycle; 1 or 4 on Lite and Pro.
             Default: 4.
         stop_early: End most runs after the region; one in a batch is checked. Default: False.
@@ -638,18 +639,18 @@ def run(
     ad: Swept[HexOrBytes] | None = None,
     smn: Swept[HexOrBytes] | None = None,
     with_smn: Swept[Boolean] | None = None,
+    region: Swept[str] | None = None,
+    decrypt: Swept[Boolean] | None = None,
+    leakage: Swept[str] | None = None,
+    weights: Swept[Weights] | None = None,
     traces: Swept[Real] | None = None,
     plan: Swept[str] | None = None,
-    region: Swept[str] | None = None,
     key: Swept[HexOrBytes] | None = None,
     fixed: Swept[HexOrBytes] | None = None,
     fixed2: Swept[HexOrBytes] | None = None,
     vary: Swept[str] | None = None,
-    decrypt: Swept[Boolean] | None = None,
     seed: Swept[Integer] | None = None,
-    leakage: Swept[str] | None = None,
     noise: Swept[Real] | None = None,
-    weights: Swept[Weights] | None = None,
     samples_per_cycle: Swept[Integer] | None = None,
     stop_early: Swept[Boolean] | None = None,
     scope: Swept[str] | None = None,
@@ -701,21 +702,21 @@ def run(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        decrypt: Take decryption; the input is the ciphertext. Default: False.
+        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture for each TVLA. Default: 0.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. Default:
             'fixed-vs-random'.
-        region: What to record, such as round1.sbox or round1..round2. Default: 'all'.
         key: The fixed key; by default drawn from the seed.
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
             a control that must not leak.
         vary: What random traces draw afresh: plaintext, key or both. Some targets have another
             default. Default: 'plaintext'.
-        decrypt: Trace decryption; the input is the ciphertext. Default: False.
         seed: Fixes inputs, masks and noise; by default fresh.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
         noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         samples_per_cycle: The scope's samples in a clock cycle; 1 or 4 on Lite and Pro.
             Default: 4.
         stop_early: End most runs after the region; one in a batch is checked. Default: False.
@@ -855,18 +856,18 @@ def stream(
     ad: HexOrBytes | None = None,
     smn: HexOrBytes | None = None,
     with_smn: Boolean | None = False,
+    region: str | None = "all",
+    decrypt: Boolean | None = False,
+    leakage: str | None = "transition",
+    weights: Weights | None = None,
     traces: Real,
     plan: str | None = "fixed-vs-random",
-    region: str | None = "all",
     key: HexOrBytes | None = None,
     fixed: HexOrBytes | None = None,
     fixed2: HexOrBytes | None = None,
     vary: str | None = "plaintext",
-    decrypt: Boolean | None = False,
     seed: Integer | None = None,
-    leakage: str | None = "transition",
     noise: Real | None = 1.0,
-    weights: Weights | None = None,
     samples_per_cycle: Integer | None = 4,
     stop_early: Boolean | None = False,
     scope: str | None = None,
@@ -893,21 +894,21 @@ def stream(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        decrypt: Take decryption; the input is the ciphertext. Default: False.
+        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. Default:
             'fixed-vs-random'.
-        region: What to record, such as round1.sbox or round1..round2. Default: 'all'.
         key: The fixed key; by default drawn from the seed.
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
             a control that must not leak.
         vary: What random traces draw afresh: plaintext, key or both. Some targets have another
             default. Default: 'plaintext'.
-        decrypt: Trace decryption; the input is the ciphertext. Default: False.
         seed: Fixes inputs, masks and noise; by default fresh.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
         noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         samples_per_cycle: The scope's samples in a clock cycle; 1 or 4 on Lite and Pro.
             Default: 4.
         stop_early: End most runs after the region; one in a batch is checked. Default: False.
@@ -993,4 +994,68 @@ def tvla(
         >>> result = masklab.tvla(masklab.stream("and32", shares=1, traces=500, seed=1), order=2)
         >>> result.verdict, len(result.t)
         ('leak', 2)
+    """
+
+def verify(
+    target: PathLike,
+    *,
+    shares: Integer | None = 2,
+    gadget: PathLike | None = "hardened",
+    cflags: str | None = None,
+    rng: str | None = "polling",
+    clock: Real | str | None = 7372800,
+    profiling: str | None = None,
+    bench: str | None = "emulator",
+    serial_number: str | None = None,
+    rng_period: Integer | None = 8,
+    nonce: HexOrBytes | None = None,
+    ad: HexOrBytes | None = None,
+    smn: HexOrBytes | None = None,
+    with_smn: Boolean | None = False,
+    region: str | None = "all",
+    decrypt: Boolean | None = False,
+    leakage: str | None = "transition",
+    weights: Weights | None = None,
+    order: Integer | None = None,
+    probe: str | None = "word",
+    seconds: Real | None = 60,
+) -> VerifyResult:
+    """Prove that no few probes of the emulator's model depend on a secret, or find some that do.
+
+    The verdict is "secure", "leak" or "unknown". It needs no traces, and says nothing of noise.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+
+    Keyword Args:
+        shares: From 1 (unmasked) to 128. Default: 2.
+        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
+            Default: 'hardened'.
+        cflags: More compiler flags: for your own code, or else for the cipher's.
+        rng: polling waits for each random word, fast does not, off makes masks zero. Default:
+            'polling'.
+        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
+        bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
+        serial_number: Which scope, if several are plugged in.
+        rng_period: Cycles that the emulated RNG takes for a word. Default: 8.
+        nonce: An AEAD's nonce; in a capture, one for all traces.
+        ad: An AEAD's associated data.
+        smn: A secret message number to encrypt; in a capture, one for all traces.
+        with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
+            False.
+        region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        decrypt: Take decryption; the input is the ciphertext. Default: False.
+        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
+        order: How many probes; by default shares - 1, and at least 1.
+        probe: What a probe sees of a term of the model: the word, or one bit. Default: 'word'.
+        seconds: How long to search, before the verdict is unknown. Default: 60.
+
+    Example:
+        >>> masklab.verify("and32", shares=8).verdict
+        'secure'
+        >>> result = masklab.verify("and32", shares=8, gadget="v1", seconds=5)
+        >>> result.verdict, result.order_at_most
+        ('leak', 3)
     """

@@ -41,6 +41,8 @@ from masklab.traces import opening
 from masklab.traces.base import TraceSet
 from masklab.traces.live import LiveCapture
 from masklab.traces.opening import ReadOptions, Sources
+from masklab.verification.results import VerifyRequest, VerifyResult
+from masklab.verification.verdict import verify as verified
 
 
 class ConvertRequest(ReadOptions):
@@ -218,6 +220,25 @@ def tvla(traces: Sources, **options: Any) -> TvlaResult:
         ('leak', 2)
     """
     return run_tvla.tvla_of(traces, TvlaRequest.given(options))
+
+
+@keywords_of(VerifyRequest)
+def verify(target: PathLike, **options: Any) -> VerifyResult:
+    """Prove that no few probes of the emulator's model depend on a secret, or find some that do.
+
+    The verdict is "secure", "leak" or "unknown". It needs no traces, and says nothing of noise.
+
+    Args:
+        target: The cipher, such as pyjamask128, or the path of a target file.
+
+    Example:
+        >>> masklab.verify("and32", shares=8).verdict
+        'secure'
+        >>> result = masklab.verify("and32", shares=8, gadget="v1", seconds=5)
+        >>> result.verdict, result.order_at_most
+        ('leak', 3)
+    """
+    return verified(VerifyRequest.given(options | {"target": target}))
 
 
 @keywords_of(CpaRequest)

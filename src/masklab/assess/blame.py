@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +10,15 @@ from numpy.typing import NDArray
 from masklab.assess import verdicts
 from masklab.assess.causes import Leak, leaking_parts
 from masklab.assess.groups import by_intermediate
+from masklab.assess.places import Places
 from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
-from masklab.flow.graph import FlowGraph, export
 from masklab.flow.replay import Replay
 from masklab.flow.terms import PARTS, parts_of_terms
-from masklab.toolchain.listing import Listing, Place
+from masklab.toolchain.listing import Place
 
 #: The cycles listed before and after a leak, and the findings that are listed.
 CONTEXT, LISTED = (6, 2), 24
-REGISTER_NAMES = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", *["fpscr"] * 16]
-REGISTER_NAMES += [f"s{number}" for number in range(32)]
 
 
 class Located(NamedTuple):
@@ -29,18 +26,15 @@ class Located(NamedTuple):
     cycles: tuple[int, ...]
 
 
-class Code:
+class Code(Places):
     """What a run on the fixed input does in each cycle of the region."""
 
     def __init__(self, replay: Replay) -> None:
-        self._replay, self.listing = replay, Listing(replay.elf)
-        run, _ = replay.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
-        (self._input,) = replay.inputs(0, run)
-        self._outline = export(replay.bench, self._input, 0, follows_data=False)
+        super().__init__(replay)
+        self._outline = replay.graph(follows_data=False)
         self.addresses = self._outline.cycles.address
         if not len(self.addresses):
             raise InputError("the fixed input does not reach the region")
-        self.place = cache(self.listing.place)
 
     def within(self, cycles: NDArray[np.intp]) -> NDArray[np.intp]:
         """The run's last cycle stands for those that only longer runs have."""
@@ -50,16 +44,7 @@ class Code:
         return self.place(int(self.addresses[min(cycle, len(self.addresses) - 1)]))
 
     def placed(self, finding: Finding, cycle: int) -> Finding:
-        place, callers = self.place_at(cycle), []
-        for address in self._outline.callers(min(cycle, len(self.addresses) - 1)):
-            if self._replay.is_around_the_target(caller := self.place(address)):
-                break
-            callers.append(caller)
-        macro = self.listing.macro(place)
-        return replace(finding, **vars(place), callers=tuple(callers), macro=macro)
-
-    def graph(self, cycles: list[int]) -> FlowGraph:
-        return export(self._replay.bench, self._input, 0, cycles)
+        return self.at_cycle(finding, self._outline, min(cycle, len(self.addresses) - 1))
 
 
 def with_blame(result: TvlaResult) -> TvlaResult:
@@ -127,7 +112,7 @@ def _with_components(
     causes = leaking_parts(
         replay, [Leak(leak.finding.order, leak.cycles) for leak in leaks], regroup
     )
-    graph = code.graph([leak.cycles[-1] for leak in leaks])
+    graph = replay.graph([leak.cycles[-1] for leak in leaks])
     places = zip(
         graph.cycles.number[graph.terms.cycle].tolist(), parts_of_terms(graph).tolist(), strict=True
     )
@@ -140,12 +125,7 @@ def _with_components(
         finding = replace(finding, component=names[0], components=names)
         if (term := terms.get((cycle, parts[0]))) is None:
             return finding
-        register, writer = int(graph.terms.register[term]), int(graph.terms.earlier[term])
-        return replace(
-            finding,
-            register=REGISTER_NAMES[register] if register >= 0 else None,
-            earlier=finding.earlier or (code.place(writer) if writer else None),
-        )
+        return code.with_term(finding, graph, term)
 
     return [
         Located(explained(leak.finding, leak.cycles[-1], parts), leak.cycles)

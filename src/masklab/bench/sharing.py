@@ -1,11 +1,22 @@
 """The arguments of a user's ELF, shared on the host, one whole share after another."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.seeds import Stream, random_rows
 from masklab.targets.own.layout import INPUTS, Layout
+
+
+class InputByte(NamedTuple):
+    """What one byte of a run's row of input is."""
+
+    #: "secret", "random" or "zero".
+    kind: str
+    #: For a secret: the places in the row of the random bytes that it is XORed with.
+    masks: tuple[int, ...] = ()
 
 
 class Sharing:
@@ -31,6 +42,18 @@ class Sharing:
                 secret, secrets[role] = np.hsplit(secrets[role], [width])
                 shared[index][:, :width] = secret ^ _joined(shared[index][:, width:], width)
         return shared
+
+    def input_bytes(self) -> list[InputByte]:
+        """For the inputs of `share`, one after another."""
+        row: list[InputByte] = []
+        fresh = InputByte("zero" if self._options.rng == "off" else "random")
+        for index in self.inputs:
+            argument, start = self._layout.argument[index], len(row)
+            row += [fresh] * self.sizes[index]
+            for at in range(start, start + argument.bytes) if argument.role != "random" else ():
+                masks = range(at + argument.bytes, len(row), argument.bytes)
+                row[at] = InputByte("secret", tuple(masks) if fresh.kind == "random" else ())
+        return row
 
     def join(self, outputs: Bytes) -> Bytes:
         parts = [outputs[:, :0]]

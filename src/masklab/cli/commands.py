@@ -25,6 +25,7 @@ from masklab.errors import InputError
 from masklab.options import BenchOptions
 from masklab.reporting.kinds import snr_result
 from masklab.traces.stored import Locations
+from masklab.verification.results import UNKNOWN, VerifyRequest
 from masklab.version import __version__
 
 app = typer.Typer(
@@ -41,7 +42,7 @@ Key = Annotated[str, typer.Option(metavar="HEX", help="The key.")]
 Data = Annotated[str, typer.Option(metavar="HEX", help="The input.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 FailOnLeak = Annotated[
-    bool, typer.Option("--fail-on-leak", help="Exit with 3 on a leak, and 4 if inconclusive.")
+    bool, typer.Option("--fail-on-leak", help="Exit with 3 on a leak, and 4 if undecided.")
 ]
 OUTPUT = ("-o", "--output")
 
@@ -53,7 +54,7 @@ def _show(as_json: bool, values: dict[str, Any], readable: str) -> None:
 
 
 def _exit_by(verdict: str | None, fail_on_leak: bool) -> None:
-    if fail_on_leak and verdict in (LEAK, INCONCLUSIVE, None):
+    if fail_on_leak and verdict in (LEAK, INCONCLUSIVE, UNKNOWN, None):
         raise typer.Exit(3 if verdict == LEAK else 4)
 
 
@@ -157,6 +158,17 @@ def tvla(
     """Test traces for leaks, with Welch's t-test."""
     result = api.tvla(files, **options)
     _show(as_json, result.as_dict(), text.tvla(result))
+    _exit_by(result.verdict, fail_on_leak)
+
+
+@app.command()
+@flags_of(VerifyRequest, without=("bench", "serial_number", "clock", "profiling"))
+def verify(
+    target: Target, fail_on_leak: FailOnLeak = False, as_json: Json = False, **options: Any
+) -> None:
+    """Prove the probing order of the binary, or find probes that break it."""
+    result = api.verify(target, **options)
+    _show(as_json, result.as_dict(), text.verify(result))
     _exit_by(result.verdict, fail_on_leak)
 
 

@@ -41,13 +41,15 @@ def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Par
         )
 
 
-def flags_of(model: type[Options], only: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def flags_of(
+    model: type[Options], only: tuple[str, ...] = (), without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """The command gets the flags in its `**options`; one that was not given is None."""
 
     def decorate(command: Any) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-        unwanted = model.model_fields.keys() - only if only else set()
+        unwanted = model.model_fields.keys() - only if only else set(without)
         added = _parameters(model, {parameter.name for parameter in own} | unwanted)
         command.__signature__ = signature.replace(parameters=[*own, *added])
         command.__annotations__ = {

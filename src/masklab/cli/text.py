@@ -10,10 +10,17 @@ from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
 from masklab.reporting import Report
-from masklab.reporting.kinds import attack_result, cycle_cost, report_overview, tvla_result
+from masklab.reporting.kinds import (
+    attack_result,
+    cycle_cost,
+    report_overview,
+    tvla_result,
+    verify_result,
+)
 from masklab.reporting.table import aligned as table
 from masklab.reporting.table import printable
 from masklab.targets import DESCRIPTION_KEY
+from masklab.verification.results import VerifyResult
 
 SHOWN_REGIONS = 8
 ROUTE_INDENT = " " * 6
@@ -62,6 +69,15 @@ def tvla(result: TvlaResult) -> str:
     if result.caveat:
         parts.append(result.caveat)
     return "\n\n".join(parts)
+
+
+def verify(result: VerifyResult) -> str:
+    parts = [str(verify_result.verdict_table(result)), printable(verify_result.explanation(result))]
+    if result.witness:
+        parts += map(
+            str, (verify_result.witness_table(result), verify_result.findings_table(result))
+        )
+    return "\n\n".join([*parts, verify_result.CAVEAT])
 
 
 def cpa(result: AttackResult, *more: tuple[str, str]) -> str:

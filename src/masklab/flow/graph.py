@@ -116,6 +116,37 @@ class FlowGraph:
             frame = self.frames.caller[frame]
         return calls
 
+    def where(self, *operations: str) -> NDArray[np.intp]:
+        """The nodes with one of these operations."""
+        return np.flatnonzero(
+            np.isin(self.nodes.operation, list(map(OPERATIONS.index, operations)))
+        )
+
+    def descendants(self, nodes: Iterable[int]) -> NDArray[np.bool_]:
+        """For each node, whether it is one of these or is computed from one."""
+        return self._compiled.descendants(np.fromiter(nodes, np.uint32))
+
+    def sharings(self) -> list[tuple[int, ...]]:
+        """For each word of input that is not random, the node of each of its shares."""
+        of_bytes: dict[tuple[str, int], dict[int, int]] = {}
+        for byte, node in self.shares.items():
+            if byte.role != "random":
+                of_bytes.setdefault((byte.role, byte.offset), {})[byte.share] = node
+        words = (tuple(nodes[share] for share in sorted(nodes)) for nodes in of_bytes.values())
+        return list(dict.fromkeys(words))
+
+    def values(
+        self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.uint32]]:
+        """Like `evaluate`, but it computes only what these nodes and the path need."""
+        part = self._compiled.part(np.fromiter(nodes, np.uint32))
+        holds, _, values = part.evaluate(
+            np.ascontiguousarray(inputs),
+            np.fromiter(indices, np.uint64),
+            np.array(part.watched(), np.uint32),
+        )
+        return holds, values.reshape(len(holds), -1)
+
     def evaluate(
         self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int] = ()
     ) -> Evaluation:
@@ -145,9 +176,11 @@ def export(
     """
     wanted = None if cycles is None else np.unique(np.fromiter(cycles, np.uint32))
     kept = bench.samples if wanted is None else len(wanted)
-    task = f"The flow graph of {bench.cycles_to_end:,} cycles"
+    unneeded = 0 if wanted is None else max(bench.samples - int(wanted.max(initial=0)) - 1, 0)
+    run = max(bench.cycles_to_end - unneeded, 1)
+    task = f"The flow graph of {run:,} cycles"
     if follows_data:
-        needed = BYTES_FOR_WORDS * bench.cycles_to_end + BYTES_FOR_TERMS * kept
+        needed = BYTES_FOR_WORDS * run + BYTES_FOR_TERMS * kept
         compute.require_memory(needed, task, REMEDY)
     address, places = bench.entry.share_bytes() if follows_data else (0, {})
     with located_faults(bench.elf):

@@ -1,5 +1,7 @@
 """Runs a trace set's own ELF on the emulator again, to see what lies behind its samples."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from masklab import _native, ciphers
 from masklab.bench.emulator import EmulatedBench
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import InputError
+from masklab.flow.graph import FlowGraph, export
 from masklab.options import CaptureOptions
 from masklab.targets import Access
 from masklab.toolchain.elf import Elf
@@ -98,6 +101,11 @@ class Replay:
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         """The row of bytes that the emulator is given for each run."""
         return self.bench.entry.inputs(first_index, runs)
+
+    def graph(self, cycles: Iterable[int] | None = None, follows_data: bool = True) -> FlowGraph:
+        """Of the first trace's masks on the fixed key and input. The arguments are `export`'s."""
+        run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
+        return export(self.bench, self.inputs(0, run)[0], 0, cycles, follows_data)
 
     def is_around_the_target(self, place: Place) -> bool:
         """Whether the instruction is of our harness, or of the stub that calls a user's ELF."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from masklab.bench.entries import make_entry
 from masklab.bench.regions import Span, find_regions
+from masklab.flow.replay import Replay
 from masklab.options import BenchOptions, CaptureOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
@@ -23,6 +24,12 @@ def simulated_traces(options: CaptureOptions) -> TraceSet:
     traces = LiveCapture(options)
     traces.connect()
     return traces
+
+
+def fresh_replay(options: CaptureOptions) -> Replay:
+    """The firmware that these options build, on the emulator."""
+    traces = simulated_traces(CaptureOptions.within(options, bench="emulator"))
+    return Replay(traces.info, traces.samples, options.traces)
 
 
 def encryption_cycles(options: BenchOptions, region: str) -> RunCycles:

@@ -1,10 +1,12 @@
 """Every option of the firmware, the benches and a capture: its range, default and help.
 
-Each class adds to the one before: `BuildOptions`, `BenchOptions`, `CaptureOptions`.
+Each class adds to the one before: `BuildOptions`, `BenchOptions`, `ObservationOptions`,
+`CaptureOptions`.
 """
 
 from masklab.options.building import GADGETS, SOURCE_SUFFIXES, BuildOptions
 from masklab.options.capturing import MAX_TRACES, CaptureOptions
+from masklab.options.observing import ObservationOptions
 from masklab.options.running import BenchOptions
 from masklab.options.shared_fields import DEFAULT_CLOCK, Clock, Hex, SerialNumber
 
@@ -18,5 +20,6 @@ __all__ = [
     "CaptureOptions",
     "Clock",
     "Hex",
+    "ObservationOptions",
     "SerialNumber",
 ]

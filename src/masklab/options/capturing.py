@@ -3,32 +3,21 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from masklab import _native, ciphers
+from masklab import ciphers
 from masklab.ciphers.aead import Aead
-from masklab.errors import InputError, nearest
-from masklab.options.running import BOARD_ONLY, EMULATOR_ONLY, BenchOptions
+from masklab.errors import InputError
+from masklab.options.observing import ObservationOptions
+from masklab.options.running import BOARD_ONLY, EMULATOR_ONLY
 from masklab.options.shared_fields import Hex
 from masklab.targets import DESCRIPTION_KEY
-from masklab.validation import NUMBER, normal_name, one_of, sized_bytes
+from masklab.validation import NUMBER, one_of, sized_bytes
 
 MAX_TRACES = 10**10
 
 
-def _weights(value: object) -> object:
-    if isinstance(value, str):
-        value = dict(item.partition("=")[::2] for item in value.split(",") if item.strip())
-    if not isinstance(value, dict):
-        raise InputError("Give a weight for each component to change, as in alu=2,register=0.")
-    weights = {normal_name(str(name)): weight for name, weight in value.items()}
-    if unknown := [name for name in weights if name not in _native.COMPONENTS]:
-        name = unknown[0]
-        raise InputError(f"There is no component '{name}'. {nearest(name, _native.COMPONENTS)}")
-    return weights
-
-
-class CaptureOptions(BenchOptions):
+class CaptureOptions(ObservationOptions):
     traces: Annotated[int, NUMBER] = Field(
         ge=1, le=MAX_TRACES, description="How many traces to capture."
     )
@@ -36,7 +25,6 @@ class CaptureOptions(BenchOptions):
         "fixed-vs-random",
         description="fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA.",
     )
-    region: str = Field("all", description="What to record, such as round1.sbox or round1..round2.")
     key: Hex | None = Field(None, description="The fixed key; by default drawn from the seed.")
     fixed: Hex | None = Field(None, description="The fixed input; by default drawn from the seed.")
     fixed2: Hex | None = Field(
@@ -49,19 +37,12 @@ class CaptureOptions(BenchOptions):
         description="What random traces draw afresh: plaintext, key or both. "
         "Some targets have another default.",
     )
-    decrypt: bool = Field(False, description="Trace decryption; the input is the ciphertext.")
     seed: Annotated[int, NUMBER] | None = Field(
         None, ge=0, lt=2**63, description="Fixes inputs, masks and noise; by default fresh."
-    )
-    leakage: Annotated[str, one_of("transition", "value")] = Field(
-        "transition", description="The emulator's leakage model: transition or value."
     )
     noise: Annotated[float, NUMBER] = Field(
         1.0, ge=0, le=1e6, description="The emulator's noise: σ, in bits of weight."
     )
-    weights: Annotated[
-        dict[str, Annotated[float, NUMBER, Field(ge=-100, le=100)]], BeforeValidator(_weights)
-    ] = Field({}, description="Changes to the model's weights, as in alu=2,register=0.")
     samples_per_cycle: Annotated[int, NUMBER] = Field(
         4, ge=1, le=48, description="The scope's samples in a clock cycle; 1 or 4 on Lite and Pro."
     )
@@ -120,10 +101,3 @@ class CaptureOptions(BenchOptions):
         unused = (name for name in (DESCRIPTION_KEY, "cflags") if not getattr(self, name))
         left_out = {"seed", "scope", "serial_number", *idle, *unused}
         return self.model_dump(mode="json", exclude=left_out)
-
-    def component_weights(self) -> list[float]:
-        transitions = float(self.leakage == "transition")
-        return [
-            self.weights.get(name, 1.0 if name == "value" else transitions)
-            for name in _native.COMPONENTS
-        ]

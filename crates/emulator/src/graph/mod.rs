@@ -94,6 +94,10 @@ impl Call {
         }
     }
 
+    pub fn result(self, operands: [u32; 4]) -> u32 {
+        crate::word::functions::evaluate(self, operands)
+    }
+
     pub fn reads_last_operand(&self) -> bool {
         self.is_long || self.output == Output::Flags || self.function == Function::Select
     }
@@ -172,6 +176,39 @@ pub struct FlowGraph {
 }
 
 impl FlowGraph {
+    /// The nodes that this one is computed from, with the words of its table.
+    pub fn sources<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = usize> + 'a {
+        let is_lookup = node.operation == Operation::Lookup;
+        let cells = if is_lookup { &self.tables[node.parameter as usize].cells[..] } else { &[] };
+        node.operands.iter().chain(cells).filter(|&&node| node != NONE).map(|&node| node as usize)
+    }
+
+    /// For each node, whether it is one of these or is computed from one.
+    pub fn descendants(&self, ancestors: &[u32]) -> Vec<bool> {
+        let mut is_marked = vec![false; self.nodes.len()];
+        ancestors.iter().for_each(|&node| is_marked[node as usize] = true);
+        for (index, node) in self.nodes.iter().enumerate() {
+            is_marked[index] |= self.sources(node).any(|source| is_marked[source]);
+        }
+        is_marked
+    }
+
+    /// A graph with no terms, which watches these nodes and has only what they and the path need.
+    pub fn part(&self, nodes: &[u32]) -> Self {
+        let mut part = Self {
+            nodes: self.nodes.clone(),
+            calls: self.calls.clone(),
+            tables: self.tables.clone(),
+            assumptions: self.assumptions.clone(),
+            watched: nodes.to_vec(),
+            seed: self.seed,
+            input_bytes: self.input_bytes,
+            ..Self::default()
+        };
+        part.prune();
+        part
+    }
+
     /// The nodes that anything but another node refers to.
     fn roots(&mut self) -> impl Iterator<Item = &mut u32> {
         let terms = self.terms.iter_mut().flat_map(|term| [&mut term.word, &mut term.other]);

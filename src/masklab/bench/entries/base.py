@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from masklab import _native, compute
 from masklab.bench.emulated_board import located_faults
+from masklab.bench.sharing import InputByte
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -95,6 +96,10 @@ class Entry(ABC):
 
     @abstractmethod
     def decode(self, outputs: Bytes) -> Bytes: ...
+
+    def input_bytes(self) -> list[InputByte] | None:
+        """What each byte of such a row is; None if the inputs are encoded in it."""
+        return None
 
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
         """An instruction that each run comes to with its inputs shared, and each byte's address."""

@@ -9,7 +9,7 @@ from masklab import _native
 from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Await, Entry, ShareByte, Window
-from masklab.bench.sharing import Sharing
+from masklab.bench.sharing import InputByte, Sharing
 from masklab.chip import CHIP
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
@@ -94,6 +94,9 @@ class CallEntry(Entry):
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         return np.hstack(list(self._sharing.share(first_index, runs).values()))
+
+    def input_bytes(self) -> list[InputByte]:
+        return self._sharing.input_bytes()
 
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
         places, earlier = {}, Counter[str]()

@@ -8,6 +8,7 @@ from masklab import _native
 from masklab.bench import protocol
 from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.entries.base import Entry, ShareByte, Window
+from masklab.bench.sharing import InputByte
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -51,6 +52,9 @@ class HarnessEntry(Entry):
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         return np.hstack([runs.keys, runs.sent])
+
+    def input_bytes(self) -> list[InputByte]:
+        return [InputByte("secret")] * self.request[1]
 
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
         shares, places = self.options.shares, {}
