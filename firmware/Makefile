@@ -9,12 +9,14 @@ CLOCK  ?= 7372800
 CROSS  ?= arm-none-eabi-
 # With PROFILING=reveal-masks the firmware tells its masks to anyone who asks.
 PROFILING :=
+# With PLANTING=plants-shares it replaces the shares of its state when the host asks.
+PLANTING :=
 # A folder whose masked_and_xor replaces that of GADGET.
 OWN_GADGET :=
 # For GCC's -wrapper. masklab gives one that notes the lines of assembler macros.
 ASSEMBLER_WRAPPER :=
 # Reported by the identity command, so that a host can tell which build a board runs.
-BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)$(PROFILING:%=-%)
+BUILD_ID ?= $(TARGET)-$(SHARES)-$(GADGET)-$(RNG)-$(CLOCK)$(PROFILING:%=-%)$(PLANTING:%=-%)
 OUT      ?= build/$(BUILD_ID)
 
 ifeq ($(wildcard masking/$(GADGET)/gadget.mk),)
@@ -47,6 +49,7 @@ FLAGS := $(CPU) -std=c11 -O2 -g -ffreestanding -fno-tree-loop-distribute-pattern
          -Wall -Wextra -Wconversion -Wshadow -Werror -Wa,--fatal-warnings \
          -I. $(CIPHER_DIRS:%=-I%) -DSHARES=$(SHARES) -DRNG_MODE_$(RNG) -DEXTERNAL_HERTZ=$(CLOCK)u \
          '-DBUILD_ID="$(BUILD_ID)"' $(if $(filter reveal-masks,$(PROFILING)),-DPROFILING) \
+         $(if $(filter plants-shares,$(PLANTING)),-DPLANTING) \
          $(if $(IS_AEAD),-DAEAD) $(if $(USERS),-DUSERS_CODE) $(GADGET_FLAGS) $(CIPHER_FLAGS)
 
 ifneq ($(USERS)$(wildcard cipher.flags),)

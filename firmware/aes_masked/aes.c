@@ -34,9 +34,10 @@ static void add_round_constant(state column, uint32_t constant)
 
 static void expand_key(void)
 {
-    REGION("keyschedule");
+    REGION("keyschedule .refresh");
     for (unsigned word = 0; word < KEY_WORDS; word++)
         masked_refresh(cipher_key[word]);
+    REGION(".expand");
     masked_slice_bytes(round_keys[0], cipher_key);
     uint32_t constant = 1;
     for (state *key = round_keys + 1; key <= round_keys + ROUNDS; key++) {

@@ -19,11 +19,12 @@ SECTIONS
     /* `masklab cycles` reports the sizes of the two .cipher sections. */
     .cipher_code : { *(.text* .rodata*) } > FLASH
 
-    /* See harness/profiling.c. */
-    .last : { *(.last.code) *(.last.name) } > FLASH
+    /* What differs between builds: see harness/planting.c and harness/profiling.c. */
+    .last : { *(.last.marker*) *(.last.planting) *(.last.code) *(.last.name) } > FLASH
 
     /* Lowest in RAM, so that an overflow faults instead of overwriting shares. */
     .stack (NOLOAD) : {
+        region = .; /* harness/region.h */
         . += DEFINED(stack_bytes) ? stack_bytes : 4K;
         stack_top = .;
     } > SRAM1
@@ -43,8 +44,14 @@ SECTIONS
     } > SRAM1
 
     .cipher_data (NOLOAD) : ALIGN(4) {
+        *own/gadget/*(.bss* COMMON)
+        *(.bss.public)
+        . = ALIGN(4);
+        /* In our ciphers all the rest is shared words. */
+        shares_start = .;
         *(.bss* COMMON)
         . = ALIGN(4);
+        shares_end = .;
         zeroed_end = .;
     } > SRAM1
 

@@ -7,6 +7,9 @@
 #include "masking/masking.h"
 #include "parameters.h"
 
+/* Every variable of a cipher is made of shared words, or else has this mark. */
+#define PUBLIC_VARIABLE __attribute__((section(".bss.public")))
+
 /* Kept between calls. The cipher refreshes it in each. */
 extern shared_word cipher_key[KEY_WORDS];
 

@@ -4,6 +4,7 @@
 #include "board/trigger.h"
 #include "harness/cipher.h"
 #include "harness/operation.h"
+#include "harness/planting.h"
 #include "harness/queue.h"
 #include "harness/words.h"
 #ifdef AEAD
@@ -53,6 +54,7 @@ static enum status run_cipher(void)
     }
     if (direction) {
         take_shared(cipher_block, words, data);
+        planting_take_kind();
         operation_run(direction == DO_DECRYPT, false);
         for (unsigned i = 0; i < words; i++)
             reply_word(join(cipher_block[i]));
@@ -142,6 +144,7 @@ static const struct command {
     {'o', 0, tell_outputs},
     {'g', 0, tell_rng_period},
     {'m', ANY_LENGTH, profiling_command},
+    {'q', ANY_LENGTH, planting_command},
     {'c', 0, tell_cycles},
     {'i', 0, tell_identity},
 #ifdef AEAD
@@ -188,6 +191,7 @@ void handle_request(void)
     /* The key's shares may be half refreshed, or refreshed with words that were not random. */
     has_key = false;
     queue_clear(false);
+    planting.kind = planting.count = 0;
     trigger_low();
     rng_start();
     reply.length = 0;

@@ -2,16 +2,14 @@
 #include "board/rng.h"
 #include "board/trigger.h"
 #include "harness/cipher.h"
+#include "harness/planting.h"
 #include "harness/region.h"
 
-struct region region;
 uint32_t region_stop_position;
 
 /* Until the host chooses, the region is `all`, as a plain SimpleSerial script expects. */
 static uint32_t first_marker = 0, last_marker = INT32_MAX;
 static uint32_t cycles;
-
-void call_scrubbed(void (*function)(void));
 
 #ifndef AEAD
 unsigned operation_prepare(void)
@@ -55,6 +53,7 @@ void operation_run(bool decrypt, bool stop_early)
     region.length = last_marker - first_marker;
     region.trigger_port = &REGISTER(GPIOA_ODR_ADDRESS);
     region_stop_position = stop_early ? region.length : INT32_MAX;
+    planting_prepare();
 
     rng_check();
 #ifdef HAS_SURROUNDINGS
@@ -64,6 +63,7 @@ void operation_run(bool decrypt, bool stop_early)
 #ifdef HAS_SURROUNDINGS
     cipher_after();
 #endif
+    planting.kind = 0;
     /* The fast RNG mode reads blindly, so this is where it learns of a fault. */
     rng_check();
 }

@@ -16,3 +16,6 @@ void operation_run(bool decrypt, bool stop_early);
 
 /* The cycles of the last run's region `all`, by the DWT counter. */
 uint32_t operation_cycles(void);
+
+/* In harness/scrub.S. */
+void call_scrubbed(void (*function)(void));

@@ -1,6 +1,7 @@
 #include "harness/queue.h"
 #include "harness/cipher.h"
 #include "harness/operation.h"
+#include "harness/planting.h"
 #include "harness/words.h"
 
 #define QUEUE_BYTES      (32u * 1024)
@@ -55,6 +56,7 @@ bool queue_run(struct batch batch)
         bool stop_early = batch.stop_early && batch.count > 1;
         copy_shares(cipher_key, queue + done, key_words, UINT32_MAX);
         copy_shares(cipher_block, block, block_words, UINT32_MAX);
+        planting_take_kind();
         operation_run(batch.decrypt, stop_early);
         copy_shares(block, cipher_block, block_words, stop_early ? 0 : UINT32_MAX);
     }

@@ -12,6 +12,9 @@
  *     ".."               round3.and2 ends, round3.sbox goes on
  *     "/block#"          block2 begins: a call of the cipher, whose regions are block2.round1 and
  *                        so on. Those of block1 also go by their plain names.
+ *
+ * Its comparison overflows only if harness/planting.c wants shares planted there. The marker then
+ * calls that, and starts again.
  */
 #pragma once
 #include "board/registers.h"
@@ -24,21 +27,28 @@ struct region {
     volatile uint32_t *trigger_port;
 };
 
+/* The linker script puts it at the start of RAM, whose address takes one instruction to load. */
 extern struct region region;
 
 #define REGION(label)                                                                              \
-    __asm__ volatile("movw r0, #:lower16:region\n\t"                                               \
-                     "movt r0, #:upper16:region\n\t"                                               \
+    __asm__ volatile("0:\tmov.w r0, #0x20000000\n\t"                                               \
                      "ldm r0, {r1, r2, r3}\n\t"                                                    \
                      "adds r1, #1\n\t"                                                             \
                      "str r1, [r0]\n\t"                                                            \
                      "cmp r1, r2\n\t"                                                              \
+                     "bvs.w 2f\n\t"                                                                \
                      "sbcs r1, r1\n\t"                                                             \
                      "and r1, r1, %[pin]\n"                                                        \
                      "1:\tstr r1, [r3]\n\t"                                                        \
                      ".pushsection .regions, \"\", %%progbits\n\t"                                 \
                      ".4byte 1b\n\t"                                                               \
                      ".asciz \"" label "\"\n\t"                                                    \
+                     ".popsection\n\t"                                                             \
+                     ".pushsection .last.marker.%=, \"ax\", %%progbits\n"                          \
+                     "2:\tpush {r12, lr}\n\t"                                                      \
+                     "bl planting_at_marker\n\t"                                                   \
+                     "pop {r12, lr}\n\t"                                                           \
+                     "b.w 0b\n\t"                                                                  \
                      ".popsection"                                                                 \
                      :                                                                             \
                      : [pin] "i"(BIT(TRIGGER_PIN))                                                 \

@@ -2,12 +2,13 @@
 #include "board/registers.h"
 
 .macro REGION label
-    movw    r0, #:lower16:region
-    movt    r0, #:upper16:region
+.Lstart\@:
+    mov.w   r0, #0x20000000
     ldm     r0, {r1, r2, r3}
     adds    r1, #1
     str     r1, [r0]
     cmp     r1, r2
+    bvs.w   .Lplant\@
     sbcs    r1, r1
     and     r1, r1, #1 << TRIGGER_PIN
 .Lmarker\@:
@@ -15,5 +16,12 @@
     .pushsection .regions, "", %progbits
     .4byte  .Lmarker\@
     .asciz  "\label"
+    .popsection
+    .pushsection .last.marker.\@, "ax", %progbits
+.Lplant\@:
+    push    {r12, lr}
+    bl      planting_at_marker
+    pop     {r12, lr}
+    b.w     .Lstart\@
     .popsection
 .endm

@@ -32,9 +32,10 @@ static const uint32_t CONSTANTS[ROUNDS + 1] = {
 static void slice_block_and_key(void)
 {
     slice(cipher_block, cipher_block);
-    REGION("keyschedule");
+    REGION("keyschedule .refresh");
     for (unsigned word = 0; SHARES > 1 && word < KEY_WORDS; word++)
         masked_refresh(cipher_key[word]);
+    REGION(".expand");
     slice(key_rows, cipher_key);
 }
 

@@ -4,6 +4,7 @@
 #include "board/registers.h"
 #include "board/rng.h"
 #include "harness/cipher.h"
+#include "harness/planting.h"
 
 shared_word cipher_key[KEY_WORDS], cipher_block[BLOCK_WORDS];
 
@@ -31,6 +32,7 @@ static void unpack(shared_word *words, unsigned offset, uint8_t *argument, unsig
         for (unsigned i = 0; i < bytes; i++)
             argument[(share < shares ? share : shares - 1) * bytes + i] ^=
                 *share_byte(words, offset + i, share);
+    planting_share_argument(argument, bytes, shares);
 }
 
 static void pack(shared_word *words, unsigned offset, const uint8_t *argument, unsigned bytes,

@@ -10,9 +10,10 @@ static state round_keys[ROUNDS + 1];
 
 void pyjamask_key_schedule(void)
 {
-    REGION("keyschedule");
+    REGION("keyschedule .refresh");
     for (unsigned row = 0; row < KEY_WORDS; row++)
         masked_refresh(cipher_key[row]);
+    REGION(".expand");
     expand_key(round_keys, cipher_key);
 }
 

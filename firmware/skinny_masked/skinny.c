@@ -49,9 +49,10 @@ static inline void expand_array(unsigned array, void (*expand)(state, state, rou
 static void slice_block_and_expand_key(void)
 {
     slice(cipher_block, cipher_block);
-    REGION("keyschedule");
+    REGION("keyschedule .refresh");
     for (unsigned word = 0; word < KEY_WORDS; word++)
         masked_refresh(cipher_key[word]);
+    REGION(".expand");
     expand_array(0, expand_array1);
     if (TWEAKEY_ARRAYS > 1)
         expand_array(1, expand_array2);

@@ -14,6 +14,7 @@ class Stream(IntEnum):
     NONCE = 2
     SMN = 3
     HOST_MASKS = 4
+    EQUAL_SHARES = 5
 
 
 def random_rows(seed: int, stream: Stream, start: int, count: int, size: int) -> NDArray[np.uint8]:

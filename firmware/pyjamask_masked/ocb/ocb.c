@@ -24,7 +24,7 @@ shared_word cipher_block[BLOCK_WORDS];
 
 /* These last from one part of a message to the next. */
 static state l_star, l_dollar, offset, checksum, ad_sum;
-static uint32_t block_index;
+PUBLIC_VARIABLE static uint32_t block_index;
 
 static state work;
 static shared_word scratch[STRETCH_WORDS];

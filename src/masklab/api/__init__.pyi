@@ -150,8 +150,8 @@ def capture(
         leakage: The emulator's leakage model: transition or value. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture.
-        plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. Default:
-            'fixed-vs-random'.
+        plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
+            shows whether two shares meet, at any share count. Default: 'fixed-vs-random'.
         key: The fixed key; by default drawn from the seed.
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
@@ -707,8 +707,8 @@ def run(
         leakage: The emulator's leakage model: transition or value. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture for each TVLA. Default: 0.
-        plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. Default:
-            'fixed-vs-random'.
+        plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
+            shows whether two shares meet, at any share count. Default: 'fixed-vs-random'.
         key: The fixed key; by default drawn from the seed.
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:
@@ -899,8 +899,8 @@ def stream(
         leakage: The emulator's leakage model: transition or value. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture.
-        plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. Default:
-            'fixed-vs-random'.
+        plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
+            shows whether two shares meet, at any share count. Default: 'fixed-vs-random'.
         key: The fixed key; by default drawn from the seed.
         fixed: The fixed input; by default drawn from the seed.
         fixed2: The second group's input under fixed-vs-fixed. Without it both groups are alike:

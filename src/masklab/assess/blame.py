@@ -13,6 +13,7 @@ from masklab.assess.groups import by_intermediate
 from masklab.assess.places import Places
 from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
+from masklab.flow.planted import PlantedGraph
 from masklab.flow.replay import Replay
 from masklab.flow.terms import PARTS, parts_of_terms
 from masklab.toolchain.listing import Place
@@ -65,7 +66,8 @@ def with_blame(result: TvlaResult) -> TvlaResult:
     ]
     leaks.sort(key=lambda leak: -(leak.finding.t or 0))
     notes = []
-    if is_simulated and leaks:
+    # Which shares meet only the model can tell, also of measured traces.
+    if leaks and (is_simulated or replay.options.plants_shares):
         try:
             leaks = _with_components(leaks, result, replay, code)
         except (InputError, BenchError) as error:
@@ -116,7 +118,7 @@ def _with_components(
     places = zip(
         graph.cycles.number[graph.terms.cycle].tolist(), parts_of_terms(graph).tolist(), strict=True
     )
-    terms = {place: index for index, place in enumerate(places)}
+    terms, planted = {place: index for index, place in enumerate(places)}, PlantedGraph(graph)
 
     def explained(finding: Finding, cycle: int, parts: list[int]) -> Finding:
         if not parts:
@@ -125,6 +127,8 @@ def _with_components(
         finding = replace(finding, component=names[0], components=names)
         if (term := terms.get((cycle, parts[0]))) is None:
             return finding
+        if replay.options.plants_shares and finding.order == 1:
+            finding = replace(finding, shares=planted.meeting_shares(term))
         return code.with_term(finding, graph, term)
 
     return [

@@ -85,6 +85,8 @@ class Finding:
     callers: tuple[Place, ...] = ()
     #: The line inside the assembler macro that the instruction came from, if it came from one.
     macro: Place | None = None
+    #: Under the plan equal-vs-independent: the indices of two shares that meet there.
+    shares: tuple[int, int] | None = None
 
     @property
     def where(self) -> str:
@@ -97,6 +99,18 @@ class Finding:
     def cause(self) -> str:
         component = self.component or ""
         return f"register {self.register}" if self.register else HAZARDS.get(component, component)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Under the plan equal-vs-independent, the groups differ only up to an AND or a refresh."""
+
+    #: Instructions that handle a share before that, and all that touch one.
+    covered: int
+    instructions: int
+
+    def __str__(self) -> str:
+        return f"{self.covered:,} of the {self.instructions:,} instructions that touch a share"
 
 
 class Capture(NamedTuple):
@@ -118,7 +132,7 @@ class TvlaResult(Result):
     info: Info = field(repr=False)
     engine: str
     options: TvlaOptions = field(repr=False)
-    #: The traces in the fixed group and in the random one.
+    #: The traces in the fixed group and in the random one; or with equal and independent shares.
     counts: tuple[int, int]
     tests: list[OrderTest]
     #: What the tests found, the strongest first.
@@ -136,6 +150,8 @@ class TvlaResult(Result):
     listing: list[ListedLine] = field(default_factory=list, repr=False)
     #: Like `t`: what the emulator gives for the firmware of measured traces, if asked.
     simulated_t: Floats | None = field(default=None, repr=False)
+    #: What the test could see, if its shares were planted and its firmware could be replayed.
+    coverage: Coverage | None = None
     #: What a replay found in users' code; None if there was none.
     _hazards: list[Finding] | None = field(default=None, repr=False)
     _leaking: list[LeakingSamples] = field(default_factory=list, repr=False)
@@ -195,6 +211,7 @@ class TvlaResult(Result):
             "specific": self.options.specific,
             "verdict": self.verdict,
             "caveat": self.caveat,
+            "coverage": self.coverage and asdict(self.coverage),
             "tests": [asdict(test) for test in self.tests],
             "findings": [asdict(finding) for finding in self.findings],
             "warnings": self.warnings,

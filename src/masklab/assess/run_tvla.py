@@ -8,6 +8,7 @@ from pydantic import Field
 
 from masklab.assess import sums_file
 from masklab.assess.blame import with_blame
+from masklab.assess.coverage import with_coverage
 from masklab.assess.engine import EngineOptions
 from masklab.assess.hazards import with_hazards
 from masklab.assess.results import TvlaResult
@@ -46,7 +47,7 @@ def require_no_reading(path: Path, options: ReadOptions) -> None:
 
 
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
-    result = with_hazards(tested(sources, request))
+    result = with_coverage(with_hazards(tested(sources, request)))
     return with_blame(result) if request.blame else result
 
 

@@ -85,6 +85,10 @@ def load_queue(entries: bytes, is_first: bool, with_keys: bool) -> Request:
     return Request(ord("l"), is_first | with_keys << 1, entries)
 
 
+def plant(kinds: bytes) -> Request:
+    return Request(ord("q"), 0, kinds)
+
+
 def run_batch(count: int, fillers: int, decrypt: bool, stop_early: bool) -> Request:
     return Request(ord("b"), decrypt | stop_early << 1, struct.pack(">II", count, fillers))
 

@@ -1,13 +1,27 @@
 """The arguments of a user's ELF, shared on the host, one whole share after another."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
+from masklab.bench import planting
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.seeds import Stream, random_rows
 from masklab.targets.own.layout import INPUTS, Layout
+
+
+class ShareByte(NamedTuple):
+    """One byte of one share of an input."""
+
+    #: The role of the input: "key", "plaintext" or "random", or "state" for planted words.
+    #: Several inputs of one role follow each other.
+    role: str
+    offset: int
+    share: int
+    #: Which byte of its word in RAM it is, from the lowest.
+    lane: int
 
 
 class InputByte(NamedTuple):
@@ -19,6 +33,20 @@ class InputByte(NamedTuple):
     masks: tuple[int, ...] = ()
 
 
+def argument_share_bytes(options: BenchOptions, starts: dict[int, int]) -> dict[ShareByte, int]:
+    """The address of each byte of a user's inputs, given each argument's start by its index."""
+    assert options.layout
+    places, earlier = {}, Counter[str]()
+    for index, argument in enumerate(options.layout.argument):
+        if argument.role in INPUTS and index in starts:
+            for at in range(argument.size(options.shares)):
+                (share, byte), address = divmod(at, argument.bytes), starts[index] + at
+                offset = earlier[argument.role] + byte
+                places[ShareByte(argument.role, offset, share, address % 4)] = address
+            earlier[argument.role] += argument.bytes
+    return places
+
+
 class Sharing:
     def __init__(self, layout: Layout, options: BenchOptions) -> None:
         self._layout, self._options = layout, options
@@ -28,6 +56,13 @@ class Sharing:
 
     def share(self, first_index: int, runs: Transcript) -> dict[int, Bytes]:
         """Each input's bytes for each run, by the argument's index."""
+        equal = planting.are_equal(self._options, first_index, len(runs.keys))
+        return self.share_as(first_index, runs, equal)
+
+    def share_as(
+        self, first_index: int, runs: Transcript, equal: planting.Flags | None
+    ) -> dict[int, Bytes]:
+        """In the runs that `equal` marks, the shares are as equal as the values allow."""
         count, size = len(runs.keys), sum(self.sizes[index] for index in self.inputs)
         if self._options.rng == "off":
             fresh = np.zeros((count, size), np.uint8)
@@ -40,6 +75,10 @@ class Sharing:
             shared[index], fresh = np.hsplit(fresh, [self.sizes[index]])
             if role in secrets:
                 secret, secrets[role] = np.hsplit(secrets[role], [width])
+                if equal is not None:
+                    copies = self.sizes[index] // width
+                    common = secret if copies % 2 else shared[index][:, :width]
+                    shared[index][equal] = np.tile(common[equal], copies)
                 shared[index][:, :width] = secret ^ _joined(shared[index][:, width:], width)
         return shared
 

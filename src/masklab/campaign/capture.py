@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from masklab import progress
+from masklab.assess.coverage import with_coverage
 from masklab.assess.hazards import with_hazards
 from masklab.assess.results import TvlaResult
 from masklab.assess.test_suite import TvlaOptions
@@ -68,7 +69,7 @@ class CaptureResult(Result):
 
 
 def capture(path: Path | None, request: CaptureRequest, judge: bool = True) -> CaptureResult:
-    """Without `judge`, the test that ran meanwhile is left without its hazards."""
+    """Without `judge`, the test that ran meanwhile is left without its hazards and coverage."""
     if request.assessed and request.plan == "random" and not request.specific:
         raise InputError(
             "The random plan has no groups to test meanwhile. Keep the traces for CPA, "
@@ -99,7 +100,9 @@ def capture(path: Path | None, request: CaptureRequest, judge: bool = True) -> C
                 sink.open(earlier)
                 _fill(live, sink, request.stop_at_leak)
             result = _result(path, live, sink, sink.saved)
-    return replace(result, tvla=with_hazards(result.tvla)) if judge and result.tvla else result
+    if judge and result.tvla:
+        return replace(result, tvla=with_coverage(with_hazards(result.tvla)))
+    return result
 
 
 def _sink(live: LiveCapture, path: Path, request: CaptureRequest) -> Sink:

@@ -66,8 +66,7 @@ def tvla(result: TvlaResult) -> str:
     parts = [str(tvla_result.tests_table(result))]
     if result.findings:
         parts.append(_findings(result))
-    if result.caveat:
-        parts.append(result.caveat)
+    parts += filter(None, [tvla_result.covered(result), result.caveat])
     return "\n\n".join(parts)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from masklab import _native, compute
 from masklab.bench.emulated_board import located_faults
 from masklab.bench.emulator import EmulatedBench
-from masklab.bench.entries.base import ShareByte
+from masklab.bench.sharing import ShareByte
 from masklab.ciphers.base import Bytes
 from masklab.errors import InputError, size_text
 

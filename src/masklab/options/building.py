@@ -71,6 +71,11 @@ class BuildOptions(TargetChoice):
         return self.resolved_target.is_users_code or self.has_own_gadget or bool(self.cflags)
 
     @property
+    def plants_shares(self) -> bool:
+        """Whether the shares are replaced, for the plan equal-vs-independent."""
+        return False
+
+    @property
     def label(self) -> str:
         """A short name for the build, fit for a file's name."""
         gadget = "own" if self.has_own_gadget else self.gadget

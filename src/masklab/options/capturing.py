@@ -15,15 +15,19 @@ from masklab.targets import DESCRIPTION_KEY
 from masklab.validation import NUMBER, one_of, sized_bytes
 
 MAX_TRACES = 10**10
+EQUAL_SHARES = "equal-vs-independent"
 
 
 class CaptureOptions(ObservationOptions):
     traces: Annotated[int, NUMBER] = Field(
         ge=1, le=MAX_TRACES, description="How many traces to capture."
     )
-    plan: Annotated[str, one_of("fixed-vs-random", "fixed-vs-fixed", "random")] = Field(
-        "fixed-vs-random",
-        description="fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA.",
+    plan: Annotated[str, one_of("fixed-vs-random", "fixed-vs-fixed", EQUAL_SHARES, "random")] = (
+        Field(
+            "fixed-vs-random",
+            description="fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. "
+            "equal-vs-independent shows whether two shares meet, at any share count.",
+        )
     )
     key: Hex | None = Field(None, description="The fixed key; by default drawn from the seed.")
     fixed: Hex | None = Field(None, description="The fixed input; by default drawn from the seed.")
@@ -56,7 +60,10 @@ class CaptureOptions(ObservationOptions):
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
         cipher, block = self.cipher, self.cipher.block_bytes
-        if "vary" not in self.model_fields_set:
+        if self.plants_shares:
+            self._check_planting()
+            self.__dict__["vary"] = "both"
+        elif "vary" not in self.model_fields_set:
             self.__dict__["vary"] = cipher.usual_vary
         if not {"key": cipher.key_bytes, "plaintext": block}.get(self.vary, True):
             raise InputError(f"{self.target} has no {self.vary}, so nothing would vary. Drop vary.")
@@ -77,6 +84,19 @@ class CaptureOptions(ObservationOptions):
             raise InputError("fixed2 belongs to the plan fixed-vs-fixed. Drop it, or use that.")
         return self
 
+    def _check_planting(self) -> None:
+        if self.shares < 2 or not self.resolved_target.has_known_shares:
+            raise InputError(
+                f"The plan {EQUAL_SHARES} needs two shares or more. Give --shares, or the shares "
+                "of the target file's arguments, or use the plan fixed-vs-random."
+            )
+        if self.profiling:
+            raise InputError(f"A profile needs the true state. Drop the plan {EQUAL_SHARES}.")
+
+    @property
+    def plants_shares(self) -> bool:
+        return self.plan == EQUAL_SHARES
+
     @property
     def message_bytes(self) -> int | None:
         return None if self.fixed is None else len(self.fixed)
@@ -89,11 +109,14 @@ class CaptureOptions(ObservationOptions):
                 yield ["stop_early"], "on a target file, whose outputs only a whole run gives"
         if self.plan == "fixed-vs-fixed":
             yield ["vary"], "under the plan fixed-vs-fixed"
-        if self.plan == "random":
+        if self.plan in ("random", EQUAL_SHARES):
             drawn = {"plaintext": ["fixed"], "key": ["key"], "both": ["key", "fixed"]}[self.vary]
             # An AEAD's fixed message still sets the length of all.
             kept = ["fixed"] if isinstance(self.cipher, Aead) else []
-            yield set(drawn) - set(kept), "under the plan random, which draws it for each trace"
+            yield (
+                set(drawn) - set(kept),
+                f"under the plan {self.plan}, which draws it for each trace",
+            )
 
     def settings(self) -> dict[str, Any]:
         """The options that shape the traces on this bench, in JSON's types."""

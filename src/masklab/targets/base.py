@@ -78,6 +78,10 @@ class Target(ABC):
     def argument_bytes(self, shares: int) -> int:
         """The size of the buffers that a run needs beside its key and text."""
 
+    @abstractmethod
+    def evenly_shared_bytes(self, role: str, shares: int) -> list[int]:
+        """The bytes of the key or the plaintext that are arguments with an even count of shares."""
+
     @property
     @abstractmethod
     def has_users_reference(self) -> bool:

@@ -50,6 +50,9 @@ class BuiltInTarget(Target):
     def argument_bytes(self, shares: int) -> int:
         return 0
 
+    def evenly_shared_bytes(self, role: str, shares: int) -> list[int]:
+        return []
+
     @property
     def has_users_reference(self) -> bool:
         return False

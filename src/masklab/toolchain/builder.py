@@ -107,6 +107,8 @@ def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Fir
     name = f"{options.label}-{options.rng}"
     if options.profiling:
         name += "-REVEALS-MASKS"
+    if options.plants_shares:
+        name += "-PLANTS-SHARES"
     digest = _digest((compiler, name, options.clock, _gadget(options), sorted(added.items())))
     identity = f"{name}-{_digest(sorted(sources.items()))}-{digest}"
     firmware, is_there = _cached(name, identity, compiler)
@@ -129,6 +131,7 @@ def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) 
         "RNG": options.rng,
         "CLOCK": options.clock,
         "PROFILING": options.profiling or "",
+        "PLANTING": "plants-shares" if options.plants_shares else "",
         "BUILD_ID": firmware.identity,
         "CROSS": CROSS,
         "ASSEMBLER_WRAPPER": macro_lines.wrapper(),

@@ -24,10 +24,15 @@ def parameters(layout: Layout, shares: int) -> str:
     return "#pragma once\n" + "".join(f"#define {macro}\n" for macro in macros)
 
 
+def variable(index: int) -> str:
+    """The name of the buffer of an argument that has no symbol of its own."""
+    return f"argument_{index}"
+
+
 def source(layout: Layout, shares: int) -> str:
     arguments, declarations, before, after = layout.argument, [], [], []
     for index, argument in enumerate(arguments):
-        name, size = f"argument_{index}", argument.size(shares)
+        name, size = variable(index), argument.size(shares)
         if argument.symbol:
             declarations.append(f'extern uint8_t {name}[] __asm__("{argument.symbol}");')
         elif size:
@@ -38,7 +43,7 @@ def source(layout: Layout, shares: int) -> str:
     def moves(function: str, words: str, indices: list[int]) -> list[str]:
         offsets = itertools.accumulate((arguments[index].bytes for index in indices), initial=0)
         return [
-            f"{function}({words}, {offset}, argument_{index}, {arguments[index].bytes}, "
+            f"{function}({words}, {offset}, {variable(index)}, {arguments[index].bytes}, "
             f"{arguments[index].share_count(shares)});"
             for index, offset in zip(indices, offsets, strict=False)
         ]
@@ -51,7 +56,7 @@ def source(layout: Layout, shares: int) -> str:
     calls = []
     for number, (function, indices) in enumerate(layout.calls()):
         values = [
-            f"argument_{index}" if value is None else f"(void *){value % 2**32}u"
+            variable(index) if value is None else f"(void *){value % 2**32}u"
             for index, value in ((index, arguments[index].value) for index in indices)
         ]
         types = ", ".join(["void *"] * len(values)) or "void"

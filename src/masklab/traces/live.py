@@ -92,6 +92,10 @@ class LiveCapture(TraceSet):
             masks = self.bench.acquire(start, runs, traces)
             if self.info.branch != self.bench.branch:
                 self._take_setup()
+        timestamp = np.full(len(traces), time.time())
+        if options.plants_shares:
+            # What ran is no encryption of these inputs, so they would only mislead.
+            return Batch(traces, group=groups, timestamp=timestamp)
         nonce, ad = (
             np.tile(np.frombuffer(value, np.uint8), (len(traces), 1)) if value else None
             for value in (options.nonce, options.ad)
@@ -105,7 +109,7 @@ class LiveCapture(TraceSet):
             ad=ad,
             masks=masks,
             group=None if options.plan == "random" else groups,
-            timestamp=np.full(len(traces), time.time()),
+            timestamp=timestamp,
         )
 
     def close(self) -> None:

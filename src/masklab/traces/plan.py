@@ -5,6 +5,7 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
+from masklab.bench import planting
 from masklab.ciphers.aead import Aead
 from masklab.ciphers.base import Bytes
 from masklab.options import CaptureOptions
@@ -36,6 +37,13 @@ def draw(options: CaptureOptions, start: int, stop: int) -> tuple[Bytes, Bytes, 
         options.seed, Stream.PER_TRACE, start, stop - start, len(key) + len(fixed) + 1
     )
     groups = random[:, -1] & np.uint8(1)
+    if (are_equal := planting.are_equal(options, start, len(groups))) is not None:
+        keys, inputs = random[:, : len(key)].copy(), random[:, len(key) : -1].copy()
+        for role, rows in ("key", keys), ("plaintext", inputs):
+            # An even count of equal shares adds up to zero.
+            zeroed = options.resolved_target.evenly_shared_bytes(role, options.shares)
+            rows[np.ix_(are_equal, np.array(zeroed, np.intp))] = 0
+        return keys, inputs, (~are_equal).astype(np.uint8)
     keys, inputs = (row[None].repeat(len(groups), axis=0) for row in (key, fixed))
     if options.plan == "fixed-vs-fixed":
         inputs[groups == 1] = np.frombuffer(options.fixed2 or options.fixed, np.uint8)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeVar
 
-from masklab.options import GADGETS
+from masklab.options import EQUAL_SHARES, GADGETS
 from masklab.targets import Target, stored_target
 
 Value = TypeVar("Value")
@@ -70,6 +70,10 @@ class CaptureSettings:
     def is_control(self) -> bool:
         """Whether both groups were given the same input on purpose, to check the bench."""
         return self.plan == "fixed-vs-fixed" and self.fixed2 is None
+
+    @property
+    def plants_shares(self) -> bool:
+        return self.plan == EQUAL_SHARES
 
     @property
     def first_sample(self) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from masklab import _native, compute
 from masklab.bench.emulated_board import located_faults
-from masklab.bench.sharing import InputByte
+from masklab.bench.sharing import InputByte, ShareByte
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -30,17 +30,6 @@ class Window(NamedTuple):
 
 
 UNDER_TRIGGER = Window([Await("rise")], [Await("fall")])
-
-
-class ShareByte(NamedTuple):
-    """One byte of one share of an input."""
-
-    #: The role of the input: "key", "plaintext" or "random". Several of one role follow each other.
-    role: str
-    offset: int
-    share: int
-    #: Which byte of its word in RAM it is, from the lowest.
-    lane: int
 
 
 class Outcome(NamedTuple):
@@ -118,8 +107,13 @@ class Entry(ABC):
         with located_faults(self.elf):
             outcome = run_rows(batch, first_index, inputs, self.output_bytes, traces, to_end)
         if to_end:
-            self.options.cipher.accept(runs, self.decode(outcome.outputs), first_index)
+            self.accept(batch, first_index, runs, self.decode(outcome.outputs))
         return outcome
+
+    def accept(
+        self, batch: _native.Batch, first_index: int, runs: Transcript, outputs: Bytes
+    ) -> None:
+        self.options.cipher.accept(runs, outputs, first_index)
 
     def completed(self, runs: Transcript) -> Transcript:
         """With the outputs that the firmware gives."""

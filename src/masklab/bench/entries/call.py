@@ -1,15 +1,14 @@
 """A function of a user's ELF is called by a stub of ours, on a chip that needs no start-up code."""
 
 import struct
-from collections import Counter
 
 import numpy as np
 
 from masklab import _native
 from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
-from masklab.bench.entries.base import Await, Entry, ShareByte, Window
-from masklab.bench.sharing import InputByte, Sharing
+from masklab.bench.entries.base import Await, Entry, Window
+from masklab.bench.sharing import InputByte, ShareByte, Sharing, argument_share_bytes
 from masklab.chip import CHIP
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
@@ -99,15 +98,8 @@ class CallEntry(Entry):
         return self._sharing.input_bytes()
 
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
-        places, earlier = {}, Counter[str]()
-        for index in self._sharing.inputs:
-            argument, (start, size) = self._layout.argument[index], self._places[index]
-            for address in range(start, start + size):
-                share, byte = divmod(address - start, argument.bytes)
-                offset = earlier[argument.role] + byte
-                places[ShareByte(argument.role, offset, share, address % 4)] = address
-            earlier[argument.role] += argument.bytes
-        return self._snapshot_at, places
+        starts = {index: start for index, (start, _) in enumerate(self._places)}
+        return self._snapshot_at, argument_share_bytes(self.options, starts)
 
     def decode(self, outputs: Bytes) -> Bytes:
         return self._sharing.join(outputs)

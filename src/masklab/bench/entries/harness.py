@@ -7,8 +7,8 @@ import numpy as np
 from masklab import _native
 from masklab.bench import protocol
 from masklab.bench.emulated_board import EmulatedBoard
-from masklab.bench.entries.base import Entry, ShareByte, Window
-from masklab.bench.sharing import InputByte
+from masklab.bench.entries.base import Entry, Window
+from masklab.bench.sharing import InputByte, ShareByte
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -32,9 +32,17 @@ class HarnessEntry(Entry):
         """About to handle a request, with the trigger to be high between those markers."""
         board = EmulatedBoard(self.elf, options)
         board.exchange(protocol.choose_region(*markers))
+        self._prepare(board)
         board.native.send(protocol.run_example(options.cipher, self._decrypt).frame())
         board.run(until=self.elf.symbol("handle_request", is_code=True).address)
         return board
+
+    def _prepare(self, board: EmulatedBoard) -> None:
+        """What is said to the harness before the snapshot, beyond the region."""
+
+    @property
+    def _input_places(self) -> list[tuple[int, int]]:
+        return [self.request]
 
     def batch(
         self, options: BenchOptions, window: Window, markers: tuple[int, int] = (0, 1)
@@ -45,7 +53,7 @@ class HarnessEntry(Entry):
             board.native,
             max_cycles=board.max_cycles,
             until=board.native.registers[LINK_REGISTER] & ~1,
-            input_at=[self.request],
+            input_at=self._input_places,
             output_at=[(self.elf.symbol("reply").address, self.output_bytes)],
             window=window,
         )
@@ -53,7 +61,7 @@ class HarnessEntry(Entry):
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         return np.hstack([runs.keys, runs.sent])
 
-    def input_bytes(self) -> list[InputByte]:
+    def input_bytes(self) -> list[InputByte] | None:
         return [InputByte("secret")] * self.request[1]
 
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:

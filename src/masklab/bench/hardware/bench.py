@@ -2,15 +2,16 @@
 
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab import progress
-from masklab.bench import protocol
+from masklab.bench import planting, protocol
 from masklab.bench.base import Bench
 from masklab.bench.emulated_board import EmulatedBoard
+from masklab.bench.emulator import EmulatedBench
 from masklab.bench.hardware import calibration
 from masklab.bench.hardware.harness_board import BAUD, WRONG_OUTPUT, Board
 from masklab.bench.hardware.package import usb_errors
@@ -65,7 +66,9 @@ class ScopeBench(Bench):
     @property
     def _queue_room(self) -> int:
         entry_bytes = self._entry_bytes * self.options.shares
-        return min(self.elf.symbol("queue").size // entry_bytes, QUEUE_TRACES)
+        # One command holds the kinds of all planted runs of a queue.
+        most = protocol.MAX_DATA_BYTES if self.options.plants_shares else QUEUE_TRACES
+        return min(self.elf.symbol("queue").size // entry_bytes, most)
 
     @property
     def _may_batch(self) -> bool:
@@ -73,6 +76,10 @@ class ScopeBench(Bench):
 
     def _expected(self, runs: Transcript) -> Transcript:
         return self._board.expected(runs)
+
+    @cached_property
+    def _emulator(self) -> EmulatedBench:
+        return EmulatedBench(self.elf, self.options)
 
     def _start(self, scope: Scope) -> Retrying:
         self._board = board = Board(scope, self.firmware, self.options)
@@ -200,6 +207,9 @@ class ScopeBench(Bench):
         self, first_index: int, runs: Transcript, traces: NDArray[np.int16]
     ) -> Bytes | None:
         runner, runs = self._runner, self._expected(runs)
+        if planting.replaces_state(self.options):
+            # No model knows what planted runs return, so the emulator fills that in.
+            self._emulator.entry.run(self._emulator.batch, first_index, runs)
         if self.options.profiling:
             attempts = (
                 partial(self._profile, runs.rows(slice(row, row + 1)), traces[row])
@@ -210,9 +220,10 @@ class ScopeBench(Bench):
         with usb_errors():
             for first in range(0, len(traces), self.batch_traces):
                 rows = slice(first, first + self.batch_traces)
+                equal = planting.are_equal(self.options, first_index + first, len(traces[rows]))
                 for start, size in self._windows():
                     attempt = partial(
-                        runner.run, runs.rows(rows), self.span, size, start, self._batching
+                        runner.run, runs.rows(rows), self.span, size, start, self._batching, equal
                     )
                     traces[rows, start : start + size] = runner.retried(attempt)
         return None

@@ -19,6 +19,8 @@ BAUD = 230_400
 WRONG_OUTPUT = "wrong ciphertext"
 #: Acknowledgements are left in the scope's buffer, of 128 bytes at least, up to this many bytes.
 UNREAD_BYTES = 96
+#: Generous: a word takes some 30 cycles, and a byte of an argument as many.
+CYCLES_PER_PLANTED_BYTE = 40
 
 
 class Board(SerialLine):
@@ -40,6 +42,8 @@ class Board(SerialLine):
     def _harness_cycles(self) -> int:
         # A user's set-up function runs outside the markers.
         setup = self._options.resolved_target.cycle_limit or 0
+        if self._options.plants_shares:
+            setup += CYCLES_PER_PLANTED_BYTE * self._elf.section_size(".cipher_data")
         return (1000 + 200 * self._options.shares) * self._options.cipher.calls + setup
 
     def start(self) -> None:

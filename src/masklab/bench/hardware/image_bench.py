@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench import image_commands
+from masklab.bench import image_commands, planting
 from masklab.bench.entries.booted_image import ImageEntry, require_bootable
 from masklab.bench.hardware import package
 from masklab.bench.hardware.bench import ScopeBench
@@ -72,10 +72,11 @@ class ImageRunner(Retrying):
         samples: int,
         offset: int = 0,
         batching: Batching = UNBATCHED,
+        equal: planting.Flags | None = None,
     ) -> NDArray[np.int16]:
         self.scope.frame(samples, offset)
         traces, outputs = np.empty((len(work.keys), samples), np.int16), []
-        shared = self._commands.sharing.share(self._runs, work)
+        shared = self._commands.sharing.share_as(self._runs, work, equal)
         self._runs += len(traces)
         for (*earlier, traced), trace in zip(self._commands.requests(shared), traces, strict=True):
             answer = b"".join(map(self._exchange, earlier)) + self._exchange(traced, trace)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench import messages, protocol
+from masklab.bench import messages, planting, protocol
 from masklab.bench.hardware.harness_board import WRONG_OUTPUT, Board
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.protocol import Glitch
@@ -47,8 +47,12 @@ class Retrying(ABC):
         samples: int,
         offset: int = 0,
         batching: Batching = UNBATCHED,
+        equal: planting.Flags | None = None,
     ) -> NDArray[np.int16]:
-        """One attempt. It returns nothing unless all the work was sound."""
+        """One attempt. It returns nothing unless all the work was sound.
+
+        With `equal`, shares are planted: equal ones in the runs that it marks.
+        """
 
     def retried(self, action: Callable[[], Result]) -> Result:
         for attempt in range(1, ATTEMPTS + 1):
@@ -112,7 +116,7 @@ class Runner(Retrying):
         self.scope.require_lock()
         return trace, np.frombuffer(shares, np.uint8)[None]
 
-    def _load(self, work: Transcript, span: Span) -> None:
+    def _load(self, work: Transcript, span: Span, equal: planting.Flags | None) -> None:
         board, with_keys = self.board, self._options.vary != "plaintext"
         self._choose(span)
         requests = [] if with_keys else [protocol.set_key(work.keys[0].tobytes())]
@@ -122,6 +126,9 @@ class Runner(Retrying):
             requests.append(
                 protocol.load_queue(entries[start : start + step].tobytes(), not start, with_keys)
             )
+        if self._options.plants_shares:
+            kinds = b"" if equal is None else planting.kinds(self._options, equal).tobytes()
+            requests.append(protocol.plant(kinds))
         for request in requests:
             board.post(request, self._word_cycles(len(request.data)))
             board.settle()
@@ -133,10 +140,11 @@ class Runner(Retrying):
         samples: int,
         offset: int = 0,
         batching: Batching = UNBATCHED,
+        equal: planting.Flags | None = None,
     ) -> NDArray[np.int16]:
         board, options = self.board, self._options
         self.scope.frame(samples, offset, batching.segments)
-        self._load(work, span)
+        self._load(work, span, equal)
         traces, outputs = np.empty((len(work.sent), samples), np.int16), work.returned.copy()
         for start in range(0, len(traces), batching.segments):
             count = min(batching.segments, len(traces) - start)

@@ -1,5 +1,6 @@
 """Where the regions of a firmware lie in one run, and what they cost."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,9 +38,27 @@ class RegionMap:
 
     def _named(self, name: str) -> Span:
         name = name if name in self.regions else name.lower()
+        step = re.fullmatch(r"step(\d{1,9})", name)
+        if name not in self.regions and step and 0 < int(step[1]) < len(self.markers):
+            return Span(int(step[1]) - 1, int(step[1]))
         if name not in self.regions:
             raise InputError(f"There is no region '{name}'. {nearest(name, self.regions)}")
         return self.regions[name]
+
+    def distinct_steps(self, span: Span) -> list[str]:
+        """The stretches from one marker to the next, but for those that repeat an earlier one.
+
+        Each goes by the name of a region if it is one, and otherwise by its number.
+        """
+        names: dict[Span, str] = {}
+        for name, region in self.regions.items():
+            if region not in names or name.startswith(f"{names[region]}."):
+                names[region] = name
+        steps: dict[tuple[tuple[int, int], int], str] = {}
+        for step in (Span(first, first + 1) for first in range(*span)):
+            code = self.markers[step.first].address, self.markers[step.last].address
+            steps.setdefault((code, self.cycles(step)), names.get(step, f"step{step.last}"))
+        return list(steps.values())
 
     def cycles(self, span: Span) -> int:
         return self.markers[span.last].cycles - self.markers[span.first].cycles

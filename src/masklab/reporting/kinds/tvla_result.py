@@ -37,7 +37,7 @@ PAIR_PIXELS = 400
 def _tables(result: TvlaResult) -> Iterator[NamedTable]:
     yield NamedTable("tests", tests_table(result))
     yield NamedTable("findings", findings_table(result))
-    yield NamedTable("notes", notes_table(*result.warnings, result.caveat))
+    yield NamedTable("notes", notes_table(*result.warnings, covered(result), result.caveat))
 
 
 @figures_of.register(TvlaResult)
@@ -52,6 +52,10 @@ def _figures(result: TvlaResult) -> Iterator[NamedFigure]:
     if len(result.drift) > 1:
         draw = partial(draw_drift, result)
         yield NamedFigure("drift", "Drift in mean and variance", draw, in_notebook=False)
+
+
+def covered(result: TvlaResult) -> str | None:
+    return result.coverage and f"The test covers {result.coverage}."
 
 
 def tests_table(result: TvlaResult) -> Table:
@@ -96,6 +100,7 @@ def findings_table(result: TvlaResult, *, with_routes: bool = True) -> Table:
             "line": finding.where,
             "instruction": finding.instruction,
             "component": finding.cause,
+            "shares": finding.shares and "{} and {}".format(*finding.shares),
             "meets": finding.earlier and f"{finding.earlier.instruction} ({finding.earlier})",
             "reached": ", ".join(route(finding)) if with_routes else None,
         }

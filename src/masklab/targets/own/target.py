@@ -75,6 +75,11 @@ class OwnTarget(Target):
     def argument_bytes(self, shares: int) -> int:
         return sum(argument.size(shares) for argument in self._layout.argument)
 
+    def evenly_shared_bytes(self, role: str, shares: int) -> list[int]:
+        arguments = (each for each in self._layout.argument if each.role == role)
+        counts = (each.share_count(shares) for each in arguments for _ in range(each.bytes))
+        return [byte for byte, count in enumerate(counts) if count % 2 == 0]
+
     @property
     def has_users_reference(self) -> bool:
         return self.cipher.can_encrypt
