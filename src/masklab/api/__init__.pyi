@@ -662,6 +662,9 @@ def run(
     alpha: Swept[Real] | None = None,
     engine: Swept[str] | None = None,
     fixed_inputs: Swept[Integer] | None = None,
+    separate_seeds: Swept[Boolean] | None = None,
+    claim: Swept[Integer] | None = None,
+    proof_seconds: Swept[Real] | None = None,
     cost: Swept[Boolean] | None = None,
     cpa_traces: Swept[Real] | None = None,
     cpa_order: Swept[Integer] | None = None,
@@ -729,6 +732,10 @@ def run(
         alpha: The chance of a false alarm, over all samples and orders. Default: 1e-05.
         engine: Whose code computes the statistics: masklab or lascar. Default: 'masklab'.
         fixed_inputs: Repeat each run with so many drawn keys and fixed inputs. Default: 1.
+        separate_seeds: Give each run a seed of its own, derived from the campaign's. Default:
+            False.
+        claim: The order that the code claims; by default shares - 1.
+        proof_seconds: How long verify may search for each firmware; 0 skips it. Default: 2.
         cost: Also count ANDs, random words, cycles, RAM and code. Default: False.
         cpa_traces: Also attack this many traces of random inputs. Default: 0.
         cpa_order: 1, or the number of shares. Default: 1.

@@ -219,5 +219,27 @@ class TvlaResult(Result):
         return dict(plain(summary))
 
 
+@dataclass(frozen=True)
+class Walk:
+    """Tests of equal against independent shares, with the shares planted anew for each step."""
+
+    #: By the step's region.
+    steps: dict[str, TvlaResult]
+    #: Of all the steps together; None if the firmware's shares cannot be followed.
+    coverage: Coverage | None
+
+    @property
+    def worst_step(self) -> TvlaResult:
+        verdict = worst([step.verdict for step in self.steps.values()])
+        alike = (step for step in self.steps.values() if step.verdict == verdict)
+        return max(alike, key=lambda step: step.tests[0].max_t / step.tests[0].threshold)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "coverage": self.coverage and asdict(self.coverage),
+            "steps": [{"region": name, **step.as_dict()} for name, step in self.steps.items()],
+        }
+
+
 def worst(verdicts: list[str]) -> str:
     return next((bad for bad in (LEAK, INCONCLUSIVE) if bad in verdicts), NONE_DETECTED)

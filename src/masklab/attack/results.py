@@ -58,11 +58,14 @@ class CpaResult(AttackResult):
     _is_verifiable: bool = field(default=True, repr=False)
 
     @property
+    def _gives_key(self) -> bool:
+        ranks_first = all(ranks[-1][1] == 0 for ranks in self.ranks.values())
+        return bool(self.verified or (self.ranks and ranks_first))
+
+    @property
     def _outcome(self) -> str:
-        if self.verified:
-            return "key found"
-        if self.ranks and all(ranks[-1][1] == 0 for ranks in self.ranks.values()):
-            return "key ranks first"
+        if self._gives_key:
+            return "key found" if self.verified else "key ranks first"
         return "key not found" if self._is_verifiable or self.ranks else "guess not verifiable"
 
 

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,11 +15,15 @@ from masklab.assess.engine import EngineOptions
 from masklab.assess.test_suite import TvlaOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, expand_home, packaged, read_toml
-from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, CaptureOptions
+from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, BuildOptions, CaptureOptions
 from masklab.traces.opening import Ranges
 from masklab.validation import INTERNAL, NUMBER, normal_name
 
 MAX_RUNS = 1000
+#: The name of the tables that hold options for runs of so many shares and more.
+BY_SHARES = "from_shares"
+#: A list is the value of these options, and no sweep.
+LIST_OPTIONS = ("exclude", "points")
 
 
 class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
@@ -32,6 +37,15 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     )
     #: Which of those this run has, from 1.
     input: Annotated[int, INTERNAL] = 1
+    separate_seeds: bool = Field(
+        False, description="Give each run a seed of its own, derived from the campaign's."
+    )
+    claim: Annotated[int, NUMBER] | None = Field(
+        None, ge=0, le=128, description="The order that the code claims; by default shares - 1."
+    )
+    proof_seconds: Annotated[float, NUMBER] = Field(
+        2, ge=0, le=1e7, description="How long verify may search for each firmware; 0 skips it."
+    )
     cost: bool = Field(False, description="Also count ANDs, random words, cycles, RAM and code.")
     cpa_traces: Annotated[int, NUMBER] = Field(
         0, ge=0, le=MAX_TRACES, description="Also attack this many traces of random inputs."
@@ -63,6 +77,8 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
 
     def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
         yield from super()._idle_options()
+        if self.bench != "emulator":
+            yield ["proof_seconds"], "on a board"
         if not self.cpa_traces:
             yield ("cpa_order", "cpa_region", "experiments"), "without cpa_traces"
         if not self.traces:
@@ -70,10 +86,20 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
                 *TvlaOptions.model_fields,
                 "region",
                 "fixed_inputs",
+                "separate_seeds",
+                "claim",
+                "proof_seconds",
                 "stop_at_leak",
                 "exclude",
             }
             yield sorted(tested), "without traces"
+
+    @property
+    def claimed_order(self) -> int | None:
+        """None if nothing says how the code is masked."""
+        if self.claim is None and self.resolved_target.has_known_shares:
+            return self.shares - 1
+        return self.claim
 
 
 @dataclass(frozen=True)
@@ -125,30 +151,58 @@ def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     return {k: moved(v) if normal_name(k) in ("target", "gadget") else v for k, v in values.items()}
 
 
-def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) -> Config:
+def _named(raw: Mapping[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, value in raw.items():
         if normal_name(name) in values:
             raise InputError(f"The option '{normal_name(name)}' is given twice. Keep one.")
-        if isinstance(value, dict) and normal_name(name) not in RunOptions.model_fields:
+        if isinstance(value, dict) and normal_name(name) not in (
+            *RunOptions.model_fields,
+            BY_SHARES,
+        ):
             raise InputError(f"There is no table [{name}]. Put its options at the top of the file.")
         values[normal_name(name)] = value
-    values |= {name: value for name, value in overrides.items() if value is not None}
+    return values
+
+
+def _is_sweep(name: str, value: object) -> bool:
+    return isinstance(value, list | tuple | range) and name not in LIST_OPTIONS
+
+
+def _share_tables(tables: object) -> dict[int, dict[str, Any]]:
+    """The options of each table [from_shares.N], by N in rising order."""
+    if not isinstance(tables, Mapping) or not all(
+        re.fullmatch("[1-9][0-9]{0,2}", str(least)) and isinstance(table, Mapping)
+        for least, table in tables.items()
+    ):
+        raise InputError(f"{BY_SHARES} needs a share count, as in the table [{BY_SHARES}.8].")
+    named = {int(least): _named(table) for least, table in tables.items()}
+    for least, table in named.items():
+        for name, value in table.items():
+            if name in ("title", "target", "gadget", "shares", "input") or _is_sweep(name, value):
+                raise InputError(
+                    f"[{BY_SHARES}.{least}] cannot sweep an option or choose the firmware. "
+                    f"Put '{name}' at the top of the file."
+                )
+    return dict(sorted(named.items()))
+
+
+def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) -> Config:
+    given = {name: value for name, value in overrides.items() if value is not None}
+    values = _named(raw) | given
     if "input" in values:
         raise InputError("There is no option 'input'. Did you mean 'fixed' or 'fixed_inputs'?")
     title = str(values.pop("title", stem))
-    lists = {
-        name: v
-        for name, v in values.items()
-        if isinstance(v, list | tuple | range) and name not in ("exclude", "points")
-    }
+    tables = _share_tables(values.pop(BY_SHARES, {}))
+    lists = {name: value for name, value in values.items() if _is_sweep(name, value)}
     if empty := [name for name, choices in lists.items() if not choices]:
         raise InputError(f"The list for '{empty[0]}' is empty. Give at least one value.")
     if (count := math.prod(map(len, lists.values()))) > MAX_RUNS:
         raise InputError(f"The lists make {count:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     runs: list[RunOptions] = []
     for choice in itertools.product(*lists.values()):
-        run = RunOptions.parse(values | dict(zip(lists, choice, strict=True)))
+        chosen = values | dict(zip(lists, choice, strict=True))
+        run = RunOptions.parse(chosen | _for_its_shares(chosen, tables, given))
         if run.disclosure_traces and run.bench != "emulator":
             raise InputError(
                 "disclosure_traces is for the emulator. On a board, use `masklab templates`."
@@ -159,7 +213,7 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
             raise InputError(f"With {run.shares} shares, cpa_order must be 1 or {run.shares}.")
         if run.plan == "random" and not run.specific:
             raise InputError("A campaign's plan needs two groups. For CPA, give cpa_traces.")
-        if run.cpa_traces and run.vary != "plaintext":
+        if run.cpa_traces and run.vary != "plaintext" and not run.plants_shares:
             raise InputError("CPA needs one key. Drop cpa_traces, or let vary be plaintext.")
         if not run.traces and (not run.cost or run.cpa_traces or run.disclosure_traces):
             raise InputError(
@@ -181,6 +235,12 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
         for run in runs
         for number in range(1, run.fixed_inputs + 1)
     ]
+    most_shares = max(run.shares for run in runs)
+    notes += [
+        f"No run has {least} shares or more, so [{BY_SHARES}.{least}] has no effect."
+        for least in tables
+        if least > most_shares and "shares" not in given
+    ]
     # An option that some run of a sweep uses has its effect.
     notes += [note for note in runs[0].idle() if all(note in run.idle() for run in runs)]
     swept = [
@@ -189,6 +249,23 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
         if any(getattr(run, name) != getattr(runs[0], name) for run in runs)
     ]
     return Config(title, stem, runs, swept, notes)
+
+
+def _for_its_shares(
+    chosen: Mapping[str, Any], tables: Mapping[int, Mapping[str, Any]], flags: Container[str]
+) -> dict[str, Any]:
+    """What the tables say for one run. A later table outranks an earlier, and a flag both."""
+    if not tables:
+        return {}
+    firmware = {name: value for name, value in chosen.items() if name in BuildOptions.model_fields}
+    shares = BuildOptions.parse(firmware).shares
+    return {
+        name: value
+        for least, table in tables.items()
+        if least <= shares
+        for name, value in table.items()
+        if name not in flags
+    }
 
 
 def _within_share_limits(runs: list[RunOptions]) -> tuple[list[RunOptions], list[str]]:

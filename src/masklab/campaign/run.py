@@ -1,4 +1,4 @@
-"""Runs a campaign's steps, lets its controls judge its verdicts, and writes the report."""
+"""Runs a campaign's steps, has their evidence judged, and writes the report."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,15 +7,16 @@ from pydantic import TypeAdapter
 
 from masklab import cluster, progress
 from masklab.assess.overlay import with_simulated_t
-from masklab.assess.results import TvlaResult
+from masklab.assess.results import TvlaResult, Walk
 from masklab.assess.run_tvla import TvlaRequest, tested, tvla_of
 from masklab.attack.disclosure import disclosure
 from masklab.attack.results import CpaResult, Disclosure
 from masklab.attack.run_attacks import CpaRequest, cpa_of
-from masklab.campaign import costs, folder, steps
+from masklab.campaign import costs, folder, judging, steps
 from masklab.campaign.capture import capture
 from masklab.campaign.config import Config
 from masklab.campaign.steps import Step
+from masklab.campaign.walk import Routes
 from masklab.errors import InputError
 from masklab.files import exclusive, write_atomically
 from masklab.options import CaptureOptions
@@ -25,7 +26,8 @@ from masklab.traces.plan import fresh_seed
 
 
 def run(config: Config, out: Path | None, scheduler: str | None = None) -> Report:
-    rehearsal = steps.plan(config, seed=0)
+    routes = Routes()
+    rehearsal = steps.plan(config, 0, routes)
     if scheduler and any(
         step.request.keep_traces or step.request.bench != "emulator" for step in rehearsal
     ):
@@ -49,31 +51,39 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
         seed = folder.claim(out, contents, fresh_seed)
         runs: dict[str, Run] = {}
         controls = []
-        for index, step in enumerate(steps.plan(config, seed), start=1):
+        for index, step in enumerate(steps.plan(config, seed, routes), start=1):
             path = out / "data" / f"{step.file_stem(index)}.h5"
             if step.role == steps.CPA:
                 runs[step.run] = replace(runs[step.run], cpa=_attack(step, path))
             elif step.role == steps.TVLA:
-                series = steps.series_name(step.options, config.swept)
-                runs[step.run] = Run(
-                    step.run, _test(step, path), None, series, _disclosure(step, path)
-                )
+                runs[step.run] = _with_test(runs.get(step.run), step, path, config)
             else:
                 must_leak = step.role != steps.SAME_INPUT
                 controls.append(Control(step.role, step.run, must_leak, _test(step, path)))
                 if not controls[-1].passed:
                     progress.console.print(f"Warning: {controls[-1].failure}.")
-        judged = _judged(list(runs.values()), controls)
+        judged = judging.judged(config, runs, controls)
         report = Report(config.title, out, judged, controls, costs.count(config), config.notes)
         write(report, replace=True)
     return report
+
+
+def _with_test(so_far: Run | None, step: Step, path: Path, config: Config) -> Run:
+    """Starts a run with its test, or adds the next step of its walk."""
+    result, series = _test(step, path), steps.series_name(step.options, config.swept)
+    run = so_far or Run(step.run, result, None, series, _disclosure(step, path))
+    if not step.options.plants_shares:
+        return run
+    earlier = run.walk.steps if run.walk else {}
+    walk = Walk(earlier | {step.request.region: result}, step.coverage or result.coverage)
+    return replace(run, tvla=walk.worst_step, walk=walk)
 
 
 def _test(step: Step, path: Path) -> TvlaResult:
     capture(path, step.request, judge=False)
     if step.role != steps.TVLA:
         return tested(path, TvlaRequest.within(step.request))
-    result = tvla_of(path, TvlaRequest.within(step.options))
+    result = tvla_of(path, TvlaRequest.within(step.options, alpha=step.alpha))
     return with_simulated_t(result) if step.options.overlay else result
 
 
@@ -97,10 +107,3 @@ def _disclosure(step: Step, path: Path) -> Disclosure | None:
         )
     # A folder of an earlier release holds an extrapolation, which is false at many shares.
     return replace(adapter.validate_json(stored.read_bytes()), log10_predicted=None)
-
-
-def _judged(runs: list[Run], controls: list[Control]) -> list[Run]:
-    failed = next((control for control in controls if not control.passed), None)
-    if failed is None:
-        return runs
-    return [replace(run, tvla=run.tvla and run.tvla._doubted(failed.failure)) for run in runs]

@@ -1,13 +1,16 @@
 """The captures that a campaign is made of, in order, each checked before any runs."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
+from masklab.assess.results import Coverage
 from masklab.assess.test_suite import TvlaOptions
 from masklab.attack.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
-from masklab.campaign.config import Config, RunOptions
+from masklab.campaign.config import MAX_RUNS, Config, RunOptions
+from masklab.campaign.walk import Routes
 from masklab.ciphers import attackable, find_bitsliced
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
@@ -27,16 +30,20 @@ SEED_STEP = 1_000_003 * 4
 @dataclass(frozen=True)
 class Step:
     role: str
-    #: The name of the run that it belongs to.
+    #: The name of the run that it belongs to, and that run's options.
     run: str
     options: RunOptions
     request: CaptureRequest
+    #: If it is one step of a walk: what the whole walk covers, and its own part of the run's α.
+    coverage: Coverage | None = None
+    alpha: float | None = None
 
     def file_stem(self, index: int) -> str:
         role = {BEFORE: "masks-off", AFTER: "masks-off", SAME_INPUT: "same-input"}.get(
             self.role, self.role
         )
-        words = re.findall(r"[a-z0-9]+", f"{role} {self.run}".lower())
+        part = self.request.region if self.coverage else ""
+        words = re.findall(r"[a-z0-9]+", f"{role} {self.run} {part}".lower())
         return f"{index:02}-{'-'.join(words)[:80]}"
 
 
@@ -54,11 +61,19 @@ def series_name(run: RunOptions, swept: list[str]) -> str:
     return ", ".join([run.target, *others])
 
 
-def _name(run: RunOptions, swept: list[str]) -> str:
+def run_name(run: RunOptions, swept: list[str], joint: str = ", ") -> str:
     name = series_name(run, swept)
     if run.resolved_target.has_known_shares or "shares" in swept:
-        name += ", 1 share" if run.shares == 1 else f", {run.shares} shares"
+        name += joint
+        name += "1 share" if run.shares == 1 else f"{run.shares} shares"
     return name
+
+
+def _seed(config: Config, run: RunOptions, campaign_seed: int, part: int = 0) -> int:
+    """Each fixed input and each part of a walk has its own, and so has each run if asked."""
+    number = config.runs.index(run) if run.separate_seeds else run.input - 1
+    first = campaign_seed if run.seed is None else run.seed
+    return (first + SEED_STEP * (number + MAX_RUNS * part)) % 2**63
 
 
 def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
@@ -66,22 +81,26 @@ def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: An
     keep = needs_traces or run.bench != "emulator" if run.keep_traces is None else run.keep_traces
     if needs_traces and not keep:
         raise InputError("exclude and engine work on kept traces. Drop keep_traces = false.")
-    seed = ((seed if run.seed is None else run.seed) + SEED_STEP * (run.input - 1)) % 2**63
     # On the emulator, the same seed would repeat the first control exactly.
     values = {"seed": seed ^ (role == AFTER), "keep_traces": keep, "resume": True}
     if keep and not run.stop_at_leak and role == TVLA:
         changes |= dict.fromkeys(TvlaOptions.model_fields)  # it is tested from the file
-    return Step(role, _name(run, swept), run, CaptureRequest.within(run, **values | changes))
+    return Step(role, run_name(run, swept), run, CaptureRequest.within(run, **values | changes))
 
 
-def plan(config: Config, seed: int) -> list[Step]:
+def plan(config: Config, seed: int, routes: Routes) -> list[Step]:
     def control(role: str, run: RunOptions, **changes: Any) -> Step:
         test = dict.fromkeys(TvlaOptions.model_fields) | {
             "order": 1,
             "alpha": min(run.alpha, CONTROL_ALPHA),
+            "keep_traces": False,
         }
         test["specific"] = None if role == SAME_INPUT else run.specific
-        return _step(role, run, config.swept, seed, **test | {"keep_traces": False} | changes)
+        if run.plants_shares:
+            # Without masks there are no shares to plant, so the inputs must differ.
+            test |= {"plan": "fixed-vs-random", "vary": run.vary}
+            test["region"] = routes.of(run).regions[0]
+        return _step(role, run, config.swept, _seed(config, run, seed), **test | changes)
 
     def masks_off(role: str) -> list[Step]:
         # An image on a board makes its own masks, and nothing turns them off.
@@ -94,20 +113,34 @@ def plan(config: Config, seed: int) -> list[Step]:
         requests = [step.request.model_dump() for step in steps]
         return [step for index, step in enumerate(steps) if requests[index] not in requests[:index]]
 
+    def tests(run: RunOptions) -> Iterator[Step]:
+        regions, coverage = routes.of(run)
+        # The steps of a walk share its chance of a false alarm.
+        alpha = run.alpha / len(regions)
+        for part, region in enumerate(regions):
+            changes = {"region": region, "alpha": alpha} if coverage else {}
+            step = _step(TVLA, run, config.swept, _seed(config, run, seed, part), **changes)
+            yield replace(step, coverage=coverage, alpha=alpha)
+
+    def attack(run: RunOptions) -> Step:
+        changes = {
+            "plan": "random",
+            "traces": run.cpa_traces,
+            "region": run.cpa_region or attackable(run.cipher).attack_region,
+        }
+        untested = dict.fromkeys([*TvlaOptions.model_fields, "fixed2", "stop_at_leak"])
+        if run.plants_shares:
+            changes["vary"] = "plaintext"
+        return _step(CPA, run, config.swept, _seed(config, run, seed), **changes | untested)
+
     if not config.runs[0].traces:
         return []
     longest = max(config.runs, key=lambda run: run.traces)
     steps = [*masks_off(BEFORE), control(SAME_INPUT, longest, plan="fixed-vs-fixed", fixed2=None)]
     for run in config.runs:
-        steps.append(_step(TVLA, run, config.swept, seed))
+        steps += tests(run)
         if run.cpa_traces and run.input == 1:
-            attack = {
-                "plan": "random",
-                "traces": run.cpa_traces,
-                "region": run.cpa_region or attackable(run.cipher).attack_region,
-            }
-            untested = dict.fromkeys([*TvlaOptions.model_fields, "fixed2", "stop_at_leak"])
-            steps.append(_step(CPA, run, config.swept, seed, **attack | untested))
+            steps.append(attack(run))
     return steps + masks_off(AFTER)
 
 

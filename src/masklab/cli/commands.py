@@ -8,7 +8,7 @@ import typer
 
 from masklab import api, progress
 from masklab.api.functions import ConvertRequest
-from masklab.assess.results import INCONCLUSIVE, LEAK, plain
+from masklab.assess.results import INCONCLUSIVE, LEAK, NONE_DETECTED, plain, worst
 from masklab.assess.run_tvla import TvlaRequest
 from masklab.attack.run_attacks import CpaRequest, SnrRequest
 from masklab.attack.success import ExperimentOptions
@@ -25,6 +25,7 @@ from masklab.errors import InputError
 from masklab.options import BenchOptions
 from masklab.reporting.kinds import snr_result
 from masklab.traces.stored import Locations
+from masklab.verification.claims import BROKEN, UNTESTED
 from masklab.verification.results import UNKNOWN, VerifyRequest
 from masklab.version import __version__
 
@@ -45,6 +46,8 @@ FailOnLeak = Annotated[
     bool, typer.Option("--fail-on-leak", help="Exit with 3 on a leak, and 4 if undecided.")
 ]
 OUTPUT = ("-o", "--output")
+#: The verdict whose exit status a claim's status takes.
+FLAWS = {BROKEN: LEAK, UNTESTED: INCONCLUSIVE}
 
 
 def _show(as_json: bool, values: dict[str, Any], readable: str) -> None:
@@ -74,7 +77,9 @@ def masklab(
 
 
 @app.command()
-@flags_of(RunOptions, only=("bench", "serial_number", "engine", "seed", "traces", "exclude"))
+@flags_of(
+    RunOptions, only=("bench", "serial_number", "shares", "engine", "seed", "traces", "exclude")
+)
 def run(
     config: Annotated[str, typer.Argument(help="A TOML file, or one of ours: quickstart.")],
     out: Annotated[
@@ -84,13 +89,21 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread it over.")
     ] = None,
     fail_on_leak: FailOnLeak = False,
+    fail_on_flaw: Annotated[
+        bool,
+        typer.Option("--fail-on-flaw", help="Exit with 3 on a broken claim, and 4 if untested."),
+    ] = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Build, capture and assess a campaign; write its report. Flags override the config."""
     result = api.run(config, out, scheduler, **options)
     _show(as_json, result.as_dict(), text.report(result))
-    _exit_by(result.verdict, fail_on_leak)
+    verdicts = [result.verdict or INCONCLUSIVE] if fail_on_leak else []
+    if fail_on_flaw:
+        verdicts += [FLAWS.get(claim.status, NONE_DETECTED) for claim in result._claims]
+        verdicts += [] if result._claims else [INCONCLUSIVE]
+    _exit_by(worst(verdicts), bool(verdicts))
 
 
 @app.command()

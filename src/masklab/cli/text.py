@@ -102,9 +102,19 @@ def templates(result: TemplateResult) -> str:
 
 
 def report(result: Report) -> str:
-    shown = [report_overview.verdicts_table(result), report_overview.cost_tables(result)["cycles"]]
-    parts = [str(part) for part in shown if part.rows]
-    return "\n\n".join([*parts, *report_overview.caveats(result), f"Report: {result.html}"])
+    claims = "\n".join(f"{claim.status:8}  {printable(claim.sentence)}" for claim in result._claims)
+    shown = [
+        report_overview.verdicts_table(result, against_claims=True),
+        report_overview.cost_tables(result)["cycles"],
+    ]
+    walks = "\n".join(
+        printable(f"{run.name}: {covered}.")
+        for run in result.runs
+        if (covered := report_overview.walked(run))
+    )
+    parts = [claims, *(str(part) for part in shown if part.rows), walks]
+    parts += [*report_overview.caveats(result), f"Report: {result.html}"]
+    return "\n\n".join(filter(None, parts))
 
 
 def checks(results: list[Check]) -> str:

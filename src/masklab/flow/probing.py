@@ -21,6 +21,8 @@ class Seen(NamedTuple):
     #: The terms that show it. They are alike, and the first stands for all.
     terms: Sequence[int]
     bits: int = WHOLE_WORD
+    #: Whether it is known to show the XOR of two shares of one word.
+    joins_shares: bool = False
 
 
 class Suspect(NamedTuple):

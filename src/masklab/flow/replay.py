@@ -107,6 +107,10 @@ class Replay:
         run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
         return export(self.bench, self.inputs(0, run)[0], 0, cycles, follows_data)
 
+    def distinct_steps(self) -> list[str]:
+        """The regions from one marker to the next that make up the traced one, without repeats."""
+        return self.bench.region_map.distinct_steps(self.bench.span)
+
     def is_around_the_target(self, place: Place) -> bool:
         """Whether the instruction is of our harness, or of the stub that calls a user's ELF."""
         is_in_harness = self.options.resolved_target.access is Access.HARNESS

@@ -13,8 +13,9 @@ import matplotlib
 from masklab.assess.results import TvlaResult
 from masklab.attack.results import CpaResult
 from masklab.reporting.canvas import STYLE, WIDE
-from masklab.reporting.kinds.report_overview import cost_tables
+from masklab.reporting.kinds.report_overview import cost_tables, steps_table, walked
 from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route
+from masklab.reporting.kinds.verify_result import explanation, witness_table
 from masklab.reporting.presentation import NamedFigure, figures_of
 from masklab.reporting.report import Report
 from masklab.targets import DESCRIPTION_KEY
@@ -83,6 +84,10 @@ def render(report: Report) -> str:
             cost_setup=_cost_setup(report),
             setup=_setup,
             route=route,
+            steps_table=steps_table,
+            walked=walked,
+            explanation=explanation,
+            witness_table=witness_table,
             shown_findings=SHOWN_FINDINGS,
             version=__version__,
             date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),

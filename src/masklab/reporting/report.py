@@ -4,14 +4,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from masklab.assess.results import LEAK, NONE_DETECTED, TvlaResult, plain, worst
+from masklab.assess.results import LEAK, NONE_DETECTED, OrderTest, TvlaResult, Walk, plain, worst
 from masklab.attack.results import CpaResult, Disclosure
 from masklab.bench.operations import Cost, CyclesRequest
 from masklab.result import Result
 from masklab.traces.base import Info
+from masklab.verification.claims import Claim
+from masklab.verification.results import VerifyResult
 from masklab.version import __version__
 
 PRODUCTS = HTML, JSON = "report.html", "results.json"
+EXPECTED = "expected leak"
 #: Ciphers are compared by these measures, each with its label.
 MEASURES = {
     "cycles": "cycles",
@@ -35,6 +38,11 @@ class Run(Result):
     #: Runs that differ in their share count alone have the same series.
     series: str = ""
     disclosure: Disclosure | None = None
+    #: Under the plan equal-vs-independent: the test of each step. `tvla` is the worst of them.
+    walk: Walk | None = None
+    #: In a campaign: what its firmware claims, and what `verify` made of that on the emulator.
+    claim: Claim | None = None
+    proof: VerifyResult | None = None
 
     @property
     def info(self) -> Info:
@@ -44,7 +52,20 @@ class Run(Result):
 
     @property
     def warnings(self) -> list[str]:
-        return [note for result in (self.tvla, self.cpa) if result for note in result.warnings]
+        results = [self.tvla, *(self.walk.steps.values() if self.walk else ()), self.cpa]
+        return list(dict.fromkeys(note for each in results if each for note in each.warnings))
+
+    def _shown(self, test: OrderTest) -> str:
+        """The test's verdict, but a leak that the claim allows is called expected."""
+        is_expected = self.claim and self.tvla and self.claim._expects(self.tvla, test)
+        return EXPECTED if is_expected else test.verdict
+
+    @property
+    def _is_attack_expected(self) -> bool:
+        has_key = self.cpa and self.cpa._gives_key
+        return bool(
+            has_key and self.cpa and self.claim and self.claim._expects_order(self.cpa.order)
+        )
 
 
 @dataclass(frozen=True)
@@ -125,6 +146,11 @@ class Report(Result):
         return worst(verdicts) if verdicts else None
 
     @property
+    def _claims(self) -> list[Claim]:
+        """One for each firmware."""
+        return list(dict.fromkeys(run.claim for run in self.runs if run.claim))
+
+    @property
     def test_labels(self) -> list[str]:
         tests = [test for run in self.runs if run.tvla for test in run.tvla.tests]
         tests.sort(key=lambda test: (test.kind != "univariate", test.kind, test.order))
@@ -155,7 +181,10 @@ class Report(Result):
             "runs": [
                 {
                     "name": run.name,
+                    "claim": run.claim and run.claim.as_dict(),
+                    "proof": run.proof and run.proof.as_dict(),
                     "tvla": _with_setup(run.tvla),
+                    "walk": run.walk and run.walk.as_dict(),
                     "cpa": _with_setup(run.cpa),
                     "disclosure": run.disclosure and vars(run.disclosure),
                 }

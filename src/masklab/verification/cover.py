@@ -24,6 +24,7 @@ class Sight(NamedTuple):
     #: How many of them are ANDed with another word, each of which halves the bias.
     products: int
     term: int
+    is_pair: bool
 
 
 def covers(probes: Probes, shares: int) -> list[Suspect]:
@@ -33,7 +34,10 @@ def covers(probes: Probes, shares: int) -> list[Suspect]:
     found = filter(None, (_fewest(_sights(probes, nodes), shares) for nodes in sharings))
     return [
         Suspect(
-            [Seen([sight.term]) for sight in sorted(cover, key=lambda sight: sight.term)],
+            [
+                Seen([sight.term], joins_shares=sight.is_pair)
+                for sight in sorted(cover, key=lambda sight: sight.term)
+            ],
             is_counted=False,
             sums=[[1 << bit] * len(cover) for bit in range(32)],
         )
@@ -79,13 +83,19 @@ def _sights(probes: Probes, sharing: tuple[int, ...]) -> dict[tuple[int, ...], S
     is_pair = (carried[words] != NONE) & (carried[others] != NONE)
     is_pair &= carried[words] != carried[others]
     is_single = (own[words] != NONE) & is_constant[others]
-    sights: dict[tuple[int, ...], Sight] = {}
-    for index in np.flatnonzero(is_pair | is_single).tolist():
-        nodes = (words[index], others[index]) if is_pair[index] else (words[index],)
-        sight = Sight(sum(own[node] == NONE for node in nodes), int(probes.terms[index]))
-        key = tuple(sorted(int(carried[node]) for node in nodes))
-        sights[key] = min(sights.get(key, sight), sight)
-    return sights
+    chosen = np.flatnonzero(is_pair | is_single)
+    words, is_pair = words[chosen], is_pair[chosen]
+    others = np.where(is_pair, others[chosen], words)
+    anded = (own[words] == NONE).astype(int) + (own[others] == NONE)
+    low, high = np.sort([carried[words], carried[others]], axis=0).astype(int)
+    ranked = np.argsort(anded, kind="stable")
+    _, firsts = np.unique((low * len(sharing) + high)[ranked], return_index=True)
+    return {
+        tuple(sorted({int(low[best]), int(high[best])})): Sight(
+            int(anded[best]), int(probes.terms[chosen[best]]), bool(is_pair[best])
+        )
+        for best in ranked[firsts]
+    }
 
 
 def _fewest(sights: dict[tuple[int, ...], Sight], shares: int) -> list[Sight] | None:

@@ -1,7 +1,7 @@
 """What `verify` is asked, and what it returns. `as_dict` gives what `--json` prints."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -79,6 +79,8 @@ class VerifyResult(Result):
     gadgets: int
     #: Of the analysis, without building the firmware.
     seconds: float
+    #: A probe that sees two shares of one word, if one is known.
+    _meeting: Probe | None = field(default=None, repr=False)
 
     @property
     def order(self) -> int:
@@ -90,7 +92,7 @@ class VerifyResult(Result):
             "origin": "modelled",
             **self.options.model_dump(mode="json", include=asked),
             "order": self.order,
-            **{name: value for name, value in vars(self).items() if name != "options"},
+            **{item.name: getattr(self, item.name) for item in fields(self) if item.repr},
             "witness": self.witness and [asdict(probe) for probe in self.witness],
             "findings": [asdict(probe) for probe in self.findings],
         }

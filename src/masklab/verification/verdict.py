@@ -46,6 +46,7 @@ class Evidence:
     witness: list[Probe] = field(default_factory=list)
     confirmed_by: str | None = None
     findings: list[Probe] = field(default_factory=list)
+    meeting: Probe | None = None
     #: What stood in the way of a verdict.
     obstacles: list[str] = field(default_factory=list)
     terms: int = 0
@@ -77,6 +78,7 @@ def verify(request: VerifyRequest) -> VerifyResult:
         terms=found.terms,
         gadgets=found.gadgets,
         seconds=round(time.monotonic() - start, 3),
+        _meeting=found.meeting,
     )
 
 
@@ -184,6 +186,9 @@ class Examination:
         if self._request.shares > 1:
             leaks = self._runs.confirmed(covers(self._probes, self._request.shares))
             self._note(leaks[:1], RUNNING)
+            pairs = [seen for leak in leaks[:1] for seen in leak.probes if seen.joins_shares]
+            if pairs:
+                self._found.meeting = self._witnesses.probe(pairs[len(pairs) // 2].terms[0])
 
     def _weigh(self, search: Search) -> None:
         found, is_exact = self._found, not len(self._steering)

@@ -255,12 +255,33 @@ impl<'a> Classes<'a> {
             Operation::Constant => node.parameter,
             Operation::InputByte => 0xff,
             Operation::And => a & b,
-            Operation::Or | Operation::Xor => a | b,
+            Operation::Or => a | b,
+            Operation::Xor => {
+                let [x, y, ..] = node.operands;
+                (a | b) & !(self.copied_bits(x, y) | self.copied_bits(y, x))
+            }
             Operation::Add if a & b == 0 => a | b,
             operation if moves_bits(operation) => (0..32)
                 .filter_map(|at| Some((a >> moved_back(operation, node.parameter, at)? & 1) << at))
                 .sum(),
             _ => u32::MAX,
+        }
+    }
+
+    /// The bits in which `part` equals `whole`, since it is that word ANDed with a constant.
+    fn copied_bits(&self, part: u32, whole: u32) -> u32 {
+        let node = &self.graph.nodes[part as usize];
+        let mask = match node.operands {
+            [word, mask, ..] | [mask, word, ..] if word == whole => mask,
+            _ => return 0,
+        };
+        match self.graph.nodes.get(mask as usize) {
+            Some(mask)
+                if node.operation == Operation::And && mask.operation == Operation::Constant =>
+            {
+                mask.parameter
+            }
+            _ => 0,
         }
     }
 }

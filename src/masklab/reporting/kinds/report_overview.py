@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from masklab.assess.coverage import LIMIT
 from masklab.attack.results import Disclosure
 from masklab.reporting.canvas import BAND, WIDE, origin, panels
-from masklab.reporting.kinds.tvla_result import CODE_CHECK
+from masklab.reporting.kinds.tvla_result import CODE_CHECK, meeting_shares
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.report import MEASURES, Report, Run
 from masklab.reporting.table import Table, notes_table, without_empty_columns
@@ -27,6 +28,7 @@ MARKERS = "os^vDPX<>"
 
 @tables_of.register(Run)
 def _tables_of_run(run: Run) -> Iterator[NamedTable]:
+    yield NamedTable("steps", steps_table(run))
     yield from tables_of(run.tvla)
     yield from tables_of(run.cpa)
 
@@ -39,6 +41,7 @@ def _figures_of_run(run: Run) -> Iterator[NamedFigure]:
 
 @tables_of.register(Report)
 def _tables(report: Report) -> Iterator[NamedTable]:
+    yield NamedTable("claims", claims_table(report))
     yield NamedTable("verdicts", verdicts_table(report))
     yield NamedTable("controls", controls_table(report), in_notebook=False)
     yield NamedTable("security", security_table(report))
@@ -57,19 +60,51 @@ def _figures(report: Report) -> Iterator[NamedFigure]:
         yield NamedFigure("costs", description, partial(draw_costs, report))
 
 
-def verdicts_table(report: Report) -> Table:
-    rows = (
-        {
+def claims_table(report: Report) -> Table:
+    rows = ({"status": claim.status, "claim": claim.sentence} for claim in report._claims)
+    return Table(rows, "Claims")
+
+
+def verdicts_table(report: Report, *, against_claims: bool = False) -> Table:
+    """`against_claims` marks what a run's claim allows as expected."""
+
+    def row(run: Run) -> dict[str, object]:
+        tests = run.tvla.tests if run.tvla else ()
+        remark = ", as expected" if against_claims and run._is_attack_expected else ""
+        return {
             "run": run.name,
             "origin": run.info.origin,
             **dict.fromkeys(report.test_labels),
-            **{test.label: test.verdict for test in (run.tvla.tests if run.tvla else ())},
+            **{test.label: run._shown(test) if against_claims else test.verdict for test in tests},
             CODE_CHECK: run.tvla and run.tvla._code_verdict,
-            "CPA": run.cpa and run.cpa._outcome,
+            "CPA": run.cpa and run.cpa._outcome + remark,
         }
-        for run in report.runs
+
+    return without_empty_columns(map(row, report.runs), report.title)
+
+
+def steps_table(run: Run) -> Table:
+    rows = (
+        {
+            "step": region,
+            "max |t|": step.tests[0].max_t,
+            "threshold": step.tests[0].threshold,
+            "verdict": step.verdict,
+            "instructions covered": step.coverage and step.coverage.covered,
+            "line": step.findings[0].where if step.findings else None,
+            "shares": meeting_shares(step.findings[0]) if step.findings else None,
+        }
+        for region, step in (run.walk.steps.items() if run.walk else ())
     )
-    return without_empty_columns(rows, report.title)
+    return without_empty_columns(rows, walked(run) or "")
+
+
+def walked(run: Run) -> str | None:
+    if not (run.walk and run.walk.coverage):
+        return None
+    count = len(run.walk.steps)
+    steps = "One step covers" if count == 1 else f"{count} steps cover"
+    return f"{steps} {run.walk.coverage}"
 
 
 def controls_table(report: Report) -> Table:
@@ -123,8 +158,13 @@ def cost_tables(report: Report) -> dict[str, Table]:
 
 def caveats(report: Report) -> list[str]:
     failures = [f"Inconclusive: {c.failure}." for c in report.controls if not c.passed]
-    said = (run.tvla.caveat for run in report.runs if run.tvla and run.tvla.caveat)
-    return [*failures, *dict.fromkeys(said)]
+    # A walk has overcome the limit of a single test with planted shares.
+    said = (
+        run.tvla.caveat.removeprefix(LIMIT if run.walk else "").strip()
+        for run in report.runs
+        if run.tvla and run.tvla.caveat
+    )
+    return [*failures, *filter(None, dict.fromkeys(said))]
 
 
 def _styles(names: list[str]) -> dict[str, dict[str, Any]]:

@@ -90,6 +90,10 @@ def route(finding: Finding) -> list[str]:
     return steps
 
 
+def meeting_shares(finding: Finding) -> str | None:
+    return finding.shares and "{} and {}".format(*finding.shares)
+
+
 def findings_table(result: TvlaResult, *, with_routes: bool = True) -> Table:
     rows = [
         {
@@ -100,7 +104,7 @@ def findings_table(result: TvlaResult, *, with_routes: bool = True) -> Table:
             "line": finding.where,
             "instruction": finding.instruction,
             "component": finding.cause,
-            "shares": finding.shares and "{} and {}".format(*finding.shares),
+            "shares": meeting_shares(finding),
             "meets": finding.earlier and f"{finding.earlier.instruction} ({finding.earlier})",
             "reached": ", ".join(route(finding)) if with_routes else None,
         }
