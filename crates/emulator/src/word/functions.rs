@@ -108,9 +108,6 @@ pub fn apply(function: Function, is_long: bool, lanes: Slices) {
         }),
         Divide { signed } => lanes
             .word(|n, m, _, _| whole(n, signed).checked_div(whole(m, signed)).unwrap_or(0) as u32),
-        ExtendPair { signed } => lanes.word(|n, m, _, _| {
-            from_parts(16, |at| field(n, at, 16, false) + field(m, at, 8, signed))
-        }),
         Saturate { signed, bits } => {
             lanes.word(|_, m, _, flags| saturate(whole(m, true), bits.into(), signed, flags) as u32)
         }
@@ -140,6 +137,7 @@ pub fn apply(function: Function, is_long: bool, lanes: Slices) {
         ShiftCarry(shift) => lanes.word(|n, m, carry, _| shifted(n, shift, m, carry).1),
         DivideCycles { signed } => lanes.word(|n, m, _, _| timing::divide(n, m, signed)),
         Extend { .. }
+        | ExtendPair { .. }
         | Extract { .. }
         | Insert { .. }
         | Pack { .. }

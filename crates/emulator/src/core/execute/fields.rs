@@ -9,6 +9,11 @@ pub fn moved<W: Word>(function: Function, first: W, second: W) -> Option<W> {
     let low_bytes = W::splat(0x00ff_00ff);
     Some(match function {
         Function::Extend { signed, bits } => first.add(field(second, 0, bits, signed)),
+        Function::ExtendPair { signed } => {
+            let top_half = W::splat(0xffff_0000);
+            let high = (first & top_half).add(field(second, 16, 8, signed).shl(16));
+            high.or_else(top_half, first.add(field(second, 0, 8, signed)))
+        }
         Function::Extract { signed, lowest, width } => field(first, lowest, width, signed),
         Function::Insert { lowest, width } => {
             let mask = u32::MAX >> (32 - width) << lowest;
