@@ -17,6 +17,7 @@ MAY_READ_LAYOUT = (
     "bench/entries/call.py",
     "bench/entries/booted_image.py",
     "bench/entries/memory.py",
+    "bench/entries/planting_harness.py",
     "bench/hardware/image_bench.py",
     "toolchain/glue.py",
     "toolchain/own_code.py",
@@ -63,7 +64,9 @@ def names_a_region(source):
 
 def reaches_into_a_bench(source):
     nodes = ast.walk(ast.parse(source))
-    return any(isinstance(node, ast.Attribute) and node.attr == "bench" for node in nodes)
+    owners = (n.value for n in nodes if isinstance(n, ast.Attribute) and n.attr == "bench")
+    # A request's own `bench` is only the name of one.
+    return any(ast.unparse(owner) != "self" for owner in owners)
 
 
 def imports_from_the_emulator(source):

@@ -68,8 +68,7 @@
     add     other, #ROUND_KEY_BYTES
 .endm
 
-    .irp array, 1, 2, 3
-.macro EXPAND\array
+.macro EXPAND array
     TRADE   3, x0, x1 IF_FOUR_ROWS(, x2, x3)
     mov     t0, #ROUNDS / 2
 2:  ADD_TO_ROUND_KEY \array, x0, x2
@@ -82,5 +81,12 @@
     subs    other, u
 .endm
 
-    PASS_WITH t0, expand_array\array, EXPAND\array
+    .irp array, 1, 2, 3
+.macro EXPAND_\array
+    EXPAND  \array
+.endm
     .endr
+
+    PASS_WITH t0, expand_array1, EXPAND_1
+    PASS_WITH t0, expand_array2, EXPAND_2
+    PASS_WITH t0, expand_array3, EXPAND_3

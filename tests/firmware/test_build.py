@@ -56,6 +56,21 @@ def test_without_the_compiler_it_says_how_to_get_it(monkeypatch):
 
 def test_markers_in_c_and_in_assembly_are_the_same_code():
     elf = Elf(build(BuildOptions.parse({"target": "aes128"})).elf.read_bytes())
-    assert {"keyschedule", "..and#"} <= set(elf.markers.values())
-    markers = {elf.flash[: address - CHIP.flash.base + 2][-24:] for address in elf.markers}
-    assert len(markers) == 1
+    assert {"keyschedule .refresh", "..and#"} <= set(elf.markers.values())
+    markers = (elf.flash[: address - CHIP.flash.base + 2][-24:] for address in elf.markers)
+    # The four bytes between are the branch to each marker's own call for planting.
+    assert len({code[:12] + code[16:] for code in markers}) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"target": "pyjamask128", "gadget": gadget} for gadget in ("v1", "v2", "hardened")),
+        *({"target": name} for name in ("aes128", "mysterion128", "skinny-128-384")),
+        {"target": "pi16-cipher096"},
+    ],
+)
+def test_each_function_has_source_lines(options):
+    elf = Elf(build(BuildOptions.parse(options)).elf.read_bytes())
+    functions = [symbol for symbol in elf.all_symbols if symbol.is_function]
+    assert functions and [f.name for f in functions if not elf.source_line(f.address)] == []

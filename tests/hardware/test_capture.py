@@ -302,5 +302,26 @@ def test_templates_are_trained_and_used_on_a_board(plug_in):
         "samples_per_cycle": 1,
     }
     masklab.capture("pyjamask128", "profile.h5", traces=1500, profiling="reveal-masks", **options)
-    masklab.capture("pyjamask128", "target.h5", traces=3, **options | {"seed": 2})
+    masklab.capture("pyjamask128", "target.h5", traces=15, **options | {"seed": 2})
     assert masklab.templates("profile.h5", "target.h5").verified
+
+
+@pytest.mark.parametrize(("gadget", "verdict"), [("v1", "leak"), ("hardened", "none-detected")])
+def test_planted_shares_are_captured_in_windows(plug_in, gadget, verdict):
+    plug_in()
+    options = BOARD | {"region": "round1.and1", "shares": 26, "gadget": gadget, "traces": 130}
+    masklab.capture("pyjamask128", "board.h5", plan="equal-vs-independent", **options)
+    result = masklab.tvla("board.h5")
+    assert len(result.info.windows) > 1 and (result.info.origin, result.verdict) == (
+        "measured",
+        verdict,
+    )
+    assert all(finding.file.endswith("and_xor.S") for finding in result.findings[:3])
+
+
+def test_a_board_walks_through_the_steps_and_proves_nothing(plug_in):
+    plug_in()
+    config = BOARD | {"target": "pyjamask128", "plan": "equal-vs-independent", "traces": 200}
+    (run,) = masklab.run(config | {"region": "round1.and1..round1.and2", "shares": 3}).runs
+    assert list(run.walk.steps) == ["round1.and1", "round1.and2"]
+    assert (run.claim.status, run.proof) == ("holds", None) and "measured" in run.claim.sentence

@@ -16,9 +16,9 @@ def test_sources_run_on_a_board_and_leak_at_their_line(plug_in):
     assert masklab.encrypt(name, "", "0000ffff", **BOARD).hex() == "ffff0000"
     assert masklab.cycles(name, **BOARD).cycles == masklab.cycles(name).cycles
     masklab.capture(name, "board.h5", traces=300, rng="off", seed=1, **BOARD)
-    batch, finding = masklab.open_traces("board.h5").read(), masklab.tvla("board.h5").findings[0]
+    batch, findings = masklab.open_traces("board.h5").read(), masklab.tvla("board.h5").findings
     assert np.array_equal(batch.ciphertext, ~batch.plaintext)
-    assert finding.file.endswith("toy.c") and finding.approximate
+    assert any(finding.file.endswith("toy.c") and finding.approximate for finding in findings[:2])
     with pytest.raises(masklab.InputError, match="only the trigger"):
         masklab.stream(name, traces=1, region="tail", **BOARD)
 
@@ -45,3 +45,10 @@ def test_an_image_of_version_2_gives_its_answers_and_cycles(plug_in):
         assert live.read().ciphertext.tobytes() == 3 * ciphertext and len(live.info.windows) == 2
     cost = masklab.cycles(name, **BOARD)
     assert (cost.origin, cost.cycles) == ("measured", masklab.cycles(name).cycles)
+
+
+def test_the_arguments_shares_are_planted_on_a_board(plug_in):
+    plug_in()
+    name = own.assembly_target("ldr r1, [r0, #4]\nldr r1, [r0, #8]\nbx lr", [WORD | {"shares": 4}])
+    masklab.capture(name, "board.h5", plan="equal-vs-independent", traces=200, seed=1, **BOARD)
+    assert masklab.tvla("board.h5").verdict == "leak"

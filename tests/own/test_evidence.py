@@ -24,9 +24,7 @@ def of_source(text, argument=(SHARED,), name="f.c", **keys):
 
 
 def of_assembly(body, argument=(SHARED,)):
-    return of_source(
-        f".syntax unified\n.thumb\n.global f\n.thumb_func\nf:\n{body}\n", argument, "f.S"
-    )
+    return own.assembly_target(body, argument)
 
 
 def tvla_of(name, traces=1000, **options):

@@ -20,6 +20,7 @@ CPUS = {
     "m4f": ["-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"],
 }
 LEVELS = ["-O0", "-O1", "-O2", "-O3", "-Os"]
+ASSEMBLY_HEAD = ".syntax unified\n.thumb\n"
 WORD = {"role": "plaintext", "bytes": 4}
 XOR_ARGUMENTS = [{"role": "key", "bytes": 4}, WORD, {"role": "ciphertext", "bytes": 4}]
 
@@ -81,6 +82,12 @@ def target(name="target.toml", argument=(WORD,), **keys):
     )
     Path(name).write_text("".join(f"{k} = {text(v)}\n" for k, v in keys.items()) + "".join(tables))
     return str(name)
+
+
+def assembly_target(body, argument):
+    """The function f, whose body starts on line 6."""
+    Path("f.S").write_text(f"{ASSEMBLY_HEAD}.global f\n.thumb_func\nf:\n{body}\n")
+    return target(sources=["f.S"], call="f", argument=argument)
 
 
 def line_of(comment, file="toy.c"):

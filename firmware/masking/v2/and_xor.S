@@ -88,12 +88,16 @@ FUNCTION and_xor_\c\a\b
 END and_xor_\c\a\b
 .endm
 
-    .irp c, 0, 1, 2, 3
-    .irp a, 0, 1, 2
-    .irp b, 1, 2, 3
-    .if \a < \b && \c != \a && \c != \b
-    INSTANCE \c, \a, \b
-    .endif
-    .endr
-    .endr
-    .endr
+/* The assembler records no line for a function whose line is that of the one before. */
+    INSTANCE 0, 1, 2
+    INSTANCE 0, 1, 3
+    INSTANCE 0, 2, 3
+    INSTANCE 1, 0, 2
+    INSTANCE 1, 0, 3
+    INSTANCE 1, 2, 3
+    INSTANCE 2, 0, 1
+    INSTANCE 2, 0, 3
+    INSTANCE 2, 1, 3
+    INSTANCE 3, 0, 1
+    INSTANCE 3, 0, 2
+    INSTANCE 3, 1, 2

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from masklab.assess.results import TvlaResult
 from masklab.flow.inspection import any_sample_differs
+from masklab.flow.planted import PlantedGraph
 from masklab.flow.replay import Replay
 from masklab.traces.base import Info
 
@@ -75,6 +76,9 @@ def by_replay(replay: Replay) -> str | None:
     if options.plan == "fixed-vs-fixed":
         other = {"fixed": options.fixed2, "fixed2": None}
     if any_sample_differs(replay, fixed, other):
+        return None
+    # Planted shares differ between the groups even where they do not depend on the input.
+    if options.plants_shares and (reach := PlantedGraph(replay.graph()).reach()) and reach.covered:
         return None
     varied = VARIED["plaintext" if options.plan == "fixed-vs-fixed" else options.vary]
     return (

@@ -184,11 +184,14 @@ def _share_tables(tables: object) -> dict[int, dict[str, Any]]:
                     f"[{BY_SHARES}.{least}] cannot sweep an option or choose the firmware. "
                     f"Put '{name}' at the top of the file."
                 )
+            if name not in RunOptions.model_fields:
+                hint = nearest(name, RunOptions.model_fields)
+                raise InputError(f"[{BY_SHARES}.{least}] has no option '{name}'. {hint}")
     return dict(sorted(named.items()))
 
 
 def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) -> Config:
-    given = {name: value for name, value in overrides.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in overrides.items() if value is not None}
     values = _named(raw) | given
     if "input" in values:
         raise InputError("There is no option 'input'. Did you mean 'fixed' or 'fixed_inputs'?")

@@ -25,7 +25,7 @@ def judged(config: Config, runs: dict[str, Run], controls: list[Control]) -> lis
     for options in config.runs if runs else ():
         firmwares[options.model_dump_json(include=CLAIM_OPTIONS)].append(options)
     swept = [name for name in config.swept if name in CLAIM_OPTIONS]
-    claimed = {}
+    claimed: dict[str, Run] = {}
     for alike in firmwares.values():
         first, names = alike[0], [run_name(options, config.swept) for options in alike]
         proof = _proof(max(alike, key=lambda options: options.proof_seconds))

@@ -44,6 +44,8 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
         "seeds": [run.seed for run in config.runs],
         "firmware": [steps.rehearse(step) for step in rehearsal],
     }
+    if any(run.separate_seeds for run in config.runs):
+        contents["separate_seeds"] = [step.request.seed for step in rehearsal]
     if counted := costs.rehearse(config):
         contents["costs"] = counted
     out = folder.choose(out, config.stem, contents)

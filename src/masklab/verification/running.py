@@ -19,7 +19,7 @@ MOST_BRANCHES = 256
 
 def _parity(words: NDArray[np.uint32]) -> NDArray[np.bool_]:
     for shift in (16, 8, 4, 2, 1):
-        words = words ^ words >> shift
+        words = words ^ words >> np.uint32(shift)
     return (words & 1).astype(bool)
 
 
@@ -74,7 +74,8 @@ class Runs:
         leaks = []
         for suspect in filter(lambda suspect: suspect.sums, suspects):
             sums = np.zeros((len(values), len(suspect.sums)), np.uint32)
-            for seen, masks in zip(suspect.probes, np.uint32(suspect.sums).T, strict=True):
+            of_probes = np.array(suspect.sums, np.uint32).T
+            for seen, masks in zip(suspect.probes, of_probes, strict=True):
                 term = seen.terms[0]
                 sums ^= (value(terms.word[term]) ^ value(terms.other[term]))[:, None] & masks
             p_values = _p_values(_parity(sums), takes_path[:, None])

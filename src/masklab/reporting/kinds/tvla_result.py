@@ -55,7 +55,7 @@ def _figures(result: TvlaResult) -> Iterator[NamedFigure]:
 
 
 def covered(result: TvlaResult) -> str | None:
-    return result.coverage and f"The test covers {result.coverage}."
+    return f"The test covers {result.coverage}." if result.coverage else None
 
 
 def tests_table(result: TvlaResult) -> Table:
