@@ -48,9 +48,12 @@ class Section:
         """A finished campaign's results."""
         return self._read(name, "results.json")
 
+    def config(self, name: str) -> dict[str, Any]:
+        return self._read(name, "config.json")
+
     def report(self, name: str) -> Any:
         """The same with its curves, by running it again, which finds all its captures done."""
-        return masklab.run(self._read(name, "config.json"), self.data / name)
+        return masklab.run(self.config(name), self.data / name)
 
     def made_by(self, config: str, setups: Iterable[Mapping[str, Any]]) -> None:
         """Say where the tables and figures that follow come from."""

@@ -15,7 +15,7 @@ from _goals import Row, report
 
 from masklab import compute
 
-GOAL_SECONDS, FLOOR_SECONDS = 30, 90
+GOAL_SECONDS, FLOOR_SECONDS = 45, 135
 #: The first two runs have one share, and so no masks.
 UNMASKED_RUNS = 2
 

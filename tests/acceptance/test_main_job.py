@@ -103,7 +103,7 @@ def test_the_quickstart():
     started = time.monotonic()
     result = json_command("run", "quickstart")
     seconds = time.monotonic() - started
-    print(f"\nquickstart: {seconds:.0f} s once built (target: under 60)")
+    print(f"\nquickstart: {seconds:.0f} s once built (target: at most 45)")
     assert all(control["passed"] for control in result["controls"])
 
 

@@ -97,9 +97,7 @@ def test_a_walk_plants_anew_for_each_step_and_so_finds_a_later_fault():
     assert run.walk.coverage.covered > max(s.coverage.covered for s in run.walk.steps.values())
     assert sum(step.alpha for step in run.walk.steps.values()) == pytest.approx(1e-5)
     assert len({step.info.seed for step in run.walk.steps.values()}) == len(steps)
-    with mutants.patched(
-        "masking/separation.inc", "IF_HARDENED(eor \\second, \\public, \\public)", ""
-    ):
+    with mutants.without_line("CONSUME"):
         (run,) = masklab.run(walk).runs
     leaking = [name for name, step in run.walk.steps.items() if step.verdict == "leak"]
     assert leaking == [f"round1.and{number}" for number in (1, 2, 3, 4)]

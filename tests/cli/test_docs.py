@@ -18,8 +18,9 @@ def test_the_python_examples_run(capsys):
     assert capsys.readouterr().out.startswith("leak")
 
 
-def test_the_config_example_loads():
-    assert len(config.load(tomllib.loads(*examples("config.md", "toml"))).runs) == 4
+def test_the_config_examples_load():
+    loaded = [config.load(tomllib.loads(text)) for text in examples("config.md", "toml")]
+    assert [len(each.runs) for each in loaded] == [4, 3]
 
 
 def test_the_target_file_example_runs():
@@ -41,6 +42,7 @@ def test_the_target_file_example_runs():
         ("pi-cipher.md", 0, '"c0ffee"'),
         ("pi-cipher.md", 1, "none-detected"),
         ("sboxes.md", 0, "none-detected"),
+        ("soundness.md", 0, r"(?s)7 +secure.*4 probes together.*\d and \d"),
     ],
 )
 def test_the_shell_examples_run(page, block, printed):

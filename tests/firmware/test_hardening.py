@@ -6,13 +6,7 @@ import pytest
 
 import masklab
 from masklab import _native
-from masklab.bench.emulator import EmulatedBench
-from masklab.options import CaptureOptions
-from masklab.toolchain.builder import build
-from masklab.toolchain.elf import Elf
-from masklab.traces import plan
-from masklab.traces.live import LiveCapture
-from support import patched_sources
+from support import mutants
 from support.leakage import GadgetBench, alone
 
 ZEROS = {"key": bytes(16), "vary": "both", "seed": 1}
@@ -56,31 +50,31 @@ def test_no_two_share_indices_meet_in_the_tiles(shares):
 
 
 @pytest.mark.parametrize(
-    "clearing",
+    ("line", "target", "step"),
     [
-        "IF_HARDENED(teq \\public, \\public)",
-        "IF_HARDENED(eor \\second, \\public, \\public)",
-        "IF_HARDENED(ldr \\register, [sp])",
-        "eor     \\register, \\public, \\public",
+        ("COMPUTE", "pyjamask128", "keyschedule.refresh"),
+        ("CONSUME", "pyjamask128", "round1.and1"),
+        ("LOAD_SHARE", "pyjamask128", "keyschedule.refresh"),
+        ("SEPARATE registers", "pyjamask128", "round1.addkey"),
+        ("SEPARATE store", "skinny-64-64", "keyschedule"),
+        ("SEPARATE load", "skinny-64-64", "round1.sbox"),
     ],
 )
-def test_the_test_notices_a_missing_clearing_instruction(clearing):
-    options = plan.resolve(
-        CaptureOptions.parse(
-            {
-                "target": "pyjamask128",
-                "traces": 10_000,
-                "noise": 0,
-                "rng": "fast",
-                "region": "keyschedule..round2",
-            }
-            | ZEROS
-        )
-    )
-    firmware = build(options, patched_sources("masking/separation.inc", clearing, ""))
-    assert verdicts(
-        LiveCapture(options, EmulatedBench(Elf(firmware.elf.read_bytes()), options))
-    ) == ["leak"]
+def test_experiment_and_proof_notice_a_missing_clearing_line(line, target, step):
+    options = {"region": step, "rng": "fast"}
+    planted = options | {"plan": "equal-vs-independent", "traces": 3000, "seed": 1}
+    with mutants.without_line(line):
+        assert verdicts(masklab.stream(target, **planted)) == ["leak"]
+        assert masklab.verify(target, **options).verdict == "leak"
+
+
+@pytest.mark.parametrize("line", ["LOAD_MASK", "STORE_SHARE before", "STORE_SHARE after"])
+def test_three_lines_are_needless_at_few_shares_and_let_the_proof_pass_at_many(line):
+    with mutants.without_line(line):
+        for shares in 2, 3:
+            options = {"shares": shares, "rng": "fast", "region": "round1.and1"}
+            assert masklab.verify("pyjamask128", **options).verdict == "secure"
+        assert masklab.verify("and32", shares=9, rng="fast", seconds=0.1).verdict == "unknown"
 
 
 def test_its_verdict_says_that_it_is_unverified():

@@ -15,7 +15,7 @@ ROOT = packaged("capture").parent
 SMALL = {"gadget": "v1", "traces": 400, "order": 2, "region": "round1.and1"}
 REDUCED = {
     "few-shares": SMALL | {"shares": 1, "leakage": "value"},
-    "many-shares": SMALL | {"shares": 2},
+    "many-shares": SMALL | {"shares": 2, "order": 1},
     "orders": SMALL | {"shares": 1, "noise": 1},
     "cycles": {"target": "pyjamask128", "gadget": "v1", "rng": "fast", "shares": 4},
     "ciphers": {"target": ["pyjamask96", "pyjamask128"], "shares": [1, 2]},
@@ -60,6 +60,9 @@ def test_the_study_at_reduced_size(script):
             assert row["origin"] in ("simulated", "modelled") and "gcc" in row["compiler"]
             assert (ROOT / row["config"].split(",")[0]).is_file() and row["seed"]
     assert all(row["verdict"].startswith("leak at 1") for row in rows("tvla.csv"))
+    assert [(row["status"], row["order at most"]) for row in rows("claims.csv")] == [
+        ("broken", "0")
+    ]
     assert {row["key found"] for row in rows("cpa.csv")} == {"True", "False"}
     cost = masklab.cycles("pyjamask128", gadget="v1", rng="fast", shares=4)
     (row,) = rows("kilocycles.csv")

@@ -13,6 +13,19 @@ from support import patched_sources
 GADGET = "masked_and_xor"
 #: In that function r3 is always public.
 CLEARING = re.compile(r"teq\S* r3, r3|eor\S* \w+, r3, r3|ldr\S* \w+, \[sp\]|str\S* r3, .*")
+SEPARATION = "masking/separation.inc"
+#: Each clearing line of that file, and what stands there without it.
+CLEARING_LINES = {
+    "COMPUTE": ("IF_HARDENED(teq \\public, \\public)", ""),
+    "CONSUME": ("IF_HARDENED(eor \\second, \\public, \\public)", ""),
+    "LOAD_SHARE": ("IF_HARDENED(ldr \\register, [sp])", ""),
+    "LOAD_MASK": ("IF_HARDENED(ldr \\register, [sp])\n#endif", "\n#endif"),
+    "STORE_SHARE before": ("IF_HARDENED(str \\public, [\\base, #\\offset])", ""),
+    "STORE_SHARE after": ("IF_HARDENED(str \\public, [sp])", ""),
+    "SEPARATE store": ("    str     \\public, [sp]\n", "\n"),
+    "SEPARATE load": ("ldr     \\first, [sp]", "eor \\first, \\public, \\public"),
+    "SEPARATE registers": ("eor     \\register, \\public, \\public", ""),
+}
 NOPS = {2: bytes.fromhex("00bf"), 4: bytes.fromhex("aff30080")}
 
 
@@ -23,9 +36,13 @@ def patched(file, old, new):
         yield
 
 
-def clearing_instructions(**options):
+def without_line(name):
+    return patched(SEPARATION, *CLEARING_LINES[name])
+
+
+def clearing_instructions(target, **options):
     """The text of each clearing instruction of the gadget, by its offset in the function."""
-    elf = Elf(masklab.build("and32", **options).elf.read_bytes())
+    elf = Elf(masklab.build(target, **options).elf.read_bytes())
     gadget, listing, found, offset = elf.symbol(GADGET, is_code=True), Listing(elf), {}, 0
     while offset < gadget.size:
         text = listing.place(gadget.address + offset).instruction or ""

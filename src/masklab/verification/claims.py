@@ -84,7 +84,8 @@ def judge(firmware: str, order: int | None, shares: int, region: str, evidence: 
         scope = "the whole run" if region == "all" else f"the region {region}"
         sentence = f"{opening}; that is proved for {scope}, in the emulator's leakage model."
     elif support := _support(evidence, order, shares):
-        status, sentence = HOLDS, f"{opening}; that holds so far: {support}."
+        doubt = "; but verify could not prove it" if evidence.proof else ""
+        status, sentence = HOLDS, f"{opening}; that holds so far: {support}{doubt}."
     else:
         status = UNTESTED
         sentence = f"{opening}; that is untested, {_lack(evidence, order, shares)}."
