@@ -38,7 +38,7 @@ def orders_row(run: dict[str, Any]) -> dict[str, object]:
         "threshold": tests[0]["threshold"],
         "verdict": f"leak at {', '.join(leaking)}" if leaking else tvla["verdict"],
         "would catch, σ": tests[0]["detectable_effect"],
-        "claim": run["claim"]["status"],
+        "claim": run["claim"]["status"] if run["claim"]["order"] else None,
     }
 
 

@@ -99,11 +99,18 @@ def test_whole_hardened_ciphers(target):
 
 
 @pytest.mark.parametrize(
-    ("shares", "region"), [(3, "round1..round2"), (64, "all"), (128, "keyschedule..round2")]
+    ("target", "shares", "region"),
+    [
+        ("pyjamask128", 3, "round1..round2"),
+        *((target, 128, "all") for target in ("pyjamask96", "pyjamask128", "mysterion128")),
+        ("skinny-64-64", 128, "all"),
+        ("skinny-128-384", 64, "all"),
+        ("aes128", 48, "all"),
+    ],
 )
-def test_pyjamask_composes(shares, region):
-    result, memory = verified_apart("pyjamask128", "--shares", shares, "--region", region)
-    print(f"\n{shares} shares, {region}: {result['seconds']} s, {memory} MiB")
+def test_ciphers_compose_at_many_shares(target, shares, region):
+    result, memory = verified_apart(target, "--shares", shares, "--region", region)
+    print(f"\n{target}, {shares} shares, {region}: {result['seconds']} s, {memory} MiB")
     assert (result["verdict"], result["order_at_least"]) == ("secure", shares - 1)
 
 

@@ -102,13 +102,13 @@ def templates(result: TemplateResult) -> str:
 
 
 def report(result: Report) -> str:
-    claims = "\n".join(f"{claim.status:8}  {printable(claim.sentence)}" for claim in result._claims)
+    claims = "\n".join(f"{claim._label:8}  {printable(claim.sentence)}" for claim in result._claims)
     shown = [
         report_overview.verdicts_table(result, against_claims=True),
         report_overview.cost_tables(result)["cycles"],
     ]
     walks = "\n".join(
-        printable(f"{run.name}: {covered}.")
+        printable(f"{run.name}: {covered.lower()}.")
         for run in result.runs
         if (covered := report_overview.walked(run))
     )

@@ -50,6 +50,11 @@ class Claim:
     sentence: str
     _shares: int = field(repr=False)
 
+    @property
+    def _label(self) -> str:
+        """People would take "proved" for a pass, though order 0 protects nothing."""
+        return "trivial" if self.order == 0 else self.status
+
     def _expects_order(self, order: int) -> bool:
         """Whether a leak that joins so many values leaves the claim as it is."""
         return self.order is not None and order > self.order

@@ -108,11 +108,14 @@ def _fewest(sights: dict[tuple[int, ...], Sight], shares: int) -> list[Sight] | 
     for column, key in enumerate(sights):
         has_share[list(key), column] = 1
     costs = [2 * shares + sight.products for sight in sights.values()]
+    # This follows from the rest, but at an odd share count the solver would take long to see it.
+    enough = LinearConstraint(np.ones(len(sights)), lb=(shares + 1) // 2)
     solved = milp(
         costs,
-        constraints=LinearConstraint(has_share, 1, 1),
+        constraints=[LinearConstraint(has_share, 1, 1), enough],
         integrality=np.ones(len(sights)),
-        options={"time_limit": SOLVER_SECONDS, "mip_rel_gap": 0},
+        # Presolving thousands of pairs takes several times as long as solving them.
+        options={"time_limit": SOLVER_SECONDS, "mip_rel_gap": 0, "presolve": False},
     )
     if solved.x is None:
         return None

@@ -86,11 +86,11 @@ def _evidence(replay: Replay, request: VerifyRequest, deadline: float) -> Eviden
     if not knows_its_inputs(replay):
         return Evidence(obstacles=[ENCODED_INPUTS])
     found = Evidence()
-    if replay.cycles > FIRST_CYCLES:
-        Examination(Probes(replay, replay.graph(range(FIRST_CYCLES))), request, found).cover()
-        if found.breaks(request.probes):
-            return found
     try:
+        if replay.cycles > FIRST_CYCLES:
+            Examination(Probes(replay, replay.graph(range(FIRST_CYCLES))), request, found).cover()
+            if found.breaks(request.probes):
+                return found
         graph = replay.graph()
     except InputError as too_large:
         found.obstacles.append(str(too_large))

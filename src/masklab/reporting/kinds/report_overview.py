@@ -61,7 +61,7 @@ def _figures(report: Report) -> Iterator[NamedFigure]:
 
 
 def claims_table(report: Report) -> Table:
-    rows = ({"status": claim.status, "claim": claim.sentence} for claim in report._claims)
+    rows = ({"status": claim._label, "claim": claim.sentence} for claim in report._claims)
     return Table(rows, "Claims")
 
 
