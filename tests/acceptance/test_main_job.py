@@ -14,7 +14,7 @@ import pytest
 import masklab
 from masklab.files import packaged
 from masklab.options import GADGETS
-from support import MASKLAB, block_vectors, command, json_command
+from support import block_vectors, command, json_and_peak_memory, json_command
 
 pytestmark = pytest.mark.acceptance
 V1 = {"gadget": "v1", "region": "round1.sbox"}
@@ -60,14 +60,7 @@ def test_128_shares_stream_in_under_1_gib():
         "--order=2",
     ]
     started = time.monotonic()
-    process = subprocess.Popen(
-        [*MASKLAB, "capture", "pyjamask128", *flags, "-o", "sums.h5", "--json"],
-        stdout=subprocess.PIPE,
-    )
-    result = json.load(process.stdout)
-    mebibytes = os.wait4(process.pid, 0)[2].ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    result, mebibytes = json_and_peak_memory("capture", "pyjamask128", *flags, "-o", "sums.h5")
     print(
         f"\n128 shares, {result['samples']:,} samples: {mebibytes:.0f} MiB, {time.monotonic() - started:.0f} s"
     )

@@ -1,15 +1,12 @@
 """Planted shares and proofs at full size. Each test prints its figures."""
 
-import json
 import math
-import os
-import subprocess
 from collections import Counter
 
 import pytest
 
 import masklab
-from support import MASKLAB, mutants, small_programs
+from support import json_and_peak_memory, mutants, small_programs
 
 pytestmark = pytest.mark.acceptance
 SHARES = [2, 3, 8, 9, 33, 128]
@@ -22,14 +19,6 @@ BLOCK_CIPHERS = [
     "mysterion128",
     *(f"skinny-{block}-{block * size}" for block in (64, 128) for size in (1, 2, 3)),
 ]
-
-
-def verified_apart(*arguments):
-    """The result, and the peak memory in MiB of a process of its own."""
-    command = [*MASKLAB, "verify", *map(str, arguments), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        result = json.load(process.stdout)
-        return result, os.wait4(process.pid, 0)[2].ru_maxrss // 1024
 
 
 @pytest.mark.parametrize("gadget", ["v1", "v2", "tiled"])
@@ -109,7 +98,7 @@ def test_whole_hardened_ciphers(target):
     ],
 )
 def test_ciphers_compose_at_many_shares(target, shares, region):
-    result, memory = verified_apart(target, "--shares", shares, "--region", region)
+    result, memory = json_and_peak_memory("verify", target, "--shares", shares, "--region", region)
     print(f"\n{target}, {shares} shares, {region}: {result['seconds']} s, {memory} MiB")
     assert (result["verdict"], result["order_at_least"]) == ("secure", shares - 1)
 
@@ -124,7 +113,9 @@ def test_the_known_leak_of_order_2():
 def test_half_as_many_probes_as_shares_break_the_other_gadgets(gadget):
     seconds, peak = 0, 0
     for shares in *range(2, 11), 16, 17, 33, 64, 65, 127, 128:
-        result, memory = verified_apart("pyjamask128", "--gadget", gadget, "--shares", shares)
+        result, memory = json_and_peak_memory(
+            "verify", "pyjamask128", "--gadget", gadget, "--shares", shares
+        )
         seconds, peak = max(seconds, result["seconds"]), max(peak, memory)
         assert result["verdict"] == "leak" and result["order_at_most"] <= math.ceil(shares / 2) - 1
     print(f"\n{gadget}: at most {seconds} s and {peak} MiB")

@@ -27,6 +27,7 @@ def test_a_flaw_and_an_expected_leak_look_different():
     rows = report.html.read_text().split("<h2>Verdicts")[1].split("</table>")[0].split("<tr>")[2:]
     assert ">leak<" in rows[1] and ">expected leak<" not in rows[1]
     assert ">leak<" not in rows[2] and ">expected leak<" in rows[2]
+    assert masklab.tables(report)["verdicts"]["expected leaks"][1:3] == ["", "bivariate"]
     opening = report.html.read_text().split("<h2>")[0]
     assert all(run.claim.sentence in opening.replace("&#39;", "'") for run in report.runs)
     assert json.loads(report.json.read_text())["runs"][1]["claim"]["order_at_most"] == 1

@@ -28,6 +28,8 @@ def test_it_is_saved_with_its_outputs_and_no_local_path(path):
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     outputs = [output for cell in cells for output in cell.outputs]
     assert outputs and all(output.output_type != "error" for output in outputs)
+    # A warning would name a file of the machine that ran it.
+    assert not [output.text for output in outputs if output.get("name") == "stderr"]
     text = json.dumps([output.get("text") or output.data.get("text/plain") for output in outputs])
     assert not any(
         folder in text for folder in ("/home/", "/root/", "/tmp/", "/Users/", "site-packages")

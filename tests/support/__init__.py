@@ -33,6 +33,17 @@ def json_command(*arguments, **keywords):
     return json.loads(command(*arguments, "--json", **keywords).stdout)
 
 
+def json_and_peak_memory(*arguments):
+    """In MiB. A child starts at its parent's peak, so a small process stands between them."""
+    between = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    masklab = [*MASKLAB, *map(str, arguments), "--json"]
+    result, peak = subprocess.check_output([sys.executable, "-c", between, *masklab]).splitlines()
+    return json.loads(result), int(peak) >> (20 if sys.platform == "darwin" else 10)
+
+
 def patched_sources(file, old, new):
     """The firmware's sources with a planted fault."""
     sources = read_sources(packaged("firmware"))

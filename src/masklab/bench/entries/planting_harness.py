@@ -83,7 +83,7 @@ class StatePlantingEntry(PlantingEntry):
             first = runs.rows(slice(1))
             super().accept(batch, first_index, first, self._outputs(batch, first_index, unplanted))
             self._has_met_model = True
-        inputs[:, -1] &= 0xFF ^ planting.Kind.EQUAL
+        inputs[:, -1] &= ~np.uint8(planting.Kind.EQUAL)
         is_wrong = (outputs != self._outputs(batch, first_index + OTHER_MASKS, inputs)).any(axis=1)
         if is_wrong.any():
             raise BenchError(

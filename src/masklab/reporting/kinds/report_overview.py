@@ -16,7 +16,7 @@ from masklab.attack.results import Disclosure
 from masklab.reporting.canvas import BAND, WIDE, origin, panels
 from masklab.reporting.kinds.tvla_result import CODE_CHECK, meeting_shares
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
-from masklab.reporting.report import MEASURES, Report, Run
+from masklab.reporting.report import EXPECTED, MEASURES, Report, Run
 from masklab.reporting.table import Table, notes_table, without_empty_columns
 
 if TYPE_CHECKING:
@@ -66,11 +66,13 @@ def claims_table(report: Report) -> Table:
 
 
 def verdicts_table(report: Report, *, against_claims: bool = False) -> Table:
-    """`against_claims` marks what a run's claim allows as expected."""
+    """What a claim allows is marked in its cell if `against_claims`, and else in a column."""
 
     def row(run: Run) -> dict[str, object]:
         tests = run.tvla.tests if run.tvla else ()
         remark = ", as expected" if against_claims and run._is_attack_expected else ""
+        expected = [test.label for test in tests if run._shown(test) == EXPECTED]
+        expected += ["CPA"] if run._is_attack_expected else []
         return {
             "run": run.name,
             "origin": run.info.origin,
@@ -78,6 +80,7 @@ def verdicts_table(report: Report, *, against_claims: bool = False) -> Table:
             **{test.label: run._shown(test) if against_claims else test.verdict for test in tests},
             CODE_CHECK: run.tvla and run.tvla._code_verdict,
             "CPA": run.cpa and run.cpa._outcome + remark,
+            "expected leaks": None if against_claims else ", ".join(expected),
         }
 
     return without_empty_columns(map(row, report.runs), report.title)
