@@ -48,10 +48,10 @@ def test_values_alone_join_no_shares():
         "and32",
         "pyjamask96",
         "aes128",
-        "mysterion128",
-        "skinny-64-64",
-        "pyjamask96-aead",
-        "pi16-cipher096",
+        *(
+            pytest.param(name, marks=pytest.mark.acceptance)
+            for name in ("mysterion128", "skinny-64-64", "pyjamask96-aead", "pi16-cipher096")
+        ),
     ],
 )
 def test_it_serves_each_kind_of_cipher(target):

@@ -161,7 +161,7 @@ def test_ctrl_c_ends_quietly_and_the_file_resumes():
     assert np.array_equal(stored("run.h5"), stored(capture("whole.h5", traces=count).path))
 
 
-@pytest.mark.parametrize("keep_traces", [True, False])
+@pytest.mark.parametrize("keep_traces", [True, pytest.param(False, marks=pytest.mark.acceptance)])
 def test_fifty_kills_at_random_moments_lose_nothing(keep_traces):
     script = Path(__file__).with_name("killed_captures.py")
     done = subprocess.run(
