@@ -1,10 +1,13 @@
 import os
+import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
 
 import masklab
+from masklab.traces import plan
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=40
@@ -12,6 +15,12 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A test that gives no seed still draws the same ones in every run."""
+    plan.secrets = SimpleNamespace(randbits=random.Random(item.nodeid).getrandbits)
 
 
 @pytest.fixture(autouse=True)

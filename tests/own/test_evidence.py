@@ -166,7 +166,7 @@ def test_a_changed_reference_is_applied_to_what_was_captured(keep_traces):
 
     assert run("0").verdict == "none-detected"
     with pytest.raises(masklab.BenchError, match="does not agree with the reference"):
-        run("(p[0] == 0xA5)")
+        run("(p[0] % 16 == 5)")
     assert run("0").verdict == "none-detected"
 
 
