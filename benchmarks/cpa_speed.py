@@ -20,8 +20,8 @@ from _timing import LEVELS, VECTOR_LEVELS, Contest, Job
 
 import masklab
 from masklab.assess.checkpoints import checkpoints
-from masklab.attack.cpa import FIRST_CHECKPOINT
-from masklab.attack.results import CpaResult
+from masklab.attacks.cpa import FIRST_CHECKPOINT
+from masklab.attacks.results import CpaResult
 from masklab.ciphers.aes import BytewiseAes128
 from masklab.stats.ranking import log2_rank
 

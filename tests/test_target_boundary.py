@@ -91,7 +91,7 @@ def test_only_targets_and_ciphers_name_our_regions():
 
 @pytest.mark.parametrize("is_faulty", [reaches_into_a_bench, imports_from_the_emulator])
 def test_analysis_does_not_go_around_the_flow_package(is_faulty):
-    assert offenders(is_faulty, within=("assess/", "attack/", "verification/")) == []
+    assert offenders(is_faulty, within=("assess/", "attacks/", "verification/")) == []
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from masklab import design
 from masklab.api import (
+    attack,
     build,
     capture,
     convert,
@@ -44,6 +45,7 @@ __all__ = [
     "TTest",
     "Table",
     "__version__",
+    "attack",
     "build",
     "capture",
     "convert",

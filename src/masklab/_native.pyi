@@ -10,6 +10,9 @@ LANES: int
 MODEL_VERSION: int
 OPERATIONS: list[str]
 MOST_CODES_IN_32_BITS: int
+PARITY_LANES: int
+PRODUCT_PADDING: int
+RIDGE_SIDES: int
 STRIP_COLUMNS: int
 TILE_COLUMNS: int
 
@@ -152,6 +155,9 @@ class Graph:
     def part(self, nodes: NDArray[np.uint32]) -> Graph:
         """A graph with no terms, which watches these nodes."""
 
+    def unmasked(self, nodes: NDArray[np.uint32], is_mask: Sequence[bool]) -> Graph:
+        """The same with no assumptions, and with the random words and these bytes of input zero."""
+
     def evaluate(
         self, inputs: NDArray[np.uint8], indices: NDArray[np.uint64], nodes: NDArray[np.uint32]
     ) -> tuple[NDArray[np.bool_], NDArray[np.uint8], NDArray[np.uint32]]: ...
@@ -241,3 +247,81 @@ def add_code_pairs(
 
 def merge_pairs(state: _PairSums, other: _PairSums, compute: _Compute) -> None:
     """Add the other traces to the state's arrays."""
+
+_Singles = NDArray[np.float32]
+_Words = NDArray[np.uint32]
+#: Where each row starts, the columns, and the values.
+_Compressed = tuple[NDArray[np.int32], NDArray[np.int32], _Singles]
+
+def design_matrix(
+    entries: tuple[_Words, _Words, _Words, _Singles],
+    example: _Words,
+    varying: _Words,
+    signatures: NDArray[np.uint64],
+    samples: int,
+) -> tuple[_Words, _Words, _Singles, _Singles, _Words, NDArray[np.int32], _Words]:
+    """masklab.flow.linear_model names the arguments and the results."""
+
+def solve_ridge(
+    matrices: tuple[_Compressed, _Compressed],
+    ridge: float,
+    observed: _Singles,
+    solution: _Singles,
+    most_steps: int,
+    compute: _Compute,
+) -> None:
+    """For a matrix and its transpose, and RIDGE_SIDES columns of observations."""
+
+def star_parities(
+    sizes: Sequence[int], stars: _Words, biases: _Singles, results: _Singles, compute: _Compute
+) -> None:
+    """See masklab.stats.parities. The traces are a multiple of PARITY_LANES."""
+
+def move_bits(
+    products: tuple[_Words, _Singles, _Singles],
+    dynamics: tuple[_Singles, float, float, float],
+    state: _Singles,
+    steps: int,
+    seed: int,
+    compute: _Compute,
+) -> None:
+    """Groups, values and weights; and pulls, temperature, friction and time step."""
+
+def anneal_words(
+    couplings: _Singles,
+    fields: _Singles,
+    odds: _Singles,
+    annealing: tuple[int, int, float, int],
+    compute: _Compute,
+) -> None:
+    """`annealing` is restarts, sweeps, the highest temperature and a seed."""
+
+def agreements(
+    words: _Words, targets: _Words, odds: _Singles, compute: _Compute
+) -> NDArray[np.float64]: ...
+def list_keys(
+    parts: Sequence[tuple[NDArray[np.float64], NDArray[np.uint8]]],
+    key: bytes,
+    deficits: tuple[float, float],
+    most_keys: int,
+) -> NDArray[np.uint8]: ...
+
+@final
+class Program:
+    """masklab.flow.fitting names the arguments and the results."""
+
+    def __new__(
+        cls,
+        free_words: int,
+        steps: _Words,
+        terms: tuple[_Words, _Singles],
+        samples: Sequence[tuple[int, float]],
+    ) -> Self: ...
+    def decode(self, observed: _Singles, odds: _Singles, compute: _Compute) -> None: ...
+    def order_columns(
+        self,
+        given: tuple[_Singles, Sequence[int], _Singles],
+        order: Sequence[int],
+        annealing: tuple[int, Sequence[float], int],
+        compute: _Compute,
+    ) -> tuple[list[int], float]: ...

@@ -9,15 +9,18 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 from masklab import _native, compute
 from masklab.errors import BenchError, InputError, install_hint
 from masklab.traces.base import TraceSet
+from masklab.traces.derived import InMemory
 from masklab.version import __version__
 
 BATCHES_PER_TASK, TASKS_PER_THREAD, PATIENCE_SECONDS = 4, 3, 20
 Result = TypeVar("Result")
+Label = TypeVar("Label")
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
@@ -111,18 +114,24 @@ def spread(
 ) -> Iterator[tuple[int, Result]]:
     """The end of each range of traces and the task's result on it, in order. Dask repeats the
     tasks of a worker that dies, and a seed gives the same traces anywhere."""
-    client = _client.get()
-    pending: deque[tuple[int, Any]] = deque()
-    room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+    submit = partial(_client.get().submit, _work, task, (traces,), pure=False)
+    spans = traces._spans(start, stops, BATCHES_PER_TASK)
+    return _in_order(((stop, submit(first, stop)) for first, stop in spans), TASKS_PER_THREAD)
+
+
+def _in_order(tasks: Iterable[tuple[Label, Any]], per_thread: int) -> Iterator[tuple[Label, Any]]:
+    """Draws labelled futures only as there is room for them, and gives their results."""
+    pending: deque[tuple[Label, Any]] = deque()
+    room = per_thread * max(sum(_client.get().nthreads().values()), 1)
     try:
-        for first, stop in traces._spans(start, stops, BATCHES_PER_TASK):
-            pending.append((stop, client.submit(_work, task, (traces,), first, stop, pure=False)))
+        for labelled in tasks:
+            pending.append(labelled)
             if len(pending) >= room:
-                stop, future = pending.popleft()
-                yield stop, future.result()
+                label, future = pending.popleft()
+                yield label, future.result()
         while pending:
-            stop, future = pending.popleft()
-            yield stop, future.result()
+            label, future = pending.popleft()
+            yield label, future.result()
     finally:
         pending.clear()  # which cancels them
 
@@ -134,3 +143,28 @@ def parts(
     if takes(traces):
         return spread(task, traces, 0, stops)
     return ((stop, task(traces, start, stop)) for start, stop in traces._spans(0, stops))
+
+
+def _work_on(task: Callable[[TraceSet], Result], parcel: tuple[TraceSet]) -> Result:
+    with compute.one_thread():
+        return task(parcel[0])
+
+
+def each(
+    task: Callable[[TraceSet], Result],
+    sets: Iterable[TraceSet],
+    locally: Callable[[TraceSet], Result],
+) -> Iterator[tuple[TraceSet, Result]]:
+    """Each set and the task's result on all of it, in order. Stored traces are sent along."""
+    if (client := _client.get()) is None:
+        return ((traces, locally(traces)) for traces in sets)
+
+    def parcel(traces: TraceSet) -> tuple[TraceSet]:
+        if traces._travels:
+            return (traces,)
+        remedy = "Ask for more experiments, or drop the scheduler."
+        compute.require_memory(2 * len(traces) * traces.samples, "Sending one part", remedy)
+        return (InMemory(traces),)
+
+    submit = partial(client.submit, _work_on, task, pure=False)
+    return _in_order(((traces, submit(parcel(traces))) for traces in sets), 1)

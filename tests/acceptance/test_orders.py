@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import masklab
-from masklab.attack.disclosure import disclosure
+from masklab.attacks.disclosure import disclosure
 from masklab.options import CaptureOptions
 from masklab.traces.derived import Mapped
 from support.planting import assessed, catch_rates

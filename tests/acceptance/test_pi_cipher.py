@@ -16,7 +16,7 @@ def test_all_answers(target):
     answers = vectors(target)
     check_model(target, answers)
     check_firmware(target, boot(target), answers)
-    for gadget, shares in zip(GADGETS, (9, 1, 4, 5), strict=True):
+    for gadget, shares in zip(GADGETS, (9, 8, 1, 4, 5), strict=True):
         check_firmware(target, boot(target, gadget=gadget, shares=shares, rng="fast"), answers[1:2])
     print(f"\n{target}: {len(answers)} answers both ways, in the model and with 2 hardened shares")
 

@@ -87,7 +87,7 @@ def test_an_ordinary_build_cannot_plant():
 
 
 def test_a_wrong_output_is_still_caught():
-    fault = "masking/tiled/and_xor.S", "PRODUCT sum_0, a_1, b_0", "PRODUCT sum_0, a_1, b_1"
+    fault = "masking/tile.inc", "PRODUCT sum_0, a_1, b_0", "PRODUCT sum_0, a_1, b_1"
     with mutants.patched(*fault), pytest.raises(masklab.BenchError, match="wrong output"):
         tvla_of("pyjamask128", **AND)
 

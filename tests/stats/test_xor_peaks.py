@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from masklab.attack.evidence import readings
+from masklab.attacks.evidence import readings
 from masklab.ciphers.base import Layer
 from masklab.stats.correlation import ClassCorrelation, is_xor_of_bytes
 
@@ -83,5 +83,5 @@ def test_readings_by_transform_equal_those_by_matrix_product(monkeypatch):
     assert is_xor_of_bytes(layer.predictions())
     assert not is_xor_of_bytes(MODEL[(BYTES[:, None] + BYTES) % 256][:, None])
     by_transform = readings(sums, layer)
-    monkeypatch.setattr("masklab.attack.evidence.is_xor_of_bytes", lambda _: False)
+    monkeypatch.setattr("masklab.attacks.evidence.is_xor_of_bytes", lambda _: False)
     assert np.allclose(by_transform, readings(sums, layer), atol=2e-6, rtol=0)

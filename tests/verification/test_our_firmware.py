@@ -71,7 +71,7 @@ def test_without_masks_it_leaks(options):
 )
 @pytest.mark.parametrize("shares", [3, 10])
 def test_a_gadget_with_a_fault_is_not_proved_by_its_structure(old, new, shares):
-    with mutants.patched("masking/tiled/and_xor.S", old, new):
+    with mutants.patched("masking/tile.inc", old, new):
         result = masklab.verify("and32", shares=shares, seconds=0.5)
     assert result.proved_by != "structure"
     assert result.verdict != "secure" or "PRODUCT" in old

@@ -113,6 +113,11 @@ impl Graph {
         Ok(Self(self.0.part(self.existing(&nodes)?)))
     }
 
+    fn unmasked(&self, nodes: PyReadonlyArray1<u32>, is_mask: Vec<bool>) -> PyResult<Self> {
+        require(is_mask.len() == self.0.input_bytes, "one flag for each byte of input")?;
+        Ok(Self(self.0.unmasked(self.existing(&nodes)?, &is_mask)))
+    }
+
     fn evaluate<'py>(
         &self,
         py: Python<'py>,

@@ -1,15 +1,21 @@
 //! `masklab._native`: conversions only. src/masklab/_native.pyi documents it.
 
+mod attack;
 mod batch;
 mod chip;
 mod elf;
 mod emulator;
+mod fitting;
 mod graph;
 mod stats;
 mod verify;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::attack::{
+        agreements, anneal_words, design_matrix, list_keys, move_bits, solve_ridge, star_parities,
+    };
     #[pymodule_export]
     use crate::batch::Batch;
     #[pymodule_export]
@@ -18,6 +24,8 @@ mod _native {
     use crate::elf::{read_elf, read_lines};
     #[pymodule_export]
     use crate::emulator::{Board, Fault};
+    #[pymodule_export]
+    use crate::fitting::Program;
     #[pymodule_export]
     use crate::graph::Graph;
     #[pymodule_export]
@@ -40,6 +48,12 @@ mod _native {
     const MOST_CODES_IN_32_BITS: usize = masklab_stats::MOST_CODES_IN_32_BITS;
     #[pymodule_export]
     const OPERATIONS: [&str; 15] = masklab_emulator::Operation::NAMES;
+    #[pymodule_export]
+    const PARITY_LANES: usize = masklab_attack::parities::LANES;
+    #[pymodule_export]
+    const PRODUCT_PADDING: usize = masklab_attack::factorise::PADDING;
+    #[pymodule_export]
+    const RIDGE_SIDES: usize = masklab_attack::ridge::SIDES;
     #[pymodule_export]
     const STRIP_COLUMNS: usize = masklab_stats::STRIP_COLUMNS;
     #[pymodule_export]

@@ -25,7 +25,7 @@ macro_rules! for_any_type {
 }
 
 /// From a thread count and the index of a level.
-fn compute_from(pair: &Bound<PyAny>) -> PyResult<Compute> {
+pub fn compute_from(pair: &Bound<PyAny>) -> PyResult<Compute> {
     let (threads, level): (usize, usize) = pair.extract()?;
     require(level < SimdLevel::ALL.len(), "no such level")?;
     Ok(Compute { threads, cap: SimdLevel::ALL[level] })

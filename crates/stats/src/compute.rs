@@ -50,12 +50,17 @@ impl Compute {
     /// The same goes for all that `work` calls. An intrinsic in a closure given to `array::map`,
     /// say, can end up as a function call, and the kernel is then tens of times slower.
     #[inline(always)]
-    pub(crate) fn vectorised(self, work: impl FnOnce()) {
+    pub fn vectorised(self, work: impl FnOnce()) {
         self.arch().dispatch(work);
     }
 
+    /// Whether `mul_add` is one instruction in `vectorised` work, and not a slow library call.
+    pub fn has_fused_multiply(self) -> bool {
+        self.cap.min(SimdLevel::of_host()) >= SimdLevel::Avx2
+    }
+
     /// How many threads are worth starting to go through this many samples.
-    pub(crate) fn threads_for(self, samples: usize) -> usize {
+    pub fn threads_for(self, samples: usize) -> usize {
         self.threads.min(samples / SAMPLES_PER_THREAD).max(1)
     }
 
@@ -80,10 +85,7 @@ impl Compute {
 }
 
 /// Runs each job on a thread of its own, the first on the caller's.
-pub(crate) fn in_parallel<Job: Send>(
-    mut jobs: impl Iterator<Item = Job>,
-    work: impl Fn(Job) + Sync,
-) {
+pub fn in_parallel<Job: Send>(mut jobs: impl Iterator<Item = Job>, work: impl Fn(Job) + Sync) {
     let work = &work;
     std::thread::scope(|scope| {
         let own = jobs.next();

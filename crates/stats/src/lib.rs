@@ -16,7 +16,7 @@ mod xor_peaks;
 
 pub use centring::centre;
 pub use class_sums::{MOST_CODES_IN_32_BITS, STRIP_COLUMNS, TILE_COLUMNS, add_class_sums};
-pub use compute::{Compute, SimdLevel};
+pub use compute::{Compute, SimdLevel, in_parallel};
 pub use moments::{MAX_POWER, add_moments, merge_moments};
 pub use pair_sums::{PairSums, merge_pairs};
 pub use traces::Sample;

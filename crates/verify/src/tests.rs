@@ -25,6 +25,8 @@ struct Program {
     width: usize,
     probes: Vec<Probe>,
     sharings: Vec<Vec<u32>>,
+    /// A random word with which a gadget refreshes two shares of an operand for some products.
+    spare: Option<u32>,
 }
 
 impl Program {
@@ -188,8 +190,13 @@ fn isw(
 ) -> Vec<u32> {
     let shares = program.sharings[0].len();
     let mut parts = (0..shares).map(|i| sum.iter().map(|sum| sum[i]).collect_vec()).collect_vec();
+    let spare = program.spare.map(|spare| (spare, dice.below(shares)));
     let product = |program: &mut Program, i: usize, j: usize| match operands {
-        [a, b] => Some(program.seen(Operation::And, 0, [a[i], b[j]])),
+        [a, b] => {
+            let mask = spare.filter(|&(_, partner)| partner == j && i < 2);
+            let factor = mask.map_or(a[i], |(mask, _)| program.xor(a[i], mask));
+            Some(program.seen(Operation::And, 0, [factor, b[j]]))
+        }
         _ => None,
     };
     for (i, j) in (0..shares).tuple_combinations() {
@@ -213,6 +220,7 @@ fn isw(
 fn gadgets(dice: &mut Dice, shares: usize) -> Program {
     let mut program = Program { width: 1, ..Program::default() };
     let mut words = vec![program.sharing(shares), program.sharing(shares)];
+    program.spare = (dice.below(3) == 0).then(|| program.random());
     for _ in 0..1 + dice.below(if shares == 2 { 4 } else { 2 }) {
         let [a, mut b, c] = [0; 3].map(|_| words[dice.below(words.len())].clone());
         if dice.below(2) == 0 && b != c {
@@ -240,7 +248,7 @@ fn gadgets(dice: &mut Dice, shares: usize) -> Program {
 
 #[test]
 fn the_proof_agrees_with_brute_force() {
-    let (mut dice, mut outcomes) = (Dice(2), [[0; 2]; 2]);
+    let (mut dice, mut outcomes, mut proved_with_spare) = (Dice(2), [[0; 2]; 2], 0);
     for number in 0..3000 {
         let shares = if number % 3 == 0 { 3 } else { 2 };
         let program = gadgets(&mut dice, shares);
@@ -251,7 +259,10 @@ fn the_proof_agrees_with_brute_force() {
             (proof.obstacle.is_none(), any_set_leaks(&all, shares - 1, runs));
         assert!(!(is_proved && has_leak), "program {number} is not secure");
         outcomes[usize::from(is_proved)][usize::from(has_leak)] += 1;
+        let refreshes_inside = shares == 3 && program.spare.is_some() && proof.multiplications > 0;
+        proved_with_spare += usize::from(is_proved && refreshes_inside);
     }
+    assert!(proved_with_spare > 20, "{proved_with_spare}");
     let [[_, leaking], [proved, _]] = outcomes;
     assert!(proved > 600 && leaking > 600, "{outcomes:?}");
 }

@@ -5,6 +5,7 @@ and `scripts/generate-stub` writes that.
 """
 
 from masklab.api.functions import (
+    attack,
     build,
     capture,
     convert,
@@ -28,6 +29,7 @@ from masklab.api.functions import (
 )
 
 __all__ = [
+    "attack",
     "build",
     "capture",
     "convert",

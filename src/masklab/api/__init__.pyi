@@ -16,8 +16,8 @@ from masklab.api.argument_types import (
     Weights,
 )
 from masklab.assess.results import TvlaResult
-from masklab.attack.results import CpaResult, TemplateResult
-from masklab.attack.snr import SnrResult
+from masklab.attacks.results import CpaResult, TemplateResult, WorstCaseResult
+from masklab.attacks.snr import SnrResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
@@ -28,6 +28,54 @@ from masklab.toolchain.builder import Firmware
 from masklab.traces.base import TraceSet
 from masklab.traces.opening import Sources
 from masklab.verification.results import VerifyResult
+
+def attack(
+    traces: Sources,
+    scheduler: str | None = None,
+    *,
+    experiments: Integer | None = None,
+    leakage: str | None = None,
+    weights: Weights | None = None,
+    seconds: Real | None = 300,
+    traces_at: str | None = None,
+    plaintext_at: str | None = None,
+    ciphertext_at: str | None = None,
+    key_at: str | None = None,
+    group_at: str | None = None,
+    exclude: StartStops | None = None,
+    align: Boolean | None = False,
+    align_window: StartStop | None = None,
+    max_shift: Integer | None = None,
+) -> WorstCaseResult:
+    """Recover the key as the strongest attacker would, who knows the code and how it leaks.
+
+    It reads no key, seed or masks, and stops at the first key that fits the stored ciphertexts.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them that is read as one set.
+        scheduler: The address of a Dask scheduler to spread the experiments over.
+
+    Keyword Args:
+        experiments: Also attack this many parts of the traces, for success rates.
+        leakage: The attacker's leakage model: transition or value. Default: the capture's.
+        weights: Changes to that model's weights, as in alu=2.
+        seconds: How long one attack may take. Default: 300.
+        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
+            in data[0:16].
+        plaintext_at: Where the plaintexts lie.
+        ciphertext_at: Where the ciphertexts lie.
+        key_at: Where the key lies.
+        group_at: Where the group labels, 0 and 1, lie.
+        exclude: Traces to leave out, as in 1000:2000,5000:.
+        align: Shift each trace to match a typical one. Default: False.
+        align_window: The samples to match, as in 700:1500; by default chosen.
+        max_shift: The longest shift, in samples; by default a sixth of a trace.
+
+    Example:
+        >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600, seed=1)
+        >>> masklab.attack(traces).verified
+        True
+    """
 
 def build(
     target: PathLike,
@@ -55,8 +103,8 @@ def build(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -130,8 +178,8 @@ def capture(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -294,8 +342,8 @@ def cycles(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -345,8 +393,8 @@ def decrypt(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -409,8 +457,8 @@ def encrypt(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -690,8 +738,8 @@ def run(
     Keyword Args:
         target: The cipher, such as pyjamask128, or the path of a target file.
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -788,8 +836,8 @@ def sbox(
         evaluate: Also build 16 masked S-boxes, count their cycles and run TVLA. Default: False.
         traces: How many traces to evaluate. Default: 20000.
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
         rng_period: Cycles that the emulated RNG takes for a word. Default: 8.
@@ -886,8 +934,8 @@ def stream(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
@@ -1036,8 +1084,8 @@ def verify(
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
-        gadget: The masked AND and its companions: hardened, tiled, v1, v2; or a source file.
-            Default: 'hardened'.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.

@@ -17,10 +17,18 @@ from masklab.api.keywords import keywords_of
 from masklab.assess import run_tvla, sums_file
 from masklab.assess.results import TvlaResult
 from masklab.assess.run_tvla import TvlaRequest
-from masklab.attack.results import CpaResult, TemplateResult
-from masklab.attack.run_attacks import CpaRequest, SnrRequest, cpa_of, snr_of, templates_of
-from masklab.attack.snr import SnrResult
-from masklab.attack.success import ExperimentOptions
+from masklab.attacks.results import CpaResult, TemplateResult, WorstCaseResult
+from masklab.attacks.run_attacks import (
+    AttackRequest,
+    CpaRequest,
+    SnrRequest,
+    attack_of,
+    cpa_of,
+    snr_of,
+    templates_of,
+)
+from masklab.attacks.snr import SnrResult
+from masklab.attacks.success import ExperimentOptions
 from masklab.bench import operations
 from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
 from masklab.bench.operations import Cost, CyclesRequest
@@ -257,6 +265,24 @@ def cpa(traces: Sources, **options: Any) -> CpaResult:
         True
     """
     return cpa_of(traces, CpaRequest.given(options))
+
+
+@keywords_of(AttackRequest)
+def attack(traces: Sources, scheduler: str | None = None, **options: Any) -> WorstCaseResult:
+    """Recover the key as the strongest attacker would, who knows the code and how it leaks.
+
+    It reads no key, seed or masks, and stops at the first key that fits the stored ciphertexts.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them that is read as one set.
+        scheduler: The address of a Dask scheduler to spread the experiments over.
+
+    Example:
+        >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600, seed=1)
+        >>> masklab.attack(traces).verified
+        True
+    """
+    return attack_of(traces, AttackRequest.given(options), scheduler)
 
 
 @keywords_of(ExperimentOptions)

@@ -151,7 +151,7 @@ def caveat(info: Info) -> str | None:
     """What no number of traces from this bench can show."""
     if info.origin != "simulated":
         return None
-    if info._capture.gadget == "hardened" and not info._capture.is_users_firmware:
+    if info._capture.gadget in ("hardened", "refreshing") and not info._capture.is_users_firmware:
         return (
             "The gadget was hardened against this same leakage model. It is unverified on silicon."
         )

@@ -9,7 +9,7 @@ from masklab.assess.groups import NoGroupsError
 from masklab.assess.overlay import with_simulated_t
 from masklab.assess.run_tvla import TvlaRequest, tvla_of
 from masklab.assess.test_suite import TvlaOptions
-from masklab.attack.run_attacks import CpaRequest, cpa_of
+from masklab.attacks.run_attacks import CpaRequest, cpa_of
 from masklab.errors import InputError
 from masklab.files import refuse_existing
 from masklab.reporting import PRODUCTS, Report, Run, write

@@ -9,9 +9,9 @@ from masklab import cluster, progress
 from masklab.assess.overlay import with_simulated_t
 from masklab.assess.results import TvlaResult, Walk
 from masklab.assess.run_tvla import TvlaRequest, tested, tvla_of
-from masklab.attack.disclosure import disclosure
-from masklab.attack.results import CpaResult, Disclosure
-from masklab.attack.run_attacks import CpaRequest, cpa_of
+from masklab.attacks.disclosure import disclosure
+from masklab.attacks.results import CpaResult, Disclosure
+from masklab.attacks.run_attacks import CpaRequest, cpa_of
 from masklab.campaign import costs, folder, judging, steps
 from masklab.campaign.capture import capture
 from masklab.campaign.config import Config

@@ -7,7 +7,7 @@ from typing import Any
 
 from masklab.assess.results import Coverage
 from masklab.assess.test_suite import TvlaOptions
-from masklab.attack.cpa import require_fit
+from masklab.attacks.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import MAX_RUNS, Config, RunOptions
 from masklab.campaign.walk import Routes

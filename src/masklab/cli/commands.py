@@ -10,8 +10,8 @@ from masklab import api, progress
 from masklab.api.functions import ConvertRequest
 from masklab.assess.results import INCONCLUSIVE, LEAK, NONE_DETECTED, plain, worst
 from masklab.assess.run_tvla import TvlaRequest
-from masklab.attack.run_attacks import CpaRequest, SnrRequest
-from masklab.attack.success import ExperimentOptions
+from masklab.attacks.run_attacks import AttackRequest, CpaRequest, SnrRequest
+from masklab.attacks.success import ExperimentOptions
 from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.messages import Opened
 from masklab.bench.operations import CyclesRequest
@@ -44,6 +44,9 @@ Data = Annotated[str, typer.Option(metavar="HEX", help="The input.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 FailOnLeak = Annotated[
     bool, typer.Option("--fail-on-leak", help="Exit with 3 on a leak, and 4 if undecided.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread it over.")
 ]
 OUTPUT = ("-o", "--output")
 #: The verdict whose exit status a claim's status takes.
@@ -85,9 +88,7 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: out/ and the config's name.")
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread it over.")
-    ] = None,
+    scheduler: Scheduler = None,
     fail_on_leak: FailOnLeak = False,
     fail_on_flaw: Annotated[
         bool,
@@ -183,6 +184,16 @@ def verify(
     result = api.verify(target, **options)
     _show(as_json, result.as_dict(), text.verify(result))
     _exit_by(result.verdict, fail_on_leak)
+
+
+@app.command()
+@flags_of(AttackRequest)
+def attack(
+    files: Files, scheduler: Scheduler = None, as_json: Json = False, **options: Any
+) -> None:
+    """Recover the key with all samples, the code and the leakage model."""
+    result = api.attack(files, scheduler, **options)
+    _show(as_json, result.as_dict(), text.attack(result))
 
 
 @app.command()

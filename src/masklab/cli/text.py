@@ -4,7 +4,7 @@ import textwrap
 from typing import Any
 
 from masklab.assess.results import TvlaResult
-from masklab.attack.results import AttackResult, TemplateResult
+from masklab.attacks.results import AttackResult, TemplateResult, WorstCaseResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.campaign.capture import CaptureResult
@@ -94,6 +94,13 @@ def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
     if result.success:
         return f"{table(rows)}\n\n{attack_result.success_table(result)}"
     return table(rows)
+
+
+def attack(result: WorstCaseResult) -> str:
+    outcome = cpa(result, ("method", result.method or "none"), ("time", f"{result.seconds:.1f} s"))
+    if not result.experiments[1:]:
+        return outcome
+    return f"{outcome}\n\n{attack_result.experiments_table(result)}"
 
 
 def templates(result: TemplateResult) -> str:

@@ -147,6 +147,14 @@ class FlowGraph:
         )
         return holds, values.reshape(len(holds), -1)
 
+    def unmasked(
+        self, nodes: NDArray[np.integer], is_mask: list[bool]
+    ) -> tuple["FlowGraph", Indices]:
+        """What these nodes need when the random words and those bytes of input are zero, and the
+        nodes' numbers there. It has no terms, and follows this graph's path whatever the input."""
+        part = self._compiled.unmasked(nodes.astype(np.uint32), is_mask)
+        return as_arrays(part, ()), np.array(part.watched(), np.int32)
+
     def evaluate(
         self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int] = ()
     ) -> Evaluation:

@@ -22,17 +22,23 @@ def _weights(value: object) -> object:
     return weights
 
 
+Leakage = Annotated[str, one_of("transition", "value")]
+Weights = Annotated[
+    dict[str, Annotated[float, NUMBER, Field(ge=-100, le=100)]], BeforeValidator(_weights)
+]
+
+
 class ObservationOptions(BenchOptions):
     region: str = Field(
         "all", description="Which part of a run, such as round1.sbox or round1..round2."
     )
     decrypt: bool = Field(False, description="Take decryption; the input is the ciphertext.")
-    leakage: Annotated[str, one_of("transition", "value")] = Field(
+    leakage: Leakage = Field(
         "transition", description="The emulator's leakage model: transition or value."
     )
-    weights: Annotated[
-        dict[str, Annotated[float, NUMBER, Field(ge=-100, le=100)]], BeforeValidator(_weights)
-    ] = Field({}, description="Changes to the model's weights, as in alu=2,register=0.")
+    weights: Weights = Field(
+        {}, description="Changes to the model's weights, as in alu=2,register=0."
+    )
 
     def component_weights(self) -> list[float]:
         transitions = float(self.leakage == "transition")

@@ -11,7 +11,7 @@ import jinja2
 import matplotlib
 
 from masklab.assess.results import TvlaResult
-from masklab.attack.results import CpaResult
+from masklab.attacks.results import CpaResult
 from masklab.reporting.canvas import STYLE, WIDE
 from masklab.reporting.kinds.report_overview import cost_tables, steps_table, walked
 from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route

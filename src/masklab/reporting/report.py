@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from masklab.assess.results import LEAK, NONE_DETECTED, OrderTest, TvlaResult, Walk, plain, worst
-from masklab.attack.results import CpaResult, Disclosure
+from masklab.attacks.results import CpaResult, Disclosure
 from masklab.bench.operations import Cost, CyclesRequest
 from masklab.result import Result
 from masklab.traces.base import Info

@@ -201,3 +201,19 @@ class Mapped(TraceSet):
 
     def close(self) -> None:
         self.source.close()
+
+
+class InMemory(TraceSet):
+    """A copy of a set, which can be sent to another machine."""
+
+    _travels = True
+
+    def __init__(self, source: TraceSet) -> None:
+        self.name, self.info, self.samples = source.name, source.info, source.samples
+        self.arrays, self._batch = source.arrays, source.read()
+
+    def __len__(self) -> int:
+        return len(self._batch.traces)
+
+    def _read(self, start: int, stop: int) -> Batch:
+        return Batch(**{name: rows[start:stop] for name, rows in self._batch.arrays().items()})

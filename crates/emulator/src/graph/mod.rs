@@ -4,6 +4,7 @@
 mod bounds;
 pub mod builder;
 mod evaluate;
+mod unmask;
 
 pub use evaluate::Evaluation;
 
@@ -40,6 +41,27 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// In the order of their numbers and of `NAMES`.
+    pub const ALL: [Self; 15] = {
+        use Operation::*;
+        [
+            Constant,
+            Input,
+            InputByte,
+            Random,
+            And,
+            Or,
+            Xor,
+            Add,
+            ShiftLeft,
+            ShiftRight,
+            ShiftSigned,
+            Rotate,
+            ZeroMask,
+            Lookup,
+            Function,
+        ]
+    };
     pub const NAMES: [&str; 15] = [
         "constant",
         "input",

@@ -3,11 +3,14 @@
 //! Which random word belongs to which pair of shares is only guessed here: `classes` then holds the
 //! graph to it, and a wrong guess ends in no proof. What is exact is that a gadget has one random
 //! word for each pair, and that the products of its pairs are those of its two operands.
+//!
+//! A random word that is in no gadget counts as public. So an operand that a gadget refreshes as it
+//! goes is still the same operand.
 
 use super::sharings::Sources;
 use itertools::Itertools;
 use masklab_emulator::{FlowGraph, Operation};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A random word r, and the two shares between which it stands.
 pub struct Pair {
@@ -20,7 +23,8 @@ pub struct Pair {
 }
 
 pub struct Gadget {
-    /// The nodes of both operands, for each share. A refresh has none.
+    /// For each share, the nodes of both operands as they are multiplied with each other. A refresh
+    /// has none.
     pub operands: Vec<[u32; 2]>,
 }
 
@@ -56,37 +60,52 @@ struct Guesser<'a> {
     uses: Vec<Uses>,
 }
 
+/// Pairs that may yet make up a gadget.
+#[derive(Default)]
+struct Run {
+    pairs: Vec<Pair>,
+    seen: FxHashSet<(u8, u8)>,
+}
+
+impl Run {
+    /// Returns all pairs once there is one for every two shares.
+    fn add(&mut self, pair: Pair, shares: usize) -> Option<Vec<Pair>> {
+        let [i, j] = pair.shares;
+        if self.seen.contains(&(i.min(j), i.max(j))) {
+            *self = Self::default();
+        }
+        self.seen.insert((i.min(j), i.max(j)));
+        self.pairs.push(pair);
+        (self.pairs.len() == shares * (shares - 1) / 2).then(|| std::mem::take(self).pairs)
+    }
+}
+
 impl Gadgets {
     pub fn find(sources: &Sources, sharings: &[&[u32]], shares: usize) -> Self {
         let guesser = Guesser::run(sources, sharings);
-        let (mut found, mut run, mut seen) = (Self::default(), Vec::new(), FxHashSet::default());
-        // The words of one gadget follow each other. Those that make up none count as public.
+        let (mut products, mut refresh, mut runs) = (Run::default(), Run::default(), Vec::new());
+        // The words of one gadget follow each other, but for those that refresh its operands.
         for pair in guesser.uses.iter().filter_map(|uses| guesser.pair(uses)) {
-            let [i, j] = pair.shares;
-            let key = (i.min(j), i.max(j));
-            let differs = |first: &Pair| first.products.is_some() != pair.products.is_some();
-            if run.first().is_some_and(differs) || seen.contains(&key) {
-                run.clear();
-                seen.clear();
+            if pair.products.is_some() {
+                refresh = Run::default();
+                runs.extend(products.add(pair, shares));
+            } else if let Some(pairs) = refresh.add(pair, shares) {
+                products = Run::default();
+                runs.push(pairs);
             }
-            seen.insert(key);
-            run.push(pair);
-            if run.len() == shares * (shares - 1) / 2 {
-                found.add(&guesser, std::mem::take(&mut run), shares);
-                seen.clear();
+        }
+        let origins = Origins::new(&guesser, runs.iter().flatten().map(|pair| pair.random));
+        let mut found = Self::default();
+        for pairs in runs {
+            let is_refresh = pairs[0].products.is_none();
+            let operands = if is_refresh { Some(vec![]) } else { origins.operands(&pairs, shares) };
+            if let Some(operands) = operands {
+                let gadget = found.gadgets.len() as u32;
+                found.gadgets.push(Gadget { operands });
+                found.pairs.extend(pairs.into_iter().map(|pair| Pair { gadget, ..pair }));
             }
         }
         found
-    }
-
-    fn add(&mut self, guesser: &Guesser, pairs: Vec<Pair>, shares: usize) {
-        let is_refresh = pairs[0].products.is_none();
-        let operands = if is_refresh { Some(vec![]) } else { guesser.operands(&pairs, shares) };
-        if let Some(operands) = operands {
-            let gadget = self.gadgets.len() as u32;
-            self.gadgets.push(Gadget { operands });
-            self.pairs.extend(pairs.into_iter().map(|pair| Pair { gadget, ..pair }));
-        }
     }
 }
 
@@ -178,6 +197,46 @@ impl<'a> Guesser<'a> {
             products,
         })
     }
+}
+
+/// Tells which words differ only by public random words.
+struct Origins<'a> {
+    guesser: &'a Guesser<'a>,
+    /// For each node, the node that it is without those words.
+    of_nodes: Vec<u32>,
+    /// The products of two words of one share, rising, by the origins of those.
+    diagonals: FxHashMap<[u32; 2], Vec<u32>>,
+}
+
+impl<'a> Origins<'a> {
+    fn new(guesser: &'a Guesser, in_gadgets: impl Iterator<Item = u32>) -> Self {
+        let in_gadgets = FxHashSet::from_iter(in_gadgets);
+        let is_public = |node: u32| {
+            matches!(guesser.guesses[node as usize], Guess::Random(_))
+                && !in_gadgets.contains(&node)
+        };
+        let mut origins = Self { guesser, of_nodes: Vec::new(), diagonals: FxHashMap::default() };
+        for (index, node) in (0..).zip(&guesser.graph.nodes) {
+            let origin = match (node.operation, node.operands) {
+                (Operation::Xor, [word, mask, ..] | [mask, word, ..])
+                    if is_public(mask) && guesser.share(word).is_some() =>
+                {
+                    origins.of_nodes[word as usize]
+                }
+                _ => index,
+            };
+            origins.of_nodes.push(origin);
+            if node.operation == Operation::And && guesser.share(index).is_some() {
+                origins.diagonals.entry(origins.factors(index)).or_default().push(index);
+            }
+        }
+        origins
+    }
+
+    fn factors(&self, product: u32) -> [u32; 2] {
+        let [a, b] = self.guesser.factors(product).map(|node| self.of_nodes[node as usize]);
+        [a.min(b), a.max(b)]
+    }
 
     /// Nodes a and b such that the products of each pair i, j are a[i] & b[j] and a[j] & b[i].
     fn operands(&self, pairs: &[Pair], shares: usize) -> Option<Vec<[u32; 2]>> {
@@ -185,7 +244,7 @@ impl<'a> Guesser<'a> {
         for pair in pairs.iter().filter(|pair| pair.shares.contains(&0)) {
             // Each product, as its factor of share 0 and its other one.
             let [one, other] = pair.products?.map(|product| match self.factors(product) {
-                [x, y] if self.share(x) == Some(0) => [x, y],
+                [x, y] if self.guesser.share(x) == Some(0) => [x, y],
                 [x, y] => [y, x],
             });
             let [a, _] = *operands[0].get_or_insert([one[0], other[0]]);
@@ -199,6 +258,12 @@ impl<'a> Guesser<'a> {
             let found = pair.products.into_iter().flatten().map(|product| self.factors(product));
             found.sorted().eq(expected.into_iter().sorted())
         };
-        pairs.iter().all(fits).then_some(operands)
+        let as_multiplied = |&[a, b]: &[u32; 2]| {
+            let products = self.diagonals.get(&[a.min(b), a.max(b)]).map_or(&[][..], Vec::as_slice);
+            let own = products.iter().rfind(|&&node| node < pairs[pairs.len() - 1].random);
+            let nodes = own.or(products.first()).map_or([a, b], |&node| self.guesser.factors(node));
+            if self.of_nodes[nodes[0] as usize] == a { nodes } else { [nodes[1], nodes[0]] }
+        };
+        pairs.iter().all(fits).then(|| operands.iter().map(as_multiplied).collect())
     }
 }

@@ -1,4 +1,4 @@
-"""The tables and figures of an attack, by CPA or by templates."""
+"""The tables and figures of an attack, by CPA, by templates or in the worst case."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from masklab.attack.results import AttackResult, TemplateResult
+from masklab.attacks.results import AttackResult, TemplateResult, WorstCaseResult
 from masklab.reporting.canvas import CURVE, HALF, origin, panels
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.table import Table, notes_table, without_empty_columns
@@ -21,13 +21,15 @@ if TYPE_CHECKING:
 def _tables(result: AttackResult) -> Iterator[NamedTable]:
     yield NamedTable("attack", outcome_table(result))
     yield NamedTable("success", success_table(result), in_notebook=False)
+    if isinstance(result, WorstCaseResult) and result.experiments[1:]:
+        yield NamedTable("experiments", experiments_table(result))
     yield NamedTable("attack_notes", notes_table(*result.warnings))
 
 
 @figures_of.register(AttackResult)
 def _figures(result: AttackResult) -> Iterator[NamedFigure]:
     if result.ranks:
-        description = "CPA key rank against trace count"
+        description = "Key rank against trace count"
         yield NamedFigure("ranks", description, partial(draw_key_ranks, result))
     if result.success:
         description = "Success rate, guessing entropy and rank against trace count"
@@ -53,7 +55,25 @@ def outcome_table(result: AttackResult) -> Table:
     }
     if isinstance(result, TemplateResult):
         row |= {f"{label}, %": value for label, value in percentages(result).items()}
+    if isinstance(result, WorstCaseResult):
+        row |= {"method": result.method, "seconds": round(result.seconds, 1)}
     return without_empty_columns([row], f"Attack on {result.target}, origin {result.info.origin}")
+
+
+def experiments_table(result: WorstCaseResult) -> Table:
+    rows: list[dict[str, object]] = [
+        {"experiment": number, "traces": each.traces, "verified": each.verified}
+        | {"seconds": round(each.seconds, 1)}
+        | {
+            f"log₂ of best rank, {name}": min(rank for _, rank in each.ranks.get(name, ()))
+            if name in each.ranks
+            else None
+            for name in result.ranks
+        }
+        for number, each in enumerate(result.experiments, start=1)
+    ]
+    found = f"{result.successes} of {len(rows)} experiments found their key"
+    return without_empty_columns(rows, f"{found}, origin {result.info.origin}")
 
 
 def success_table(result: AttackResult) -> Table:
@@ -73,7 +93,9 @@ def success_table(result: AttackResult) -> Table:
 def draw_key_ranks(result: AttackResult) -> Figure:
     figure, (panel,) = panels(HALF, 3)
     for name, ranks in result.ranks.items():
-        panel.plot(*np.transpose(ranks), marker=".", label=f"key of {name}")
+        panel.plot(
+            *np.transpose(ranks), marker=".", label=name if "key" in name else f"key of {name}"
+        )
     panel.set(
         xscale="log",
         xlabel=origin(result.info),

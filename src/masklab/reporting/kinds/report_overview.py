@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from masklab.assess.coverage import LIMIT
-from masklab.attack.results import Disclosure
+from masklab.attacks.results import Disclosure
 from masklab.reporting.canvas import BAND, WIDE, origin, panels
 from masklab.reporting.kinds.tvla_result import CODE_CHECK, meeting_shares
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from masklab.attack.snr import SnrResult
+from masklab.attacks.snr import SnrResult
 from masklab.reporting.canvas import (
     CURVE,
     LIMIT,

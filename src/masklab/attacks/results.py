@@ -84,6 +84,35 @@ class TemplateResult(AttackResult):
 
 
 @dataclass(frozen=True)
+class Experiment:
+    """One run of the worst-case attack. Its fields are those of `WorstCaseResult`."""
+
+    method: str | None
+    traces: int
+    key: str | None
+    verified: bool
+    seconds: float
+    ranks: dict[str, list[tuple[int, float]]] = field(repr=False)
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class WorstCaseResult(AttackResult):
+    """Of the first experiment that found its key, or else of the first. `traces` are those that it
+    took: it stops reading once a key is verified."""
+
+    #: None if nothing in the traces tells of the key.
+    method: str | None
+    seconds: float
+    #: How many of the experiments ended with a verified key.
+    successes: int
+    experiments: list[Experiment] = field(repr=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"experiments": plain(list(map(asdict, self.experiments)))}
+
+
+@dataclass(frozen=True)
 class Disclosure:
     """The traces with which the profiled attack finds the first round's key half of the time."""
 

@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from masklab.attack.results import Disclosure
-from masklab.attack.success import success_curve
-from masklab.attack.templates import Grades, Templates
+from masklab.attacks.results import Disclosure
+from masklab.attacks.success import success_curve
+from masklab.attacks.templates import Grades, Templates
 from masklab.ciphers.base import Bitsliced, Bytes
 from masklab.flow.simulation import encryption_cycles, simulated_traces
 from masklab.options import CaptureOptions

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from masklab.ciphers.base import Attackable, Bytes
+from masklab.ciphers.base import Attackable, Bytes, Cipher
 from masklab.traces.base import Batch, TraceSet
 
 #: Guesses tried against the stored ciphertexts, for each reading of the last layer.
@@ -31,7 +31,7 @@ class Witnesses:
             width = self.batch.plaintext.shape[1]
             self._pairs = pairs[:, :width].copy(), pairs[:, width:].copy()
 
-    def why_not_verifiable(self, cipher: Attackable) -> str | None:
+    def why_not_verifiable(self, cipher: Cipher) -> str | None:
         if self._pairs is None:
             return "that takes plaintexts and their ciphertexts"
         if not cipher.can_encrypt:
@@ -43,13 +43,17 @@ class Witnesses:
             return f"texts of {sizes[0]} and {sizes[1]} bytes are not those of {cipher.name}"
         return None
 
-    def fitting(self, cipher: Attackable, keys: Bytes) -> Bytes:
-        """Those that turn the most plaintexts into their ciphertexts, if those are enough."""
+    def fitting(self, cipher: Cipher, keys: Bytes, is_quick: bool = False) -> Bytes:
+        """Those that turn the most plaintexts into their ciphertexts, if those are enough.
+
+        A quick look drops all keys that do not fit the first pair of texts.
+        """
         if keys.shape[1] != cipher.key_bytes or self.why_not_verifiable(cipher):
             return keys[:0]
         assert self._pairs
         plaintexts, ciphertexts = self._pairs
-        for row in np.unique(np.linspace(0, len(plaintexts) - 1, FIRST_TRIED).astype(int))[::-1]:
+        rows = np.linspace(0, len(plaintexts) - 1, 1 if is_quick else FIRST_TRIED).astype(int)
+        for row in np.unique(rows)[::-1]:
             outputs = cipher.encrypt(keys, plaintexts[row : row + 1])
             suspects = keys[(outputs == ciphertexts[row]).all(axis=1)]
             fits = np.array(
@@ -88,7 +92,7 @@ class Witnesses:
             return []
         return cipher.subkeys(self.key, decrypt)
 
-    def warnings(self, cipher: Attackable, fitting_keys: int) -> list[str]:
+    def warnings(self, cipher: Cipher, fitting_keys: int) -> list[str]:
         """The warnings for a guess that has the size of a key."""
         if reason := self.why_not_verifiable(cipher):
             return [f"The key cannot be verified: {reason}."]

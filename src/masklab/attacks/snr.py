@@ -7,8 +7,8 @@ import numpy as np
 
 from masklab import progress
 from masklab.assess.results import plain
-from masklab.attack.cpa import find_cipher, input_name
-from masklab.attack.keys import Witnesses
+from masklab.attacks.cpa import find_cipher, input_name
+from masklab.attacks.keys import Witnesses
 from masklab.ciphers.base import distinct_rows
 from masklab.errors import InputError
 from masklab.result import Result

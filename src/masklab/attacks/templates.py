@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from masklab import cluster, compute, progress
 from masklab.assess.checkpoints import checkpoints
-from masklab.attack.keys import ENUMERATED_KEYS, WITNESSES, Witnesses
-from masklab.attack.points import SCREENED_TRACES, points_of_shares
-from masklab.attack.results import TemplateResult
-from masklab.attack.success import ExperimentOptions, success_curve
+from masklab.attacks.keys import ENUMERATED_KEYS, WITNESSES, Witnesses
+from masklab.attacks.points import SCREENED_TRACES, points_of_shares
+from masklab.attacks.results import TemplateResult
+from masklab.attacks.success import ExperimentOptions, success_curve
 from masklab.ciphers.base import Bitsliced
 from masklab.errors import InputError
 from masklab.stats.inputs import Floats, checked_traces

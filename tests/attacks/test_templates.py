@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import masklab
-from masklab.attack.disclosure import log10_traces
+from masklab.attacks.disclosure import log10_traces
 from masklab.bench import protocol
 from masklab.bench.emulated_board import EmulatedBoard
 from masklab.ciphers import find

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import masklab
-from masklab.attack.success import _rate_and_bounds
+from masklab.attacks.success import _rate_and_bounds
 
 V1 = {"gadget": "v1", "leakage": "value", "plan": "random", "stop_early": True, "seed": 1}
 

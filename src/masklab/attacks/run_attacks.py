@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
-from masklab.attack.cpa import CpaOptions, cpa
-from masklab.attack.results import CpaResult, TemplateResult
-from masklab.attack.snr import SnrResult, snr
-from masklab.attack.success import ExperimentOptions
-from masklab.attack.templates import template_attack
+from masklab import cluster
+from masklab.attacks.cpa import CpaOptions, cpa
+from masklab.attacks.results import CpaResult, TemplateResult, WorstCaseResult
+from masklab.attacks.snr import SnrResult, snr
+from masklab.attacks.success import ExperimentOptions
+from masklab.attacks.templates import template_attack
+from masklab.attacks.worst_case.run import WorstCaseOptions, worst_case
 from masklab.traces.opening import ReadOptions, Sources, borrowed
 
 
@@ -21,6 +23,10 @@ class CpaRequest(_AttackReading, CpaOptions):
     pass
 
 
+class AttackRequest(_AttackReading, WorstCaseOptions):
+    pass
+
+
 class SnrRequest(_AttackReading):
     target: str | None = Field(None, description="The cipher, for files that do not name it.")
 
@@ -28,6 +34,11 @@ class SnrRequest(_AttackReading):
 def cpa_of(sources: Sources, request: CpaRequest) -> CpaResult:
     with borrowed(sources, request) as traces:
         return cpa(traces, CpaOptions.within(request))
+
+
+def attack_of(sources: Sources, request: AttackRequest, scheduler: str | None) -> WorstCaseResult:
+    with borrowed(sources, request) as traces, cluster.connected(scheduler):
+        return worst_case(traces, WorstCaseOptions.within(request))
 
 
 def snr_of(sources: Sources, request: SnrRequest) -> SnrResult:

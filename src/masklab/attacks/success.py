@@ -8,7 +8,7 @@ from pydantic import Field
 
 from masklab import progress
 from masklab.assess.checkpoints import checkpoints
-from masklab.attack.results import Success
+from masklab.attacks.results import Success
 from masklab.ciphers.base import Bytes
 from masklab.errors import InputError
 from masklab.stats.inputs import Floats

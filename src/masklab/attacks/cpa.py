@@ -15,12 +15,12 @@ from masklab.assess.health import Health
 from masklab.assess.screening.repeats import Repeats
 from masklab.assess.screening.screen import Screen, can_be_screened
 from masklab.assess.screening.sketch import fingerprints
-from masklab.attack import ties
-from masklab.attack.evidence import readings
-from masklab.attack.keys import ENUMERATED_KEYS, Witnesses
-from masklab.attack.products import centred_products
-from masklab.attack.results import CpaResult
-from masklab.attack.success import ExperimentOptions, success_curve
+from masklab.attacks import ties
+from masklab.attacks.evidence import readings
+from masklab.attacks.keys import ENUMERATED_KEYS, Witnesses
+from masklab.attacks.products import centred_products
+from masklab.attacks.results import CpaResult
+from masklab.attacks.success import ExperimentOptions, success_curve
 from masklab.ciphers.base import Attackable, Bytes, Layer
 from masklab.errors import InputError
 from masklab.interop.engines import LascarCorrelation

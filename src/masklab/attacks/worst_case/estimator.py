@@ -1,0 +1,124 @@
+"""From samples to what they say of each bit that leaks, by least squares over the whole trace."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.errors import InputError
+from masklab.flow.linear_model import LinearModel
+from masklab.stats.inputs import Singles
+from masklab.stats.ridge import Ridge
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+#: Less noise is taken for so much, in bits. It keeps the equations well conditioned.
+LEAST_NOISE = 0.5
+#: Up to so many samples, a dense filter is made if there is a trace for every so many of them.
+MOST_DENSE_SAMPLES, SAMPLES_PER_TRACE = 8192, 16
+
+
+class Scale(NamedTuple):
+    """A sample is `offset` + `gain` · (the model's bits of weight + noise)."""
+
+    gain: float
+    offset: float
+    noise: float
+
+
+def scale_of(model: LinearModel, read_some: Callable[[], NDArray[Any]]) -> Scale:
+    """Simulated traces state it. For others it is fitted to the mean of each cycle."""
+    info = model.subject.info
+    if info.origin == "simulated" and info._capture.noise is not None:
+        return Scale(1 / info.scale, 0.0, info._capture.noise)
+    observed = model.subject.by_cycle(read_some(), np.arange(len(model.public)))
+    means, variances = model.public.copy(), np.zeros_like(model.public)
+    means[model.cycles], variances[model.cycles] = model.means, model.variances
+    scale = Scale(1.0, 0.0, 1.0)
+    for _ in range(3):  # the weights need the noise, and the noise needs the fit
+        weights = 1 / (variances + max(scale.noise, LEAST_NOISE) ** 2)
+        gain, offset = np.polyfit(means, observed.mean(axis=0), 1, w=np.sqrt(weights))
+        if not np.isfinite(gain) or not observed.std() or gain == 0:
+            raise InputError("The samples do not follow the firmware's cycles. Check the capture.")
+        excess = (((observed - offset) / gain - means) ** 2).mean(axis=0) - variances
+        scale = Scale(gain, offset, np.sqrt(max(np.average(excess, weights=weights**2), 0)))
+    return Scale._make(map(float, scale))
+
+
+def pooled(values: NDArray[np.floating], pools: NDArray[np.integer]) -> Singles:
+    """Each row's mean, over all rows of its pool."""
+    pools = np.unique(pools, return_inverse=True)[1]
+    means = np.bincount(pools, values.mean(axis=1)) / np.bincount(pools)
+    return means[pools].astype(np.float32)
+
+
+class Estimator:
+    def __init__(self, model: LinearModel, scale: Scale) -> None:
+        self.model, self._scale = model, scale
+        self.noise = max(scale.noise, LEAST_NOISE)
+        self._deviations = np.sqrt(model.sizes)[:, None]
+        scaled = model.matrix.copy()
+        scaled.data *= self._deviations[scaled.indices, 0]
+        self._ridge = Ridge(scaled, self.noise)
+
+    def in_bits(self, traces: NDArray[Any]) -> Singles:
+        """Traces x the model's samples, in bits of weight."""
+        samples = self.model.subject.by_cycle(traces, self.model.cycles)
+        samples -= self._scale.offset
+        samples /= self._scale.gain
+        return np.nan_to_num(samples, copy=False, posinf=0, neginf=0)
+
+    def simulated(self, count: int) -> Singles:
+        """The same for traces of our own, with the same noise."""
+        return self.model.subject.simulated(count, self.model.cycles, self._scale.noise)
+
+    def means(self, samples: Singles) -> Singles:
+        """Classes x traces: the estimated mean of each class's ±1 bits."""
+        return self._ridge.solve((samples - self.model.means).T) / self._deviations
+
+    @cached_property
+    def _trials(self) -> tuple[Singles, Singles]:
+        truths, estimates = self._ridge.trials()
+        return truths / self._deviations, estimates / self._deviations
+
+    def sums_in_trials(self, sums: "csr_array") -> tuple[Singles, Singles]:
+        """Those sums of the classes' means in some made-up traces, and their estimates."""
+        truths, estimates = self._trials
+        return sums @ truths, sums @ estimates
+
+    @cached_property
+    def doubts(self) -> Singles:
+        """For each class, the part of a bit's variance that its estimate leaves."""
+        truths, estimates = self._trials
+        strengths = self.model.matrix.power(2).sum(axis=0)
+        # Bits that leak equally strongly are mostly the same bit of other shares.
+        pools = np.rint(16 * np.log2(strengths + 1e-9)).astype(int) * 2 + (self.model.sizes > 1)
+        errors = pooled((truths - estimates) ** 2 * self.model.sizes[:, None], pools)
+        return 1 - (1 - errors.clip(1e-3, 1)) / self.model.sizes
+
+
+class BitOdds:
+    """The log-odds that a bit is 0 and not 1, for some classes of bits."""
+
+    def __init__(self, estimator: Estimator, classes: NDArray[np.integer], traces: int) -> None:
+        """`classes` count from 0, and `traces` is about how many are to come."""
+        self._estimator, self._classes, self._filters = estimator, classes, None
+        model, ridge = estimator.model, estimator._ridge
+        if len(model.cycles) <= min(MOST_DENSE_SAMPLES, SAMPLES_PER_TRACE * traces) and len(
+            classes
+        ):
+            filters = ridge.filters(classes)
+            explained = ridge.matrix[:, classes].T.multiply(filters).sum(axis=1)
+            self.doubts = np.maximum(1 - explained / model.sizes[classes], 1e-3).astype(np.float32)
+            self._filters = filters * (2 / estimator._deviations[classes] / self.doubts[:, None])
+        else:
+            self.doubts = estimator.doubts[classes]
+
+    def of(self, samples: Singles) -> Singles:
+        """Classes x traces."""
+        if self._filters is not None:
+            return self._filters @ (samples - self._estimator.model.means).T
+        return self._estimator.means(samples)[self._classes] * (2 / self.doubts[:, None])

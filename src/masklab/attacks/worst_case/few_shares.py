@@ -1,0 +1,260 @@
+"""Each trace gives some secret bits a faint bias, and those add up over many traces."""
+
+import time
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.attacks.worst_case import forecast
+from masklab.attacks.worst_case.decoding import Decoder
+from masklab.attacks.worst_case.estimator import BitOdds, Estimator
+from masklab.attacks.worst_case.key_parts import depends_on_text
+from masklab.attacks.worst_case.mask_free_sums import Family, find_families
+from masklab.attacks.worst_case.method import Evidence, Method
+from masklab.ciphers.base import Bytes
+from masklab.flow.secrets import Secrets
+from masklab.stats import parities
+from masklab.stats.enumeration import agreements
+from masklab.stats.inputs import Floats, Singles
+from masklab.traces.base import TraceSet
+
+#: No bias is taken for more certain than this, so one wrong bit never rules the key out.
+SUREST = np.float32(1 - 1e-6)
+#: A secret that no text enters has the same errors in every trace, so its odds are capped.
+MOST_ODDS_WITHOUT_TEXT = 12
+#: The values that a batch of traces may take, on its way from samples to odds.
+BATCH_VALUES = 1 << 22
+#: From one search for the key to the next, the traces grow by this factor.
+GROWTH = 10**0.1
+PROFILE_SAMPLES, PROFILE_TRACES = 1 << 22, (8, 2048)
+
+#: A family, one of its stars, one of its groups, and a bit.
+Source = NDArray[np.intp]
+
+
+def _signed_rows(biases: Singles, inputs: NDArray[np.integer], rows: NDArray[np.intp]) -> Singles:
+    return biases[rows] * np.sign(inputs).astype(np.float32)[:, None]
+
+
+class _Layer:
+    """Computes some results of some families, each distinct star once."""
+
+    def __init__(self, families: list[Family], sources: Source) -> None:
+        chosen = [
+            (number, np.flatnonzero(sources[:, 0] == number)) for number in np.unique(sources[:, 0])
+        ]
+        inputs = [families[n].inputs[sources[rows, 1], sources[rows, 3]] for n, rows in chosen]
+        #: What it takes, in the form of `Family.inputs`.
+        self.inputs = np.unique(np.concatenate([[0], *(each.ravel() for each in inputs)]))
+        self._jobs, self._rows, first = [], np.zeros(len(sources), np.intp), 0
+        for (number, rows), given in zip(chosen, inputs, strict=True):
+            stars, which = np.unique(given, axis=0, return_inverse=True)
+            sizes = families[number].sizes
+            self._jobs.append((sizes, np.searchsorted(self.inputs, stars)))
+            self._rows[rows] = first + which.ravel() * len(sizes) + sources[rows, 2]
+            first += len(stars) * len(sizes)
+        weights = [families[family].weights[group] for family, _, group, _ in sources.tolist()]
+        self._weights = 2 * np.array(weights, np.float32)[:, None]
+
+    def odds(self, biases: Singles) -> Singles:
+        """From a row for each of `inputs` to one for each source."""
+        results = np.vstack([biases[:0], *(parities.of_stars(*job, biases) for job in self._jobs)])
+        return np.arctanh(results.clip(-SUREST, SUREST))[self._rows] * self._weights
+
+
+class _Pipeline:
+    """From samples to the log-odds of some targets."""
+
+    def __init__(self, method: "FewShares", sources: Source, traces: int) -> None:
+        from scipy.sparse import csr_array
+
+        families, self._decoder = method.families, method.decoder
+        self._is_of_blocks = np.array([family.is_of_blocks for family in families])[sources[:, 0]]
+        self._upper = _Layer(families, sources[self._is_of_blocks])
+        feeding, fed = method.sources_of_blocks(self._upper.inputs)
+        self._lower = _Layer(families, np.vstack([feeding, sources[~self._is_of_blocks]]))
+        # Each use of a block adds to the odds of its XOR.
+        blocks, rows = np.unique(np.append(0, np.abs(self._upper.inputs)), return_inverse=True)
+        self._block_rows = rows[1:]
+        places = np.searchsorted(blocks, np.abs(fed)), np.arange(len(fed))
+        self._to_blocks = csr_array(
+            (np.sign(fed).astype(np.float32), places), (len(blocks), len(fed))
+        )
+        self.classes = np.union1d(np.abs(self._lower.inputs), np.abs(self._decoder.classes))[1:]
+        self._rows = np.searchsorted(self.classes, np.abs(self._lower.inputs))
+        self._decoded_rows = np.searchsorted(self.classes, np.abs(self._decoder.classes))
+        self._bit_odds = BitOdds(method.estimator, self.classes - 1, traces)
+        width = max(len(method.model.cycles), len(self.classes), len(sources) + len(feeding))
+        self.batch_traces = max(BATCH_VALUES // width // 16 * 16, 8)
+
+    def biases(self, samples: Singles) -> Singles:
+        """A row for each of `classes`."""
+        odds = self._bit_odds.of(samples)
+        self._decoder.mend(samples, odds, self._decoded_rows)
+        return np.tanh(odds / 2).clip(-SUREST, SUREST)
+
+    def odds(self, samples: Singles) -> Singles:
+        lower = self._lower.odds(_signed_rows(self.biases(samples), self._lower.inputs, self._rows))
+        if not self._is_of_blocks.any():
+            return lower
+        feeding, direct = np.vsplit(lower, [self._to_blocks.shape[1]])
+        blocks = np.tanh(self._to_blocks @ feeding / 2)
+        odds = np.empty((len(self._is_of_blocks), len(samples)), np.float32)
+        odds[~self._is_of_blocks] = direct
+        odds[self._is_of_blocks] = self._upper.odds(
+            _signed_rows(blocks, self._upper.inputs, self._block_rows)
+        )
+        return odds
+
+
+class FewShares(Method):
+    def __init__(self, estimator: Estimator, decoder: Decoder) -> None:
+        super().__init__(estimator)
+        self.families, self._blocks = find_families(self.model)
+        self.decoder = decoder
+        self.name = "reading single bits" if len(self.decoder.classes) else "summing over sharings"
+        self._pipelines: dict[int, _Pipeline] = {}
+        nodes, turns, found = [], [], [np.empty((0, 5), np.intp)]
+        for number, family in enumerate(self.families):
+            # Bits are paired only where their masks cancel, which those of their words need not.
+            is_paired = family.sizes in ((1,), (2,)) and not family.is_of_blocks
+            stars, groups = np.nonzero(
+                is_paired | (self.model.words.mask_prints(family.nodes) == 0)
+            )
+            seen = family.inputs[stars] != 0
+            rows, bits = np.nonzero(seen.any(axis=2) if family.sizes[1:] else seen.all(axis=2))
+            secrets = rows + sum(map(len, nodes))
+            found.append(
+                np.column_stack([0 * bits + number, stars[rows], groups[rows], bits, secrets])
+            )
+            nodes.append(family.nodes[stars, groups])
+            turns.append(family.turns[stars, groups])
+        self.secrets = Secrets(self.model.subject, nodes, turns)
+        self._sources, self.targets = np.vstack(found)[:, :4], np.vstack(found)[:, [4, 3]]
+        self._keep_useful_targets()
+
+    def _keep_useful_targets(self) -> None:
+        """Each once, and the clearest first."""
+        bits, sizes = self.target_bits, np.append(np.inf, self.model.sizes)
+        self.has_text = depends_on_text(self.secrets, bits)
+        blurs, identities = np.zeros(len(bits)), {}
+        for target, (family, star, group, bit) in enumerate(self._sources.tolist()):
+            inputs = np.abs(self.families[family].inputs[star, bit])
+            is_plain = not (self.families[family].sizes[1:] or self.families[family].is_of_blocks)
+            blurs[target] = np.log(sizes[inputs]).mean() if is_plain else 1
+            # Without a text, the other bits of a class add the same to every trace.
+            if self.has_text[target] or blurs[target] == 0:
+                identities.setdefault((*bits[target][:2], group, np.sort(inputs).tobytes()), target)
+        kept = np.array(sorted(identities.values(), key=lambda target: blurs[target]), np.intp)
+        self._sources, self.targets = self._sources[kept], self.targets[kept]
+        self.has_text, self.target_bits = self.has_text[kept], [bits[target] for target in kept]
+
+    def sources_of_blocks(self, wanted: NDArray[np.integer]) -> tuple[Source, NDArray[np.integer]]:
+        """The results that tell of these inputs of the blocks' stars, and the input of each."""
+        sources, inputs = [np.empty((0, 4), np.intp)], [np.empty(0, np.int32)]
+        for number, family in enumerate(self.families):
+            if self._blocks and family.sizes[1:] and not family.is_of_blocks:
+                fed = self._blocks.inputs_of(family.nodes)
+                places = np.argwhere(np.isin(np.abs(fed), np.abs(wanted[wanted != 0])))
+                sources.append(np.insert(places, 0, number, axis=1))
+                inputs.append(fed[tuple(places.T)])
+        return np.vstack(sources), np.concatenate(inputs)
+
+    def pipeline(self, stage: int, traces: int) -> _Pipeline:
+        if stage not in self._pipelines:
+            sources = self._sources[self.stages[stage].part_of >= 0]
+            self._pipelines[stage] = _Pipeline(self, sources, traces)
+        return self._pipelines[stage]
+
+    @cached_property
+    def _squared_biases(self) -> Floats:
+        """For 0 and then each class, from simulated traces; 0 where the first stage needs none."""
+        count = int(np.clip(PROFILE_SAMPLES // self.model.subject.samples, *PROFILE_TRACES))
+        sources = self._sources[self.stages[0].part_of >= 0]
+        pipeline = self._pipelines.get(0) or _Pipeline(self, sources, count)
+        squares = np.zeros(1 + len(self.model.sizes))
+        biases = pipeline.biases(self.estimator.simulated(count))
+        squares[pipeline.classes] = (biases.astype(float) ** 2).mean(axis=1)
+        return squares
+
+    def information(self) -> Floats:
+        def of_sources(sources: Source, squares: Floats) -> Floats:
+            logs = np.zeros(len(sources))
+            for number in np.unique(sources[:, 0]):
+                _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
+                family = self.families[number]
+                found = forecast.of_stars(family.sizes, squares[np.abs(family.inputs[stars, bits])])
+                logs[rows] = found[np.arange(len(groups)), groups] + np.log(family.weights[groups])
+            return logs
+
+        logs, is_first = np.full(len(self.targets), -np.inf), self.stages[0].part_of >= 0
+        is_of_blocks = np.array([family.is_of_blocks for family in self.families])[
+            self._sources[:, 0]
+        ]
+        logs[is_first & ~is_of_blocks] = of_sources(
+            self._sources[is_first & ~is_of_blocks], self._squared_biases
+        )
+        if self._blocks:
+            sources = self._sources[is_first & is_of_blocks]
+            feeding, fed = self.sources_of_blocks(_Layer(self.families, sources).inputs)
+            squares = np.exp(of_sources(feeding, self._squared_biases))
+            of_blocks = np.bincount(np.abs(fed), squares, 1 + self._blocks.count).clip(max=1)
+            logs[is_first & is_of_blocks] = of_sources(sources, of_blocks)
+        return logs
+
+    def evidence(self, traces: TraceSet, deadline: float) -> Evidence:
+        return _Sums(self, traces, deadline)
+
+
+class _Sums(Evidence):
+    def __init__(self, method: FewShares, traces: TraceSet, deadline: float) -> None:
+        self._method, self._set, self._deadline = method, traces, deadline
+        #: For each stage: the key that was taken for known, the traces read, and guesses x targets.
+        self._sums: dict[int, tuple[bytes, int, Floats]] = {}
+
+    def steps(self) -> Iterator[None]:
+        no_key = np.zeros_like(self._method.stages[0].changes[0][0])
+        while self.traces < len(self._set) and not (self.traces and self._is_late()):
+            batch = self._method.pipeline(0, len(self._set)).batch_traces
+            # Traces that take a solve each come in lots that fill it.
+            least = batch if batch <= 16 and self.traces else 1
+            stop = min(max(round(GROWTH * self.traces), self.traces + least), len(self._set))
+            self.traces = self._read_up_to(stop, 0, no_key)
+            yield
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def _read_up_to(self, stop: int, number: int, known: Bytes) -> int:
+        method, stage = self._method, self._method.stages[number]
+        targets, pipeline = (
+            method.targets[stage.part_of >= 0],
+            method.pipeline(number, len(self._set)),
+        )
+        secrets, rows = np.unique(targets[:, 0], return_inverse=True)
+        places = np.column_stack([rows, targets[:, 1]])
+        if self._sums.get(number, (None,))[0] != known.tobytes():
+            self._sums[number] = known.tobytes(), 0, np.zeros((stage.most_guesses, len(targets)))
+        _, done, sums = self._sums[number]
+        while done < stop and not (done and self._is_late()):
+            samples, texts = method.read(self._set, done, min(done + pipeline.batch_traces, stop))
+            odds = pipeline.odds(samples)
+            predictions = method.predictions(stage, known, secrets.tolist(), texts)
+            for of_guess, words in zip(sums, predictions, strict=True):
+                of_guess += agreements(words, places, odds)
+            done += len(samples)
+        self._sums[number] = known.tobytes(), done, sums
+        return done
+
+    def scores(self, stage: int, known: Bytes) -> list[Floats]:
+        self._read_up_to(self.traces, stage, known)
+        parts = self._method.stages[stage]
+        is_used = parts.part_of >= 0
+        most = np.where(self._method.has_text[is_used], np.inf, MOST_ODDS_WITHOUT_TEXT)
+        sums = self._sums[stage][2].clip(-most, most) / 2
+        return [
+            sums[: len(changes), parts.part_of[is_used] == part].sum(axis=1)
+            for part, changes in enumerate(parts.changes)
+        ]

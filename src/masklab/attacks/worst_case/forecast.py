@@ -1,0 +1,117 @@
+"""Estimates, without attacking, what a trace tells of a secret bit and how many traces that takes.
+
+Each step errs in the attacker's favour: bits count as independent, and every search as successful.
+"""
+
+from collections.abc import Sequence
+from decimal import Decimal, localcontext
+from math import comb, prod
+
+import numpy as np
+
+from masklab.attacks.worst_case.method import Method
+from masklab.flow.words import BITS
+from masklab.stats.inputs import Floats
+from masklab.stats.power import normal_nodes
+from masklab.stats.ranking import log2_rank
+
+#: The keys that are tried after each lot of traces.
+LOG2_KEYS = 20
+TEXTS, TRIALS = 128, 15
+TINY = 1e-300
+
+
+def _of_even_star(sizes: Sequence[int], singles: Floats, pairs: Floats) -> list[float]:
+    """In exact arithmetic, since its terms of both signs cancel to a tiny rest."""
+    with localcontext(prec=60 + 12 * sizes[0]):
+        own, *others = (Decimal(min(each, 1 - 1e-9)) for each in singles)
+        total, sums = Decimal(0), [Decimal(0)] * len(sizes)
+        for ones in range(sizes[0] + 1):
+            evens, odds, zeros = [], [], sizes[0] - ones
+            for size, single, pair in zip(sizes[1:], others, map(Decimal, pairs), strict=True):
+                plus = (1 + single) * (1 + pair) ** zeros * (1 - pair) ** ones
+                minus = (1 - single) * (1 - pair) ** zeros * (1 + pair) ** ones
+                evens.append((plus + minus) ** size)
+                odds.append((plus - minus) ** size)
+            weight = comb(sizes[0], ones) * (1 + own) ** zeros * (1 - own) ** ones * prod(evens)
+            total += weight
+            ratios = [1, *(odd / even for odd, even in zip(odds, evens, strict=True))]
+            sums = [sum_ + (-1) ** ones * weight * r for sum_, r in zip(sums, ratios, strict=True)]
+        return [float((each / total).ln()) if each > 0 else -np.inf for each in sums]
+
+
+def of_stars(sizes: Sequence[int], squares: Floats) -> Floats:
+    """Stars x groups: the logarithm of each result's mean square, from that of each input.
+
+    It is the sum of all products of inputs that make up the result, each of which is squared. So
+    the star's own formula gives it, on the inputs' squares. Those are averaged within each group.
+    """
+    if not sizes[1:]:
+        return sizes[0] * np.log(squares.mean(axis=1, keepdims=True) + TINY)
+    widths = [sizes[0], *(width for size in sizes[1:] for width in (size, size * sizes[0]))]
+    means = np.add.reduceat(squares, np.cumsum(widths) - widths, axis=1) / widths
+    # Stars that are within 2% of each other count as one.
+    rounded = np.exp(np.round(50 * np.log(means.clip(TINY, 0.99))) / 50)
+    distinct, rows = np.unique(rounded, axis=0, return_inverse=True)
+    found = [_of_even_star(sizes, np.append(row[0], row[1::2]), row[2::2]) for row in distinct]
+    return np.array(found)[rows.ravel()]
+
+
+def overlaps(precisions: Floats, size: int) -> Floats:
+    """For each group of a factorisation: the mean squared bias of a bit, once the search is done.
+
+    `precisions` is groups x groups: the mean precision of a product. This is the fixed point of
+    message passing (its state evolution) from a start at the truth, which no search can beat.
+    """
+    nodes, weights = normal_nodes(61)
+    known = np.ones(len(precisions))
+    for _ in range(300):
+        # What is not yet known of the other columns adds to the noise of a product.
+        noises = 1 / (precisions + TINY) + BITS * (1 - np.outer(known, known))
+        ratios = (size * known / noises).sum(axis=1, keepdims=True)
+        known = np.tanh(ratios + np.sqrt(ratios) * nodes) @ weights
+    return known
+
+
+def log10_traces(method: Method) -> float | None:
+    """For an even chance that the first stage's key is among those that are tried."""
+    from scipy.special import logsumexp
+
+    stage, logs = method.stages[0], method.information()
+    is_used = (stage.part_of >= 0) & (logs > -np.inf)
+    if not is_used.any():
+        return None
+    targets, parts, logs = method.targets[is_used], stage.part_of[is_used], logs[is_used]
+    # A bias near 1 tells more than its square says.
+    squares = np.exp(logs).clip(max=1 - 1e-6)
+    logs = logs - np.log1p(-squares)
+    unit = logsumexp(logs) - np.log(len(stage.forms))
+    rng, no_key = np.random.default_rng(0), np.zeros_like(stage.changes[0][0])
+    texts = rng.integers(0, 256, (TEXTS, method.model.subject.options.cipher.block_bytes), np.uint8)
+    secrets, rows = np.unique(targets[:, 0], return_inverse=True)
+    places = targets[:, 1:].astype(np.uint32)
+    # Let guess 0 be right. Scores then have these means, and these deviations in some trials.
+    sizes = np.exp((logs - unit) / 2)[:, None].astype(np.float32) / np.float32(TEXTS**0.5)
+    noise = rng.standard_normal((len(targets), TEXTS, TRIALS), np.float32)
+    in_parts = np.arange(len(stage.forms))[:, None] == parts
+    means, deviations, right = [], [], None
+    for words in method.predictions(stage, no_key, secrets.tolist(), texts):
+        signals = sizes * (1 - 2 * (words[rows] >> places & 1).astype(np.float32))
+        right = signals if right is None else right
+        means.append(in_parts @ (signals * right).sum(axis=1))
+        deviations.append(in_parts @ (signals[:, None] @ noise)[:, 0])
+    is_guess = np.arange(stage.most_guesses) < np.array(list(map(len, stage.changes)))[:, None]
+    expected, spreads = np.where(is_guess, np.transpose(means), -1e9), np.transpose(deviations)
+    truth = np.zeros(len(stage.forms), np.uint8)
+    allowed = LOG2_KEYS if len(method.stages) == 1 else 0.5
+
+    def succeeds(scaled_traces: float) -> bool:
+        ranks = [log2_rank(expected + each / scaled_traces**0.5, truth) for each in spreads]
+        return bool(np.median(ranks) <= allowed)
+
+    low, high = -2.0, 6.0
+    for _ in range(9):
+        low, high = (
+            (low, middle) if succeeds(10 ** (middle := (low + high) / 2)) else (middle, high)
+        )
+    return max(float(low - unit / np.log(10)), 0.0)

@@ -1,0 +1,225 @@
+"""Recovers all shares of single traces, and joins what those say of the key.
+
+Where the order of the columns is found too, a trace gives secret bits. Otherwise it gives sums over
+the columns, and some tens of traces are needed.
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+
+from masklab import compute
+from masklab.attacks.worst_case.estimator import Estimator
+from masklab.attacks.worst_case.factorising import Chain, Shares
+from masklab.attacks.worst_case.key_parts import KNOWN, NO_PART, find_stages
+from masklab.attacks.worst_case.mask_free_sums import padded
+from masklab.attacks.worst_case.method import Evidence, Method
+from masklab.ciphers.base import Bytes
+from masklab.flow.graph import Indices
+from masklab.flow.secrets import Secrets
+from masklab.flow.words import BITS, bits_of
+from masklab.stats.inputs import Floats, Singles
+from masklab.stats.ridge import SIDES
+from masklab.stats.sums_of_parts import scores_from_sums
+from masklab.traces.base import TraceSet
+
+#: In a longer chain, only XORs of up to two secrets are looked at.
+LONGEST_CHAIN = 5
+#: The rounds of factorising, and the attempts at ordering, that a trace gets at first.
+ROUNDS, ATTEMPTS = 12, 2
+#: A chain whose columns have not been ordered in so many traces is left unordered.
+MOST_UNORDERED = 2
+#: No one trace gives a secret bit more log-odds.
+SUREST = 8
+
+
+def _subsets(groups: int) -> list[tuple[int, ...]]:
+    """The single groups come first."""
+    sizes = range(1, 1 + (groups if groups <= LONGEST_CHAIN else 2))
+    return [each for size in sizes for each in itertools.combinations(range(groups), size)]
+
+
+class ManyShares(Method):
+    name = "factorising products"
+
+    def __init__(self, estimator: Estimator, chains: list[Indices]) -> None:
+        super().__init__(estimator)
+        nodes = [padded([words[list(each)] for each in _subsets(len(words))]) for words in chains]
+        self.secrets = Secrets(self.model.subject, nodes, list(map(np.zeros_like, nodes)))
+        ends = np.cumsum(list(map(len, nodes)))
+        needed = self._needed(
+            [range(end - len(each), end) for end, each in zip(ends, nodes, strict=True)]
+        )
+        self.chains = [Chain(estimator, chains[number]) for number in needed]
+        #: For each chain, the numbers of its secrets.
+        self.secrets_of = list(needed.values())
+        self.targets = np.array(
+            [
+                (secret, place)
+                for each in self.secrets_of
+                for secret in each
+                for place in range(BITS)
+            ]
+        ).reshape(-1, 2)
+
+    def _needed(self, secrets_of: list[range]) -> dict[int, range]:
+        """Factorising is slow, so it takes only the chains that each give more of the key."""
+        needed, bits, reached, size = {}, [], 0, self._options.cipher.key_bytes
+        for number, secrets in enumerate(secrets_of):
+            more = [self.secrets.bit(secret, place) for secret in secrets for place in range(BITS)]
+            key_bits = sum(stage.bits for stage in find_stages(self.secrets, bits + more, size))
+            if key_bits > reached:
+                needed[number], bits, reached = secrets, bits + more, key_bits
+            if reached == 8 * size:
+                break
+        return needed
+
+    def information(self) -> Floats:
+        logs = [
+            np.log(chain.overlaps[list(subset)] + 1e-300).sum() * chain.words.shape[1]
+            if len(subset) == 1
+            else -np.inf
+            for chain in self.chains
+            for subset in _subsets(len(chain.words))
+        ]
+        return np.repeat(logs, BITS)
+
+    def evidence(self, traces: TraceSet, deadline: float) -> Evidence:
+        return _Recovered(self, traces, deadline)
+
+
+class _Job:
+    """One chain of one trace. Several threads may work on it, until one is done."""
+
+    def __init__(self, chain: Chain, trace: Singles, means: Singles, found: Shares | None) -> None:
+        self._chain, self._trace, self._means, self.found = chain, trace, means, found
+
+    def factorise(self, seed: list[int], effort: int, deadline: float) -> None:
+        def stops() -> bool:
+            return self.found is not None or time.monotonic() > deadline
+
+        rng = np.random.default_rng(seed)
+        self.found = self._chain.factorise(self._means, rng, ROUNDS * effort, stops) or self.found
+
+    def order(self, seed: list[int], effort: int, deadline: float) -> None:
+        if self.found is None:
+            return
+        rng = np.random.default_rng(seed)
+        attempts = self._chain.ordered(self.found, self._trace, self._means, rng)
+        for _ in range(ATTEMPTS * effort):
+            if self.found.order or time.monotonic() > deadline:
+                return
+            self.found = next(attempts) or self.found
+
+
+class _Recovered(Evidence):
+    def __init__(self, method: ManyShares, traces: TraceSet, deadline: float) -> None:
+        self._method, self._set, self._deadline = method, traces, deadline
+        #: By trace and chain.
+        self._found: dict[tuple[int, int], Shares] = {}
+        self._texts: dict[int, Bytes] = {}
+        self._effort = 0
+
+    def steps(self) -> Iterator[None]:
+        """Each trace in turn, and then all again with twice the effort."""
+        for self._effort in (1 << doubling for doubling in range(30)):
+            for first in range(0, len(self._set), SIDES):
+                samples, texts = self._method.read(self._set, first, first + SIDES)
+                means, start = self._method.estimator.means(samples).T, 0
+                while start < len(samples):
+                    # The first trace may be enough. Later, each thread is best given one of its own.
+                    stop = min(start + (compute.threads() if first + start else 1), len(samples))
+                    self._recover({first + n: (samples[n], means[n]) for n in range(start, stop)})
+                    self._texts |= {first + n: texts[n] for n in range(start, stop)}
+                    self.traces, start = max(self.traces, first + stop), stop
+                    yield
+                    if time.monotonic() > self._deadline:
+                        return
+            if self._is_all_done():
+                return
+
+    def _is_all_done(self) -> bool:
+        chains = self._method.chains
+        is_whole = len(self._found) == len(self._set) * len(chains)
+        return is_whole and all(
+            s.order or not chains[c].column_order for (_, c), s in self._found.items()
+        )
+
+    def _recover(self, traces: dict[int, tuple[Singles, Singles]]) -> None:
+        jobs = {
+            (trace, number): _Job(chain, *given, self._found.get((trace, number)))
+            for trace, given in traces.items()
+            for number, chain in enumerate(self._method.chains)
+        }
+        self._run(_Job.factorise, {key: job for key, job in jobs.items() if not job.found})
+        self._run(
+            _Job.order,
+            {key: job for key, job in jobs.items() if job.found and self._orders(key[1])},
+        )
+        self._found |= {key: job.found for key, job in jobs.items() if job.found}
+
+    def _orders(self, chain: int) -> bool:
+        orders = [shares.order for (_, number), shares in self._found.items() if number == chain]
+        is_hopeful = len(orders) < MOST_UNORDERED or any(orders) or self._effort > 1
+        return is_hopeful and bool(self._method.chains[chain].column_order)
+
+    def _run(
+        self, work: Callable[[_Job, list[int], int, float], None], jobs: dict[tuple[int, int], _Job]
+    ) -> None:
+        threads = compute.threads()
+        with ThreadPoolExecutor(threads) as pool:
+            tasks = [
+                pool.submit(work, job, [*key, self._effort, helper], self._effort, self._deadline)
+                for key, job in jobs.items()
+                for helper in range(max(threads // len(jobs), 1))
+            ]
+            for task in tasks:
+                task.result()
+
+    @cached_property
+    def _members(self) -> list[np.ndarray]:
+        """For each chain: secrets x groups, whether the secret's XOR has the group."""
+        sizes = (len(chain.words) for chain in self._method.chains)
+        return [np.array([np.isin(range(size), each) for each in _subsets(size)]) for size in sizes]
+
+    def scores(self, stage: int, known: Bytes) -> list[Floats]:
+        method, parts = self._method, self._method.stages[stage]
+        count = len(parts.forms)
+        direct = np.zeros((count, parts.most_guesses))
+        tables, sums, variances = [], [], []
+        first = 0
+        for number, secrets in enumerate(method.secrets_of):
+            part_of = parts.part_of[first : (first := first + BITS * len(secrets))].reshape(
+                -1, BITS
+            )
+            found = {trace: shares for (trace, c), shares in self._found.items() if c == number}
+            if not found or (part_of < 0).all():
+                continue
+            texts = np.array([self._texts[trace] for trace in found])
+            words = np.array(list(method.predictions(parts, known, list(secrets), texts)))
+            # Secrets x bits x parts, and last what is known.
+            in_parts = (part_of[..., None] == np.append(np.arange(count), KNOWN)).astype(np.float32)
+            for trace, shares in enumerate(found.values()):
+                signs = 1 - 2 * bits_of(words[:, :, trace]).swapaxes(0, 1).astype(np.float32)
+                if shares.order:
+                    odds = np.arctanh(shares.biases[:, shares.order]).clip(-SUREST / 2, SUREST / 2)
+                    groups = len(odds)
+                    direct += (
+                        ((signs[:groups] * odds[:, None]) @ in_parts[:groups]).sum(axis=0).T[:-1]
+                    )
+                    continue
+                biases = np.where(self._members[number][..., None], shares.biases, 1).prod(axis=1)
+                table, strength = (signs @ in_parts).swapaxes(1, 2), (biases**2).mean(axis=1) + 1e-9
+                tables.append(table[:, :-1])
+                sums.append(biases.sum(axis=1) / strength - table[:, -1, 0])
+                unexplained = (part_of == NO_PART).sum(axis=1)
+                variances.append(BITS * (1 - strength).clip(0) / strength + unexplained + 1)
+        is_guess = np.arange(parts.most_guesses) < np.array(list(map(len, parts.changes)))[:, None]
+        if tables:
+            given = map(np.concatenate, (tables, sums, variances))
+            direct = scores_from_sums(*given, np.where(is_guess, direct, -np.inf))
+        return [scores[kept] for scores, kept in zip(direct, is_guess, strict=True)]

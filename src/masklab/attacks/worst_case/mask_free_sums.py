@@ -1,0 +1,156 @@
+"""Finds sets of leaking bits whose masks cancel, and so whose biases tell of a secret bit.
+
+They are of three kinds: the shares of a sharing; stars of words that are multiplied with each
+other; and any one or two bits at all, as where shares meet or there are only two.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab.flow.graph import NONE, Indices
+from masklab.flow.linear_model import LinearModel
+from masklab.flow.structure import Groups, find_groups
+from masklab.flow.words import BITS, Catalogue, bits_of
+
+#: A star's work doubles with each word of its centre. Larger groups count as plain sharings.
+LARGEST_CENTRE = 10
+#: Of bits that share their masks with very many others, no pairs are taken.
+MOST_ALIKE = 200
+
+
+class Family(NamedTuple):
+    """Stars of one shape, as `masklab.stats.parities` takes them. A plain XOR is a star that has
+    only its centre."""
+
+    sizes: tuple[int, ...]
+    #: Stars x bits x rows: 1 + an index into the biases, negated for their opposite; 0 for none.
+    inputs: Indices
+    #: Stars x groups x nodes: the word that each result is the bias of, and each node's rotation.
+    nodes: Indices
+    turns: Indices
+    #: Whether its inputs are the biases of `Blocks`, and not of the model's classes.
+    is_of_blocks: bool = False
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        """The XOR of two groups comes out of the stars of both."""
+        return np.where(np.arange(len(self.sizes)), 0.5, 1).astype(np.float32)
+
+
+def padded(words: list[Indices]) -> Indices:
+    """Each flattened into one word."""
+    rows = np.full((len(words), max((word.size for word in words), default=1)), NONE, np.int32)
+    for row, word in zip(rows, words, strict=True):
+        row[: word.size] = word.ravel()
+    return rows
+
+
+def xored(first: Indices, second: Indices) -> Indices:
+    """... x words x words x nodes: each word of the first with each of the second."""
+    return np.concatenate(np.broadcast_arrays(first[..., None, :], second[..., None, :, :]), -1)
+
+
+def leaking_groups(model: LinearModel) -> Groups:
+    """Of the products within the traces."""
+    factors = model.structure.factors
+    return find_groups(model.words, factors[model.catalogue.find(factors[..., 0])[0] != NONE])
+
+
+def _stars(groups: Groups, inputs_of: Callable[[Indices], Indices]) -> Iterator[Family]:
+    by_shape = defaultdict(list)
+    for centre, partners in enumerate(groups.partners()):
+        is_small = len(groups.members[centre]) <= LARGEST_CENTRE
+        star = [groups.members[group] for group in (centre, *(partners if is_small else ()))]
+        by_shape[tuple(map(len, star))].append(star)
+    for sizes, stars in by_shape.items():
+        centres, *others = (np.array(members) for members in zip(*stars, strict=True))
+        parts = [inputs_of(centres)]
+        for other in others:
+            parts += [inputs_of(other), inputs_of(xored(centres, other))]
+        inputs = np.hstack([part.reshape(len(stars), -1, BITS) for part in parts]).swapaxes(1, 2)
+        sums = [np.vstack([star[0], other]) for star in stars for other in (star[0][:0], *star[1:])]
+        nodes = padded(sums).reshape(len(stars), len(sizes), -1)
+        yield Family(sizes, inputs, nodes, np.zeros_like(nodes))
+
+
+def _sharings(model: LinearModel, centres: list[Indices]) -> Iterator[Family]:
+    """Those that are not among the centres."""
+    sharings = model.structure.sharings
+    taken = np.array([model.words.prints(words).sum() for words in centres], np.uint64)
+    sharings = sharings[~np.isin(model.words.prints(sharings).sum(axis=1), taken)]
+    if len(sharings):
+        nodes = sharings.reshape(len(sharings), 1, -1)
+        inputs = model.classes(sharings).swapaxes(1, 2)
+        yield Family((sharings.shape[1],), inputs, nodes, np.zeros_like(nodes))
+
+
+def _singles_and_pairs(model: LinearModel) -> Iterator[Family]:
+    words = model.listed[: model.detailed]
+    signatures, bits = np.unique(model.signatures, return_index=True)
+    bits = bits[signatures != 0]
+    masks = model.words.mask_signatures(words).ravel()[bits]
+    is_repeated = np.bincount(kinds := np.unique(masks, return_inverse=True)[1])[kinds] > 1
+    alike = defaultdict(list)
+    for mask, bit in zip(masks[is_repeated].tolist(), bits[is_repeated].tolist(), strict=True):
+        alike[mask].append(bit)
+    alike.pop(0, None)
+    pairs = [
+        pair
+        for some in alike.values()
+        if len(some) <= MOST_ALIKE
+        for pair in combinations(sorted(some), 2)
+    ]
+    for sets in bits[masks == 0][:, None], np.array(pairs, np.intp).reshape(-1, 2):
+        if not len(sets):
+            continue
+        numbers, places = np.divmod(sets, BITS)
+        # Sets of the same words at the same distances are bits of one XOR of rotated words.
+        shapes = np.hstack([numbers, (places - places[:, :1]) % BITS])
+        shapes, rows = np.unique(shapes, axis=0, return_inverse=True)
+        inputs = np.zeros((len(shapes), BITS, sets.shape[1]), np.int32)
+        classes = model.classes(words[numbers])
+        inputs[rows.ravel(), places[:, 0]] = np.take_along_axis(classes, places[..., None], 2)[
+            ..., 0
+        ]
+        numbers, turns = np.hsplit(shapes, 2)
+        nodes = words[numbers].reshape(len(shapes), 1, -1)
+        turns = np.repeat(turns, words.shape[1], axis=1)[:, None].astype(np.int32)
+        yield Family((sets.shape[1],), inputs, nodes, turns)
+
+
+class Blocks:
+    """The XORs of groups that are only part of a sharing, as where a gadget refreshes its operands
+    block by block. They are shares of their own, and have biases and stars of their own."""
+
+    def __init__(self, model: LinearModel, stars: list[Family]) -> None:
+        sums = [
+            word for family in stars for word in family.nodes.reshape(-1, family.nodes.shape[2])
+        ]
+        self._catalogue = Catalogue(model.words, padded(sums))
+        self.count = BITS * len(sums)
+
+    def inputs_of(self, words: Indices) -> Indices:
+        places, masks = self._catalogue.find(words)
+        rows = (1 + BITS * places[..., None] + np.arange(BITS)) * (places != NONE)[..., None]
+        return np.where(bits_of(masks), -rows, rows).astype(np.int32)
+
+
+def find_families(model: LinearModel) -> tuple[list[Family], Blocks | None]:
+    families = list(_singles_and_pairs(model))
+    if model.structure.shares <= 2:
+        return families, None
+    groups = leaking_groups(model)
+    stars = list(_stars(groups, model.classes))
+    families += [*stars, *_sharings(model, groups.members)]
+    sums = padded(groups.members)[np.array(groups.pairs, np.intp).reshape(-1, 2)]
+    sums = sums[(model.words.mask_prints(sums) != 0).all(axis=1)]
+    if not len(sums):
+        return families, None
+    blocks = Blocks(model, stars)
+    of_blocks = _stars(find_groups(model.words, sums), blocks.inputs_of)
+    return families + [family._replace(is_of_blocks=True) for family in of_blocks], blocks

@@ -1,0 +1,155 @@
+"""Attacks a trace set, whole or in parts, here or on a cluster."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from masklab import cluster, progress
+from masklab.attacks.keys import Witnesses
+from masklab.attacks.results import Experiment, WorstCaseResult
+from masklab.attacks.success import ExperimentOptions
+from masklab.attacks.worst_case.search import Attacker
+from masklab.errors import InputError
+from masklab.options.observing import Leakage, Weights
+from masklab.traces.base import TraceSet
+from masklab.traces.derived import Joined
+from masklab.validation import NUMBER
+
+
+class WorstCaseOptions(ExperimentOptions):
+    leakage: Leakage | None = Field(
+        None,
+        description="The attacker's leakage model: transition or value. Default: the capture's.",
+    )
+    weights: Weights = Field({}, description="Changes to that model's weights, as in alu=2.")
+    seconds: Annotated[float, NUMBER] = Field(
+        300, gt=0, le=1e7, description="How long one attack may take."
+    )
+
+    @property
+    def leakage_model(self) -> dict[str, object]:
+        """In place of the capture's."""
+        if self.leakage:
+            return {"leakage": self.leakage, "weights": self.weights}
+        return {"weights": self.weights} if self.weights else {}
+
+
+def _require_attackable(traces: TraceSet) -> None:
+    capture = traces.info._capture
+    if not traces.info.elf or not capture.target:
+        raise InputError(
+            f"{traces.name} does not hold its firmware, which this attack needs. Use a .h5 or .npz "
+            "file of `masklab capture`, or else `masklab cpa`."
+        )
+    if capture.plants_shares:
+        raise InputError(
+            f"{traces.name} has planted shares, and no key. Capture with --plan random."
+        )
+    texts = "ciphertext" if capture.decrypt else "plaintext"
+    if texts not in traces.arrays and capture.fixed != "":
+        raise InputError(f"{traces.name} has no {texts}s, which this attack needs. Capture again.")
+
+
+class Experimenter:
+    """Attacks one part of a trace set after another. It keeps the attacker from one to the next,
+    and on a cluster each worker makes its own."""
+
+    _latest: "tuple[object, Attacker] | None" = None
+
+    def __init__(self, options: WorstCaseOptions) -> None:
+        self._options = options
+        self._name = np.random.default_rng().bytes(16)
+
+    def attacker(self, traces: TraceSet) -> Attacker:
+        latest = Experimenter._latest
+        if latest is None or latest[0] != self._name:
+            Experimenter._latest = None  # two would not fit where one just does
+            latest = self._name, Attacker.of(traces, self._options.leakage_model)
+            Experimenter._latest = latest
+        return latest[1]
+
+    def __call__(
+        self, traces: TraceSet, report: Callable[[int], None] = lambda _: None
+    ) -> Experiment:
+        start = time.monotonic()
+        attacker = self.attacker(traces)
+        outcome = attacker.attack(traces, start + self._options.seconds, report)
+        seconds = time.monotonic() - start
+        # Only now is a stored key read, to say how far off the attack was.
+        witnesses, subject = Witnesses(traces), attacker.estimator.model.subject
+        size = subject.options.cipher.key_bytes
+        has_key = witnesses.key is not None and witnesses.key.shape[1] == size
+        notes = witnesses.warnings(subject.cipher, outcome.fitting_keys) if outcome.key else []
+        if attacker.method.key_bits < 8 * size:
+            notes.append(
+                f"These traces can tell only {attacker.method.key_bits} of the key's {8 * size} "
+                "bits. Capture a region with the first S-boxes that the key enters, and as many "
+                "rounds more as it takes for all of the key to enter."
+            )
+        elif not outcome.fitting_keys and not witnesses.why_not_verifiable(subject.cipher):
+            is_late = seconds > self._options.seconds
+            notes.append(
+                f"No key was found from {outcome.traces:,} of {len(traces):,} traces in "
+                f"{seconds:,.0f} s. That shows no security against more "
+                f"{'time: raise --seconds' if is_late else 'traces'}."
+            )
+        return Experiment(
+            method=outcome.method,
+            traces=outcome.traces,
+            key=outcome.key and outcome.key.hex(),
+            verified=outcome.fitting_keys > 0,
+            seconds=seconds,
+            ranks=outcome.ranks(witnesses.key[0]) if witnesses.key is not None and has_key else {},
+            warnings=notes,
+        )
+
+    def run(self, parts: Iterable[TraceSet], total: int) -> Iterator[Experiment]:
+        """`total` is the traces of all parts."""
+        try:
+            with progress.bar("attack", total) as advance:
+                done = 0
+                for part, experiment in cluster.each(
+                    self,
+                    parts,
+                    locally=partial(self, report=lambda count: advance(done + count, "")),
+                ):
+                    advance(done := done + len(part), "key found" if experiment.verified else "")
+                    yield experiment
+        finally:
+            Experimenter._latest = None
+
+
+def worst_case(traces: TraceSet, options: WorstCaseOptions) -> WorstCaseResult:
+    _require_attackable(traces)
+    count, notes = options.experiments or 1, traces.warnings()
+    if not (each := len(traces) // count):
+        raise InputError(f"{len(traces)} traces are too few for {count} experiments.")
+    used = 1 if traces.info._capture.key_varies else each
+    if used < each:
+        notes.append(
+            "Each trace has a key of its own, so an attack can use only one. Capture with "
+            "--vary plaintext to join traces."
+        )
+    parts = (Joined.part(traces, start, start + used) for start in range(0, count * each, each))
+    experiments = list(Experimenter(options).run(parts, count * used))
+    best = next((each for each in experiments if each.verified), experiments[0])
+    assert traces.info._capture.target
+    return WorstCaseResult(
+        name=traces.name,
+        info=traces.info,
+        target=traces.info._capture.target.name,
+        traces=best.traces,
+        key=best.key,
+        verified=best.verified,
+        ranks=best.ranks,
+        success=[],
+        warnings=notes + best.warnings,
+        method=best.method,
+        seconds=best.seconds,
+        successes=sum(each.verified for each in experiments),
+        experiments=experiments,
+    )

@@ -1,0 +1,161 @@
+"""A trace as a constant plus a sparse matrix times bits that are uncorrelated, taken as ±1.
+
+The weight of a word is 16 less half the sum of its bits. A product of two words is not uncorrelated
+with them, so it is spelt out: for ±1 bits, a AND b is (1 + a + b - ab) / 2. That is how the XOR of
+two shares, which no instruction computes, comes to leak.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native
+from masklab.flow.graph import NONE, OPERATIONS, Indices
+from masklab.flow.structure import Role, Structure
+from masklab.flow.subject import Subject
+from masklab.flow.words import BITS, Catalogue, Words, bits_of, signatures
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+#: Up to so many words, all bits that are equal are found, wherever they stand. Beyond, only those
+#: of share-wise code, since the words of a gadget are not shifted.
+FEW_WORDS = 20_000
+#: For AND and for OR: the factors of 1, a, b and ab.
+EXPANSIONS = np.array([[0.5, 0.5, 0.5, -0.5], [-0.5, 0.5, 0.5, 0.5]], np.float32)
+
+
+class Entries(NamedTuple):
+    """Each adds its weight times the sum of the ±1 bits of a word, XORed with a mask, to a sample."""
+
+    sample: NDArray[np.uint32]
+    word: NDArray[np.integer]
+    mask: NDArray[np.uint32]
+    weight: NDArray[np.float32]
+
+    def chosen(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Entries":
+        return Entries._make(column[rows] for column in self)
+
+
+class LinearModel:
+    def __init__(self, subject: Subject) -> None:
+        from scipy.sparse import csr_array
+
+        self.subject, self.graph = subject, subject.graph
+        self.words = Words(subject)
+        self.structure = Structure(self.graph, self.words)
+        weights = subject.weights[self.graph.terms.component]
+        #: The graph's cycles that depend on the data. Each is one sample of the model.
+        self.cycles, samples = np.unique(self.graph.terms.cycle[weights != 0], return_inverse=True)
+        self.public = self.graph.cycles.public_weights @ subject.weights
+        entries = self._spelt_out(self._of_terms(samples.astype(np.uint32), weights))
+        #: Words x 4 nodes, and the entries with their words' numbers in that list.
+        self.listed, self.detailed, self.entries = self._number_words(entries)
+        self.catalogue = Catalogue(self.words, self.listed)
+        #: For each bit of the first `detailed` words.
+        self.signatures = signatures(self.words.changes(self.listed[: self.detailed]))
+        row_ends, classes, values, offsets, sizes, class_of_bits, self._negated = (
+            _native.design_matrix(
+                (self.entries.sample, self.entries.word, self.entries.mask, self.entries.weight),
+                self.words.example(self.listed),
+                self.words.varying(self.listed),
+                self.signatures,
+                len(self.cycles),
+            )
+        )
+        self._class_of_bits = class_of_bits.reshape(-1, BITS)
+        #: The bits of each class. They enter all samples alike, so only their sum can be seen.
+        self.sizes = sizes.astype(np.float32)
+        #: Samples x classes: the factor of that sum.
+        self.matrix: csr_array = csr_array(
+            (values, classes.view(np.int32), np.append(0, row_ends).astype(np.int32)),
+            shape=(len(self.cycles), len(sizes)),
+        )
+        of_terms = np.bincount(samples, weights[weights != 0] * BITS / 2, len(self.cycles))
+        #: For each sample, the sum of its terms' weights, whatever their signs.
+        self.term_weights = np.bincount(samples, np.abs(weights[weights != 0]), len(self.cycles))
+        self.means = (self.public[self.cycles] + of_terms + offsets).astype(np.float32)
+
+    def _of_terms(self, samples: NDArray[np.uint32], weights: NDArray[np.float32]) -> Entries:
+        """With 4 nodes for a word, of which the first and third are used."""
+        terms, kept = self.graph.terms, weights != 0
+        words = np.full((len(samples), 4), NONE, np.int32)
+        words[:, 0], words[:, 2] = terms.word[kept], terms.other[kept]
+        # A register that a product is XORed into changes by that product.
+        nodes = np.arange(len(self.graph.nodes.operation), dtype=np.int32)
+        equal, masks = Catalogue(self.words, nodes[:, None]).find(words[:, ::2])
+        is_node = equal != NONE
+        words[:, 0], words[is_node, 2] = np.where(is_node, equal, words[:, 0]), NONE
+        return Entries(samples, words, masks * is_node, weights[kept] / -2)
+
+    def _spelt_out(self, entries: Entries) -> Entries:
+        structure, nodes = self.structure, self.graph.nodes
+        # Beside a gadget's random word a product shows nothing, and is best left as it is.
+        hides = (
+            (structure.forms == NONE) & (structure.roles != Role.UNSHARED) & ~structure.is_product
+        )
+        is_bare = ~(hides[entries.word[:, 0]] | hides[entries.word[:, 2]])
+        parts, entries = [entries.chosen(~is_bare)], entries.chosen(is_bare)
+        for slot in 0, 2:
+            is_product = structure.is_product[entries.word[:, slot]]
+            products = entries.chosen(is_product)
+            factors = nodes.operands[products.word[:, slot], :2]
+            is_or = nodes.operation[products.word[:, slot]] == OPERATIONS.index("or")
+            pieces = [entries.chosen(~is_product)]
+            for piece, has_factors in enumerate(([0, 0], [1, 0], [0, 1], [1, 1])):
+                words = products.word.copy()
+                words[:, slot : slot + 2] = np.where(has_factors, factors, NONE)
+                weights = products.weight * EXPANSIONS[is_or.astype(np.intp), piece]
+                pieces.append(products._replace(word=words, weight=weights))
+            entries = _joined(pieces)
+        entries = _joined([*parts, entries])
+        return entries.chosen(np.argsort(entries.sample, kind="stable"))
+
+    def _number_words(self, entries: Entries) -> tuple[Indices, int, Entries]:
+        words = entries.word.astype(np.int32, copy=False)
+        _, firsts, numbers = np.unique(
+            self.words.prints(words), return_index=True, return_inverse=True
+        )
+        is_detailed = self.structure.is_of_one_share(words[firsts]) | (len(firsts) <= FEW_WORDS)
+        order = np.lexsort((firsts, ~is_detailed))
+        listed, numbers = words[firsts[order]], np.argsort(order).astype(np.uint32)[numbers]
+        masks = entries.mask ^ self.words.example(words) ^ self.words.example(listed)[numbers]
+        return listed, int(is_detailed.sum()), entries._replace(word=numbers, mask=masks)
+
+    def classes(self, words: Indices) -> Indices:
+        """With bits on the last axis: 1 + the bit's class, negated if the bit enters it negated.
+        A bit that never varies or never leaks has 0."""
+        places, masks = self.catalogue.find(words)
+        classes = (self._class_of_bits[places] + 1) * (places != NONE)[..., None]
+        return np.where(bits_of(masks ^ self._negated[places]), -classes, classes)
+
+    def sums(self, words: Indices) -> "csr_array":
+        """Words x classes: from the mean of each class's bits to the sum of each word's bits."""
+        from scipy.sparse import csr_array
+
+        classes = self.classes(words).ravel()
+        starts = np.arange(0, len(classes) + 1, BITS)
+        sums = csr_array(
+            (np.sign(classes).astype(np.float32), np.maximum(np.abs(classes) - 1, 0), starts),
+            shape=(len(words), len(self.sizes)),
+        )
+        sums.sum_duplicates()
+        return sums
+
+    @cached_property
+    def first_addresses(self) -> NDArray[np.uint32]:
+        """For each listed word, the instruction that is the first to leak it."""
+        samples = np.zeros(len(self.listed), np.intp)
+        samples[self.entries.word[::-1]] = self.entries.sample[::-1]
+        return self.graph.cycles.address[self.cycles[samples]]
+
+    @cached_property
+    def variances(self) -> NDArray[np.float32]:
+        """Of each sample, without noise."""
+        return self.matrix.power(2) @ self.sizes
+
+
+def _joined(parts: list[Entries]) -> Entries:
+    return Entries._make(map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,63 @@
+"""The best linear estimate of unknowns with variance 1, from noisy sums of them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from masklab import _native, compute
+from masklab.stats.inputs import Singles
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+#: `solve` takes as long for one column as for so many.
+SIDES = _native.RIDGE_SIDES
+MOST_STEPS = 150
+
+
+def _arrays(matrix: "csr_array") -> tuple[NDArray[np.int32], NDArray[np.int32], Singles]:
+    indices = (each.astype(np.int32, copy=False) for each in (matrix.indptr, matrix.indices))
+    return next(indices), next(indices), matrix.data.astype(np.float32, copy=False)
+
+
+class Ridge:
+    """For observations `matrix` · unknowns + noise."""
+
+    def __init__(self, matrix: "csr_array", noise: float) -> None:
+        self.matrix, self.noise = matrix, noise
+        self._transposed = matrix.T.tocsr()
+
+    def solve(self, observed: Singles) -> Singles:
+        """From observations x cases to unknowns x cases."""
+        matrices, parts = (_arrays(self.matrix), _arrays(self._transposed)), []
+        for first in range(0, observed.shape[1], SIDES):
+            given = observed[:, first : first + SIDES]
+            padded = np.zeros((len(observed), SIDES), np.float32)
+            padded[:, : given.shape[1]] = given
+            found = np.empty((self.matrix.shape[1], SIDES), np.float32)
+            _native.solve_ridge(
+                matrices, self.noise**2, padded, found, MOST_STEPS, compute.native()
+            )
+            parts.append(found[:, : given.shape[1]])
+        return np.hstack(parts)
+
+    def filters(self, unknowns: NDArray[np.integer]) -> Singles:
+        """Those rows of the matrix that `solve` stands for. It is dense, so it suits few
+        observations and many cases."""
+        from scipy.linalg import solve
+
+        precise = self.matrix.astype(np.float64)
+        covariance = (precise @ precise.T).toarray()
+        covariance[np.diag_indices_from(covariance)] += self.noise**2
+        wanted = self._transposed[unknowns].toarray().T
+        filters = solve(covariance, wanted, assume_a="pos", overwrite_a=True, check_finite=False).T
+        # Far samples get weights so small that arithmetic on them is slow.
+        return np.where(np.abs(filters) > 1e-12, filters, 0).astype(np.float32, order="C")
+
+    def trials(self) -> tuple[Singles, Singles]:
+        """Random unknowns x `SIDES`, and their estimates: they show how good an estimate is."""
+        rng, (rows, columns) = np.random.default_rng(0), self.matrix.shape
+        unknowns = rng.standard_normal((columns, SIDES), np.float32)
+        noise = np.float32(self.noise) * rng.standard_normal((rows, SIDES), np.float32)
+        return unknowns, self.solve(self.matrix @ unknowns + noise)
