@@ -279,22 +279,22 @@ def star_parities(
 
 def move_bits(
     products: tuple[_Words, _Singles, _Singles],
+    scattered: tuple[_Words, _Words, _Singles, _Singles],
     dynamics: tuple[_Singles, float, float, float],
     state: _Singles,
-    steps: int,
-    seed: int,
+    steps_and_seed: tuple[int, int],
     compute: _Compute,
 ) -> None:
-    """Groups, values and weights; and pulls, temperature, friction and time step."""
+    """Groups or words, with values and weights; and pulls, temperature, friction and time step."""
 
 def anneal_words(
     couplings: _Singles,
     fields: _Singles,
     odds: _Singles,
-    annealing: tuple[int, int, float, int],
+    annealing: tuple[int, float, int],
     compute: _Compute,
 ) -> None:
-    """`annealing` is restarts, sweeps, the highest temperature and a seed."""
+    """`annealing` is restarts, the highest temperature and a seed."""
 
 def agreements(
     words: _Words, targets: _Words, odds: _Singles, compute: _Compute
@@ -318,6 +318,14 @@ class Program:
         samples: Sequence[tuple[int, float]],
     ) -> Self: ...
     def decode(self, observed: _Singles, odds: _Singles, compute: _Compute) -> None: ...
+    def decode_with_prior(
+        self,
+        observed: _Singles,
+        prior: tuple[_Singles, Sequence[float]],
+        odds: Sequence[float],
+        annealing: tuple[int, float, int],
+        compute: _Compute,
+    ) -> list[float]: ...
     def order_columns(
         self,
         given: tuple[_Singles, Sequence[int], _Singles],

@@ -10,8 +10,84 @@ use masklab_stats::Compute;
 pub const PADDING: usize = 16;
 const ROWS: usize = 4;
 
-/// Groups of `size` words each, and matrices of the products between two groups.
+type Row = [f32; BITS];
+
+/// Inner products one by one, of words and of `pairs`: bitwise products of two words, which are
+/// numbered after the words. It is fastest if products with the same first row follow each other.
+pub struct Scattered<'a> {
+    pub pairs: &'a [[u32; 2]],
+    pub rows: &'a [[u32; 2]],
+    pub values: &'a [f32],
+    pub weights: &'a [f32],
+}
+
+#[inline(always)]
+fn multiply_add<const FUSED: bool>(a: f32, b: f32, sum: f32) -> f32 {
+    if FUSED { a.mul_add(b, sum) } else { a * b + sum }
+}
+
+#[inline(always)]
+fn inner_product<const FUSED: bool>(a: &Row, b: &Row) -> f32 {
+    let mut sums = [0.0; 8];
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        for at in 0..8 {
+            sums[at] = multiply_add::<FUSED>(a[at], b[at], sums[at]);
+        }
+    }
+    // Otherwise the compiler splits the loop above to suit the last additions.
+    let sums = std::hint::black_box(sums);
+    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+}
+
+#[inline(always)]
+fn add_scaled<const FUSED: bool>(sum: &mut Row, scale: f32, term: &Row) {
+    for at in 0..BITS {
+        sum[at] = multiply_add::<FUSED>(scale, term[at], sum[at]);
+    }
+}
+
+impl Scattered<'_> {
+    /// `bits` and `forces` have room for the pairs.
+    #[inline(always)]
+    fn add_forces<const FUSED: bool>(
+        &self,
+        bits: &mut [Row],
+        forces: &mut [Row],
+        errors: &mut [f32],
+    ) {
+        let words = bits.len() - self.pairs.len();
+        for (row, &[a, b]) in (words..).zip(self.pairs) {
+            let (mut product, other) = (bits[a as usize], bits[b as usize]);
+            product.iter_mut().zip(other).for_each(|(bit, other)| *bit *= other);
+            bits[row] = product;
+        }
+        for (at, (error, &[a, b])) in errors.iter_mut().zip(self.rows).enumerate() {
+            let product = inner_product::<FUSED>(&bits[a as usize], &bits[b as usize]);
+            *error = self.weights[at] * (self.values[at] - product);
+        }
+        let mut errors = errors.iter();
+        for rows in self.rows.chunk_by(|one, other| one[0] == other[0]) {
+            let (first, mut force) = (bits[rows[0][0] as usize], [0.0; BITS]);
+            for (&[_, b], &error) in rows.iter().zip(&mut errors) {
+                add_scaled::<FUSED>(&mut force, error, &bits[b as usize]);
+                add_scaled::<FUSED>(&mut forces[b as usize], error, &first);
+            }
+            add_scaled::<FUSED>(&mut forces[rows[0][0] as usize], 1.0, &force);
+        }
+        for (row, &[a, b]) in (words..).zip(self.pairs) {
+            for (word, partner) in [(a, b), (b, a)] {
+                let (force, partner) = (forces[row], &bits[partner as usize]);
+                for (at, sum) in forces[word as usize].iter_mut().enumerate() {
+                    *sum += force[at] * partner[at];
+                }
+            }
+        }
+    }
+}
+
+/// Groups of `size` words each, matrices of the products between two groups, and other products.
 pub struct Products<'a> {
+    pub scattered: Scattered<'a>,
     pub size: usize,
     pub groups: &'a [[u32; 2]],
     pub values: &'a [f32],
@@ -44,10 +120,7 @@ fn add_product<const FUSED: bool>(left: Strided, right: &[f32], sum: &mut [f32],
                 for (row, tile) in tile.iter_mut().enumerate() {
                     let factor = left[row * row_step];
                     for at in 0..PADDING {
-                        tile[at] = match FUSED {
-                            true => factor.mul_add(right[at], tile[at]),
-                            false => factor * right[at] + tile[at],
-                        };
+                        tile[at] = multiply_add::<FUSED>(factor, right[at], tile[at]);
                     }
                 }
             }
@@ -61,7 +134,18 @@ fn add_product<const FUSED: bool>(left: Strided, right: &[f32], sum: &mut [f32],
 
 impl Products<'_> {
     #[inline(always)]
-    fn add_forces<const FUSED: bool>(&self, bits: &[f32], forces: &mut [f32], room: &mut [f32]) {
+    fn add_forces<const FUSED: bool>(
+        &self,
+        bits: &mut [f32],
+        forces: &mut [f32],
+        room: &mut [f32],
+    ) {
+        let (singly, room) = room.split_at_mut(self.scattered.rows.len());
+        self.scattered.add_forces::<FUSED>(
+            bits.as_chunks_mut().0,
+            forces.as_chunks_mut().0,
+            singly,
+        );
         let (size, span) = (self.size, BITS * self.size);
         let (transposed, errors) = room.split_at_mut(span);
         for (matrix, groups) in self.groups.iter().enumerate() {
@@ -83,9 +167,11 @@ impl Products<'_> {
 
     /// `state` has the bits of all words, and then their speeds.
     pub fn run(&self, how: &Dynamics, state: &mut [f32], steps: usize, seed: u64, with: Compute) {
-        let (bits, speeds) = state.split_at_mut(state.len() / 2);
-        let mut forces = vec![0.0; bits.len()];
-        let mut room = vec![0.0; (BITS + self.size) * self.size];
+        let (words, speeds) = state.split_at_mut(state.len() / 2);
+        let mut forces = vec![0.0; words.len() + BITS * self.scattered.pairs.len()];
+        let bits = &mut forces.clone()[..];
+        bits[..words.len()].copy_from_slice(words);
+        let mut room = vec![0.0; self.scattered.rows.len() + (BITS + self.size) * self.size];
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut dice: [u32; BITS] = std::array::from_fn(|_| rng.u32(1..));
         let is_fused = with.has_fused_multiply();
@@ -102,6 +188,7 @@ impl Products<'_> {
                 }
             },
         );
+        words.copy_from_slice(&bits[..speeds.len()]);
     }
 }
 

@@ -87,7 +87,7 @@ impl Ridge<'_> {
                 add_scaled(sum, &residual[at].map(|value| value * scales[at]), &residual[at]);
             });
             // Each unknown has variance 1, and this is far below what the noise leaves of that.
-            if new_size.iter().all(|&size| size <= 1e-5 * self.ridge * count as f32) {
+            if new_size.iter().all(|&size| size <= 1e-4 * self.ridge * count as f32) {
                 break;
             }
             let kept = ratio(new_size, size);

@@ -4,20 +4,40 @@ use crate::{BITS, tolerance};
 use masklab_stats::Compute;
 
 pub type Row = [f32; BITS];
+const SWEEPS: usize = 40;
 
-pub struct Annealing {
-    pub restarts: usize,
-    pub sweeps: usize,
-    pub hottest: f32,
-    pub seed: u64,
+pub struct Quadratic<'a> {
+    /// J: symmetric, with zeros on its diagonal.
+    pub couplings: &'a [Row],
+    pub fields: &'a Row,
 }
 
 #[derive(Clone, Copy)]
-struct State {
-    bits: Row,
+pub struct State {
+    pub bits: Row,
     /// b - Jx
     fields: Row,
     energy: f32,
+}
+
+impl Quadratic<'_> {
+    /// A bit that is set in `word` is -1.
+    #[inline(always)]
+    pub fn state(&self, word: u32) -> State {
+        let (mut bits, mut fields, mut energy) = ([0.0; BITS], *self.fields, 0.0);
+        for (bit, row) in self.couplings.iter().enumerate() {
+            let sign = 1.0 - 2.0 * (word >> bit & 1) as f32;
+            energy -= sign * fields[bit];
+            bits[bit] = sign;
+            fields.iter_mut().zip(row).for_each(|(field, coupling)| *field -= sign * coupling);
+        }
+        State { bits, fields, energy }
+    }
+
+    #[inline(always)]
+    pub fn energy(&self, word: u32) -> f32 {
+        self.state(word).energy
+    }
 }
 
 impl State {
@@ -35,58 +55,63 @@ impl State {
     }
 }
 
-impl Annealing {
-    /// Each word has `BITS` rows of `couplings`, which are symmetric and have zeros on the
-    /// diagonal. Its row of `odds` gives the start by its signs. It returns, for each bit, how much
-    /// worse the best word seen with -1 there is than the best with +1.
-    pub fn run(&self, couplings: &[Row], fields: &[Row], odds: &mut [Row], compute: Compute) {
-        let mut rng = fastrand::Rng::with_seed(self.seed);
-        let tolerances: Vec<_> = (0..1 << 14).map(|_| tolerance(&mut rng)).collect();
-        compute.vectorised(
-            #[inline(always)]
-            || {
-                for ((couplings, fields), odds) in couplings.chunks(BITS).zip(fields).zip(odds) {
-                    self.of_word(couplings, fields, odds, &tolerances, &mut rng);
-                }
-            },
-        );
+pub struct Annealer {
+    hottest: f32,
+    rng: fastrand::Rng,
+    /// Drawn once, since a logarithm takes longer than a step.
+    tolerances: Vec<f32>,
+}
+
+impl Annealer {
+    pub fn new(hottest: f32, seed: u64) -> Self {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let tolerances = (0..1 << 12).map(|_| tolerance(&mut rng)).collect();
+        Self { hottest, rng, tolerances }
     }
 
     #[inline(always)]
-    fn of_word(
-        &self,
-        couplings: &[Row],
-        fields: &Row,
-        odds: &mut Row,
-        tolerances: &[f32],
-        rng: &mut fastrand::Rng,
-    ) {
-        let mut start = State { bits: [1.0; BITS], fields: *fields, energy: 0.0 };
-        for row in couplings {
-            start.fields.iter_mut().zip(row).for_each(|(field, j)| *field -= j);
+    fn sweep(&mut self, state: &mut State, problem: &Quadratic, temperature: f32) {
+        let tolerances = &self.tolerances[self.rng.usize(..self.tolerances.len() - BITS)..];
+        for (bit, tolerance) in tolerances[..BITS].iter().enumerate() {
+            if state.cost_of_flip(bit) < temperature * tolerance {
+                state.flip(bit, problem.couplings);
+            }
         }
-        (0..BITS).filter(|&bit| odds[bit] < 0.0).for_each(|bit| start.flip(bit, couplings));
+    }
+
+    /// From the hottest temperature down to `coldest`.
+    #[inline(always)]
+    pub fn cool(&mut self, state: &mut State, problem: &Quadratic, sweeps: usize, coldest: f32) {
+        for left in (0..sweeps).rev() {
+            let temperature = coldest + (self.hottest - coldest) * left as f32 / sweeps as f32;
+            self.sweep(state, problem, temperature);
+        }
+    }
+
+    /// `odds` give the start by their signs. They return, for each bit, how much worse the best
+    /// word seen with -1 there is than the best with +1.
+    pub fn fit(&mut self, problem: &Quadratic, odds: &mut Row, restarts: usize, compute: Compute) {
+        let start = (0..BITS).map(|bit| u32::from(odds[bit] < 0.0) << bit).sum();
         let mut least = [[f32::INFINITY; BITS]; 2];
-        for restart in 0..=self.restarts {
-            let (mut state, sweeps) = (start, if restart == 0 { 0 } else { self.sweeps });
-            // The last sweeps are cold, and end in a local minimum.
-            for sweep in 0..sweeps + 3 {
-                let cooled = self.hottest * (1.0 - 0.7 * sweep as f32 / sweeps as f32);
-                let temperature = if sweep < sweeps { cooled } else { 0.0 };
-                let tolerances = &tolerances[rng.usize(..tolerances.len() - BITS)..][..BITS];
-                for (bit, tolerance) in tolerances.iter().enumerate() {
-                    if state.cost_of_flip(bit) < temperature * tolerance {
-                        state.flip(bit, couplings);
+        compute.vectorised(
+            #[inline(always)]
+            || {
+                let start = problem.state(start);
+                for restart in 0..=restarts {
+                    let mut state = start;
+                    self.cool(&mut state, problem, SWEEPS * restart.min(1), 0.3 * self.hottest);
+                    for _ in 0..3 {
+                        self.sweep(&mut state, problem, 0.0);
+                    }
+                    for (bit, &value) in state.bits.iter().enumerate() {
+                        let own = usize::from(value < 0.0);
+                        least[own][bit] = least[own][bit].min(state.energy);
+                        let flipped = state.energy + state.cost_of_flip(bit);
+                        least[1 - own][bit] = least[1 - own][bit].min(flipped);
                     }
                 }
-            }
-            for (bit, &value) in state.bits.iter().enumerate() {
-                let own = usize::from(value < 0.0);
-                least[own][bit] = least[own][bit].min(state.energy);
-                let flipped = state.energy + state.cost_of_flip(bit);
-                least[1 - own][bit] = least[1 - own][bit].min(flipped);
-            }
-        }
+            },
+        );
         *odds = std::array::from_fn(|bit| least[1][bit] - least[0][bit]);
     }
 }

@@ -1,10 +1,10 @@
 use crate::require;
 use crate::stats::compute_from;
 use masklab_attack::design::{Design, Entries, Words};
-use masklab_attack::factorise::{Dynamics, PADDING, Products};
+use masklab_attack::factorise::{Dynamics, PADDING, Products, Scattered};
 use masklab_attack::keys::{self, Listing, Part};
 use masklab_attack::ridge::{Ridge, SIDES, Sparse};
-use masklab_attack::words::Annealing;
+use masklab_attack::words::{Annealer, Quadratic};
 use masklab_attack::{BITS, parities};
 use masklab_stats::Compute;
 use numpy::{
@@ -103,10 +103,10 @@ pub fn star_parities(
 pub fn move_bits(
     py: Python,
     products: (PyReadonlyArray2<u32>, PyReadonlyArray3<f32>, PyReadonlyArray3<f32>),
+    scattered: (PyReadonlyArray2<u32>, PyReadonlyArray2<u32>, Column<f32>, Column<f32>),
     dynamics: (Column<f32>, f32, f32, f32),
     mut state: PyReadwriteArray3<f32>,
-    steps: usize,
-    seed: u64,
+    steps_and_seed: (usize, u64),
     #[pyo3(from_py_with = compute_from)] compute: Compute,
 ) -> PyResult<()> {
     let ((groups, values, weights), (pulls, temperature, friction, time_step)) =
@@ -117,13 +117,19 @@ pub fn move_bits(
     require(size > 0 && size.is_multiple_of(PADDING), "groups are padded")?;
     require(state.shape() == [2, pulls.len(), BITS], "bits and speeds for each word")?;
     let products = Products {
+        scattered: Scattered {
+            pairs: scattered.0.as_slice()?.as_chunks().0,
+            rows: scattered.1.as_slice()?.as_chunks().0,
+            values: scattered.2.as_slice()?,
+            weights: scattered.3.as_slice()?,
+        },
         size,
         groups: groups.as_slice()?.as_chunks().0,
         values: values.as_slice()?,
         weights: weights.as_slice()?,
     };
     let dynamics = Dynamics { pulls: pulls.as_slice()?, temperature, friction, time_step };
-    let state = state.as_slice_mut()?;
+    let (state, (steps, seed)) = (state.as_slice_mut()?, steps_and_seed);
     py.detach(|| products.run(&dynamics, state, steps, seed, compute));
     Ok(())
 }
@@ -134,17 +140,20 @@ pub fn anneal_words(
     couplings: PyReadonlyArray3<f32>,
     fields: PyReadonlyArray2<f32>,
     mut odds: PyReadwriteArray2<f32>,
-    annealing: (usize, usize, f32, u64),
+    annealing: (usize, f32, u64),
     #[pyo3(from_py_with = compute_from)] compute: Compute,
 ) -> PyResult<()> {
-    let (words, (restarts, sweeps, hottest, seed)) = (odds.shape()[0], annealing);
+    let (words, (restarts, hottest, seed)) = (odds.shape()[0], annealing);
     let fits = couplings.shape() == [words, BITS, BITS] && fields.shape() == [words, BITS];
     require(fits && odds.shape()[1] == BITS, "couplings and fields for each word")?;
     let (couplings, fields) =
         (couplings.as_slice()?.as_chunks().0, fields.as_slice()?.as_chunks().0);
     let odds = odds.as_slice_mut()?.as_chunks_mut().0;
     py.detach(|| {
-        Annealing { restarts, sweeps, hottest, seed }.run(couplings, fields, odds, compute)
+        let mut annealer = Annealer::new(hottest, seed);
+        for ((couplings, fields), odds) in couplings.chunks(BITS).zip(fields).zip(odds) {
+            annealer.fit(&Quadratic { couplings, fields }, odds, restarts, compute);
+        }
     });
     Ok(())
 }

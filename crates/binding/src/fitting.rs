@@ -1,9 +1,10 @@
 use crate::require;
 use crate::stats::compute_from;
 use masklab_attack::BITS;
-use masklab_attack::decode::decode;
+use masklab_attack::decode::{decode, decode_with_prior};
 use masklab_attack::order::{Order, Ordering};
 use masklab_attack::program::{self, Step, Term};
+use masklab_attack::words::{Annealer, Quadratic, Row};
 use masklab_emulator::Operation;
 use masklab_stats::Compute;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
@@ -54,6 +55,26 @@ impl Program {
             }
         });
         Ok(())
+    }
+
+    fn decode_with_prior(
+        &self,
+        py: Python,
+        observed: PyReadonlyArray1<f32>,
+        prior: (PyReadonlyArray2<f32>, Row),
+        mut odds: Row,
+        annealing: (usize, f32, u64),
+        #[pyo3(from_py_with = compute_from)] compute: Compute,
+    ) -> PyResult<Row> {
+        require(self.0.free_words == 1 && prior.0.shape() == [BITS; 2], "one word is decoded")?;
+        require(observed.len() == self.0.samples.len(), "a value for each sample")?;
+        let (observed, (most, hottest, seed)) = (observed.as_slice()?, annealing);
+        let prior = Quadratic { couplings: prior.0.as_slice()?.as_chunks().0, fields: &prior.1 };
+        py.detach(|| {
+            let draws = (&mut Annealer::new(hottest, seed), most);
+            decode_with_prior(&self.0, observed, &prior, &mut odds, draws, compute)
+        });
+        Ok(odds)
     }
 
     fn order_columns(

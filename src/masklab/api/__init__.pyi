@@ -72,7 +72,7 @@ def attack(
         max_shift: The longest shift, in samples; by default a sixth of a trace.
 
     Example:
-        >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600, seed=1)
+        >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600)
         >>> masklab.attack(traces).verified
         True
     """

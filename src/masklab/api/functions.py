@@ -278,7 +278,7 @@ def attack(traces: Sources, scheduler: str | None = None, **options: Any) -> Wor
         scheduler: The address of a Dask scheduler to spread the experiments over.
 
     Example:
-        >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600, seed=1)
+        >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600)
         >>> masklab.attack(traces).verified
         True
     """

@@ -12,6 +12,7 @@ from masklab.flow.graph import NONE, OPERATIONS, Indices
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.structure import CONSTANT, Role
 from masklab.flow.words import BITS, bits_of
+from masklab.stats.factorisation import Energies
 from masklab.stats.inputs import Singles
 
 #: The operations that a program may have besides constants, on two words and a count of bits.
@@ -27,6 +28,8 @@ STEPS: dict[str, Callable[[Any, Any, int], Any]] = {
 }
 #: The variance of the weight of a random word.
 WORD_VARIANCE = BITS / 4
+#: The most words that are drawn from a prior, to find one that fits.
+MOST_DRAWS = 2048
 
 
 class Terms(NamedTuple):
@@ -57,15 +60,20 @@ def owners_of(model: LinearModel, blocks: list[list[int]]) -> NDArray[np.intp]:
     return np.array(owners)
 
 
-def owned_terms(model: LinearModel, owners: NDArray[np.intp]) -> Terms:
-    """Equal terms of a sample are joined."""
+def owned_terms(model: LinearModel, blocks: list[list[int]]) -> Terms:
+    """Of the samples that show more of the blocks than their words' own weights. Equal terms of a
+    sample are joined."""
+    owners = owners_of(model, blocks)
     terms, is_constant = model.graph.terms, np.append(model.graph.nodes.operation == CONSTANT, True)
     rows = np.flatnonzero((owners[terms.word] != NONE) | (owners[terms.other] != NONE))
     nodes = np.column_stack([terms.word[rows], terms.other[rows]])
-    blocks, weights = owners[nodes].max(axis=1), model.subject.weights[terms.component[rows]]
-    kept = ((owners[nodes] == blocks[:, None]) | is_constant[nodes]).all(axis=1) & (weights != 0)
+    own, weights = owners[nodes].max(axis=1), model.subject.weights[terms.component[rows]]
+    kept = ((owners[nodes] == own[:, None]) | is_constant[nodes]).all(axis=1) & (weights != 0)
     samples = np.searchsorted(model.cycles, terms.cycle[rows])
-    owned = Terms(blocks, samples, nodes, weights).chosen(kept)
+    is_computed = owners != NONE
+    is_computed[[word for block in blocks for word in block]] = False
+    kept &= np.isin(samples, samples[kept & is_computed[nodes].any(axis=1)])
+    owned = Terms(own, samples, nodes, weights).chosen(kept)
     values = model.words.prints(owned.nodes), model.words.example(owned.nodes)
     _, firsts, same = np.unique(
         np.rec.fromarrays([owned.sample, *values]), return_index=True, return_inverse=True
@@ -148,6 +156,19 @@ class Program(NamedTuple):
         self.native.decode(observed, odds, compute.native())
         return odds
 
+    def decode_with_prior(
+        self, trace: Singles, prior: Energies, odds: Singles, seed: int
+    ) -> list[float]:
+        """The same for one trace, where other samples give the word an energy."""
+        observed = trace[self.samples] - self.offsets
+        energy, annealing = (
+            (prior.couplings[0], prior.fields[0].tolist()),
+            (MOST_DRAWS, prior.hottest, seed),
+        )
+        return self.native.decode_with_prior(
+            observed, energy, odds.tolist(), annealing, compute.native()
+        )
+
     def order_columns(
         self,
         trace: Singles,
@@ -162,3 +183,14 @@ class Program(NamedTuple):
         given = trace[self.samples] - self.offsets, words.tolist(), np.ascontiguousarray(costs)
         order, energy = self.native.order_columns(given, order, annealing, compute.native())
         return order, 2 * energy / len(self.samples)
+
+
+def programs_of_words(model: LinearModel, words: list[int], noise: float) -> dict[int, Program]:
+    """For each word from which anything is computed, by its place in the list."""
+    if not words:
+        return {}
+    terms = owned_terms(model, [[word] for word in words])
+    return {
+        block: Fit(model, [words[block]], terms.chosen(terms.block == block), noise).program()
+        for block in np.unique(terms.block).tolist()
+    }

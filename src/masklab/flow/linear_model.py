@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from masklab import _native
 from masklab.flow.graph import NONE, OPERATIONS, Indices
-from masklab.flow.structure import Role, Structure
+from masklab.flow.structure import XOR, Role, Structure
 from masklab.flow.subject import Subject
 from masklab.flow.words import BITS, Catalogue, Words, bits_of, signatures
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+OR = OPERATIONS.index("or")
 #: Up to so many words, all bits that are equal are found, wherever they stand. Beyond, only those
 #: of share-wise code, since the words of a gadget are not shifted.
 FEW_WORDS = 20_000
@@ -28,7 +29,7 @@ EXPANSIONS = np.array([[0.5, 0.5, 0.5, -0.5], [-0.5, 0.5, 0.5, 0.5]], np.float32
 
 
 class Entries(NamedTuple):
-    """Each adds its weight times the sum of the ±1 bits of a word, XORed with a mask, to a sample."""
+    """Each adds to a sample its weight times the sum of the ±1 bits of a word XOR a mask."""
 
     sample: NDArray[np.uint32]
     word: NDArray[np.integer]
@@ -92,17 +93,16 @@ class LinearModel:
 
     def _spelt_out(self, entries: Entries) -> Entries:
         structure, nodes = self.structure, self.graph.nodes
-        # Beside a gadget's random word a product shows nothing, and is best left as it is.
         hides = (
             (structure.forms == NONE) & (structure.roles != Role.UNSHARED) & ~structure.is_product
         )
         is_bare = ~(hides[entries.word[:, 0]] | hides[entries.word[:, 2]])
-        parts, entries = [entries.chosen(~is_bare)], entries.chosen(is_bare)
+        parts, entries = self._hidden(entries.chosen(~is_bare), hides), entries.chosen(is_bare)
         for slot in 0, 2:
             is_product = structure.is_product[entries.word[:, slot]]
             products = entries.chosen(is_product)
             factors = nodes.operands[products.word[:, slot], :2]
-            is_or = nodes.operation[products.word[:, slot]] == OPERATIONS.index("or")
+            is_or = nodes.operation[products.word[:, slot]] == OR
             pieces = [entries.chosen(~is_product)]
             for piece, has_factors in enumerate(([0, 0], [1, 0], [0, 1], [1, 1])):
                 words = products.word.copy()
@@ -112,6 +112,24 @@ class LinearModel:
             entries = _joined(pieces)
         entries = _joined([*parts, entries])
         return entries.chosen(np.argsort(entries.sample, kind="stable"))
+
+    def _hidden(self, entries: Entries, hides: NDArray[np.bool_]) -> list[Entries]:
+        """A product XORed into a random word shows nothing of its factors, but leaves most bits of
+        that word as they were. So the sum is half that word, and a rest that is all its own."""
+        nodes, is_product, parts = self.graph.nodes, self.structure.is_product, []
+        is_sum = np.append(nodes.operation == XOR, False) & hides
+        while len(entries.sample):
+            first, second = entries.word[:, 0], entries.word[:, 2]
+            is_node = (second == NONE) & is_sum[first]
+            pairs = np.where(is_node[:, None], nodes.operands[first, :2], entries.word[:, ::2])
+            pairs = np.where(is_product[pairs[:, :1]], pairs[:, ::-1], pairs)
+            splits = hides[pairs[:, 0]] & is_product[pairs[:, 1]]
+            rest = np.where(splits, np.float32(0.75**0.5), np.float32(1))
+            parts.append(entries._replace(weight=entries.weight * rest))
+            entries, (random, product) = entries.chosen(splits), pairs[splits].T
+            entries.word[:, 0], entries.word[:, 2] = random, NONE
+            entries.weight[:] *= EXPANSIONS[(nodes.operation[product] == OR).astype(np.intp), 0]
+        return parts
 
     def _number_words(self, entries: Entries) -> tuple[Indices, int, Entries]:
         words = entries.word.astype(np.int32, copy=False)
@@ -150,6 +168,11 @@ class LinearModel:
         samples = np.zeros(len(self.listed), np.intp)
         samples[self.entries.word[::-1]] = self.entries.sample[::-1]
         return self.graph.cycles.address[self.cycles[samples]]
+
+    @cached_property
+    def strengths(self) -> NDArray[np.float32]:
+        """For each class, the sum of its squared factors."""
+        return self.matrix.power(2).sum(axis=0)
 
     @cached_property
     def variances(self) -> NDArray[np.float32]:

@@ -141,10 +141,10 @@ class Structure:
         found = pairs[firsts[np.argsort(firsts[:, 0])]]
         prints = self._words.prints(found)
         masks = np.bitwise_xor.reduce(self._words.mask_prints(found), axis=1)
-        is_first = np.isin(
-            np.arange(len(found)), np.unique(prints.sum(axis=1), return_index=True)[1]
-        )
-        return found[is_first & (masks == 0) & prints.all(axis=1)]
+        # Of equal sharings the one is kept that needs only one node for a share.
+        order = np.argsort((found[..., 1] != NONE).any(axis=1), kind="stable")
+        kept = order[np.unique(prints.sum(axis=1)[order], return_index=True)[1]]
+        return found[np.sort(kept[(masks[kept] == 0) & prints[kept].all(axis=1)])]
 
     @property
     def factors(self) -> Indices:

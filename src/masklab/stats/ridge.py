@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 #: `solve` takes as long for one column as for so many.
 SIDES = _native.RIDGE_SIDES
 MOST_STEPS = 150
+#: The observations that are whitened together, and the least factor that is worth keeping.
+BLOCK, LEAST_OF_DIAGONAL = 48, 0.04
 
 
 def _arrays(matrix: "csr_array") -> tuple[NDArray[np.int32], NDArray[np.int32], Singles]:
@@ -61,3 +63,29 @@ class Ridge:
         unknowns = rng.standard_normal((columns, SIDES), np.float32)
         noise = np.float32(self.noise) * rng.standard_normal((rows, SIDES), np.float32)
         return unknowns, self.solve(self.matrix @ unknowns + noise)
+
+
+def whitening(matrix: "csr_array", noise: float) -> "csr_array":
+    """A sparse matrix that makes such observations about uncorrelated, with variance 1.
+
+    It takes them in blocks, and so leaves what correlation there is between far ones.
+    """
+    from scipy.sparse import csr_array
+
+    entries, count = matrix.tocoo(), matrix.shape[0]
+    in_blocks = entries.col.astype(np.int64) * count + entries.row // BLOCK
+    apart = csr_array((entries.data, (entries.row, np.unique(in_blocks, return_inverse=True)[1])))
+    covariance = (apart @ apart.T).tocoo()
+    blocks = np.tile(
+        np.float32(noise**2) * np.eye(BLOCK, dtype=np.float32), (-(-count // BLOCK), 1)
+    )
+    blocks[covariance.row, covariance.col % BLOCK] += covariance.data
+    factors = np.linalg.inv(np.linalg.cholesky(blocks.reshape(-1, BLOCK, BLOCK)))
+    diagonals = factors[:, np.arange(BLOCK), np.arange(BLOCK), None]
+    factors = (factors * (np.abs(factors) > LEAST_OF_DIAGONAL * diagonals)).reshape(-1, BLOCK)[
+        :count
+    ]
+    rows, columns = np.nonzero(factors)
+    return csr_array(
+        (factors[rows, columns], (rows, rows // BLOCK * BLOCK + columns)), (count, count)
+    )

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from masklab.attacks.worst_case.estimator import Estimator
-from masklab.flow.fitting import Fit, owned_terms, owners_of
+from masklab.flow.fitting import Fit, owned_terms
 from masklab.flow.graph import Indices
 from masklab.flow.words import BITS, bits_of, words_of
 from masklab.stats.inputs import Singles
 
 #: More shares than this only slow the search down.
 MOST_SHARES = 64
-#: For each phase: the chance that a column is taken to stand right beside another, the steps, and
-#: the first and the last temperature. A term is trusted by that chance for each place that it mixes.
+#: For each phase: the chance that a column is taken to stand right, the steps, and the first and
+#: the last temperature. A term is trusted by that chance for each place that it mixes.
 PHASES = ((0.5, 5000, 1.0, 0.3), (0.7, 1000, 0.6, 0.3), (0.9, 400, 0.5, 0.0), (1.0, 100, 1.0, 0.0))
 #: How far the weights of parts of a word are believed.
 TRUST_IN_PARTS = 0.5
+#: An order that leaves less than this part of a random one's error is taken for right.
+RIGHT_ORDER = 0.3
 
 
 class ColumnOrder:
@@ -26,7 +28,7 @@ class ColumnOrder:
         self._classes = model.classes(words.reshape(-1, 1))
         flat, indices = words.ravel(), model.structure.share_index[words.ravel()]
         chosen = [flat[indices == index].tolist() for index in np.unique(indices[indices >= 0])]
-        terms = owned_terms(model, owners_of(model, chosen[-MOST_SHARES:]))
+        terms = owned_terms(model, chosen[-MOST_SHARES:])
         self._programs = []
         if not len(terms.sample):
             return
@@ -36,7 +38,8 @@ class ColumnOrder:
         terms = terms.chosen(np.isin(terms.sample, terms.sample[mixed]))
         if not mixed.any():
             return
-        fit = Fit(model, Fit(model, free, terms, estimator.noise).used, terms, estimator.noise)
+        used = Fit(model, free, terms, estimator.noise).used
+        fit = Fit(model, used, terms, estimator.noise)
         self._rows = [flat.tolist().index(word) for word in fit.free]
         degrees = bits_of(fit.sources).sum(axis=(1, 2)) / BITS
         self._programs = [
@@ -50,9 +53,9 @@ class ColumnOrder:
 
     def attempts(
         self, trace: Singles, means: Singles, bits: Singles, rng: np.random.Generator
-    ) -> Iterator[tuple[list[int], float]]:
-        """Orders, each with the part that it leaves of the error of a random one. `means` are the
-        estimator's, and `bits` is groups x shares x columns."""
+    ) -> Iterator[list[int] | None]:
+        """For each attempt: the column for each place, or None if that does not fit. `means` are
+        the estimator's, and `bits` is groups x shares x columns."""
         from scipy.optimize import linear_sum_assignment
 
         bits = bits.reshape(-1, BITS)
@@ -70,7 +73,7 @@ class ColumnOrder:
                 temperatures = np.linspace(hottest, coldest, min(effort, 4) * steps).tolist()
                 annealing = self._stride, temperatures, int(rng.integers(2**63))
                 order, error = program.order_columns(trace, words, costs, order, annealing)
-            yield order, (error - 1) / max(worst - 1, 1e-9)
+            yield order if error - 1 < RIGHT_ORDER * (worst - 1) else None
 
 
 def _stride(fit: Fit) -> int:

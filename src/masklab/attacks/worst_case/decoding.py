@@ -1,9 +1,10 @@
 """Reads whole shares, where code handles their bits one by one and so shows each of them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab.attacks.worst_case.estimator import Estimator
-from masklab.flow.fitting import Fit, owned_terms, owners_of
+from masklab.flow.fitting import owners_of, programs_of_words
 from masklab.flow.graph import NONE
 from masklab.stats.inputs import Singles
 
@@ -27,15 +28,11 @@ class Decoder:
                 owners = owners_of(model, [[word] for word in words])
         #: Words x bits, as `LinearModel.classes` gives them.
         self.classes = model.classes(np.array(words, np.int32).reshape(-1, 1))
-        self._programs = []
-        if words:
-            terms = owned_terms(model, owners)
-            for block, word in enumerate(words):
-                fit = Fit(model, [word], terms.chosen(terms.block == block), estimator.noise)
-                self._programs.append(fit.program())
+        self._programs = programs_of_words(model, words, estimator.noise)
 
-    def mend(self, samples: Singles, odds: Singles, rows: np.ndarray) -> None:
+    def mend(self, samples: Singles, odds: Singles, rows: NDArray[np.intp]) -> None:
         """`odds` is classes x traces, and `rows` says where this decoder's classes are in it."""
         signs = np.sign(self.classes).astype(np.float32)
-        for program, own_rows, own_signs in zip(self._programs, rows, signs, strict=True):
-            odds[own_rows] = (program.decode(samples, odds[own_rows].T * own_signs) * own_signs).T
+        for word, program in self._programs.items():
+            rough = odds[rows[word]].T * signs[word]
+            odds[rows[word]] = (program.decode(samples, rough) * signs[word]).T

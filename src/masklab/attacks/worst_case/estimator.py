@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from masklab.errors import InputError
 from masklab.flow.linear_model import LinearModel
+from masklab.flow.words import BITS
 from masklab.stats.inputs import Singles
 from masklab.stats.ridge import Ridge
 
@@ -84,16 +85,20 @@ class Estimator:
         truths, estimates = self._ridge.trials()
         return truths / self._deviations, estimates / self._deviations
 
-    def sums_in_trials(self, sums: "csr_array") -> tuple[Singles, Singles]:
-        """Those sums of the classes' means in some made-up traces, and their estimates."""
+    def explained(self, sums: "csr_array", pools: NDArray[np.integer]) -> Singles:
+        """For each of these sums of a word's bits, the part of its variance that `means` explain.
+        Those of one pool are taken to be alike."""
         truths, estimates = self._trials
-        return sums @ truths, sums @ estimates
+        # A class may hold the bits of other words too, and then its mean is all that shows.
+        visible = sums.power(2) @ (1 / self.model.sizes)
+        errors = pooled((sums @ (truths - estimates)) ** 2 / visible[:, None], pools)
+        return (visible * (1 - errors) / BITS).clip(0.01, 0.998)
 
     @cached_property
     def doubts(self) -> Singles:
         """For each class, the part of a bit's variance that its estimate leaves."""
         truths, estimates = self._trials
-        strengths = self.model.matrix.power(2).sum(axis=0)
+        strengths = self.model.strengths
         # Bits that leak equally strongly are mostly the same bit of other shares.
         pools = np.rint(16 * np.log2(strengths + 1e-9)).astype(int) * 2 + (self.model.sizes > 1)
         errors = pooled((truths - estimates) ** 2 * self.model.sizes[:, None], pools)

@@ -5,32 +5,38 @@ noisy products of only 2d words, so beyond some d they determine the words.
 """
 
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from masklab.attacks.worst_case import forecast
 from masklab.attacks.worst_case.column_order import ColumnOrder
-from masklab.attacks.worst_case.estimator import Estimator, pooled
-from masklab.attacks.worst_case.mask_free_sums import leaking_groups, xored
+from masklab.attacks.worst_case.estimator import Estimator
+from masklab.attacks.worst_case.mask_free_sums import leaking_groups
+from masklab.attacks.worst_case.mending import Mender
 from masklab.flow.graph import NONE, Indices
-from masklab.flow.words import BITS
-from masklab.stats.factorisation import Particles, Products, fit_words
+from masklab.flow.words import BITS, Catalogue
+from masklab.stats.factorisation import ONES, Particles, Products, Seen
 from masklab.stats.inputs import Floats, Singles
 
 #: Fewer shares than this give too few products, whatever the noise.
 FEWEST_SHARES = 12
-#: The steps of one round of the search, and its pull and temperature; then the same for cooling.
-SEARCH = (1000, 0.1, 0.6)
-COOLING = ((200, 0.06, 0.3), (200, 0.04, 0.1))
-#: A misfit below this is worth polishing, and below that the shares are taken for found.
-PROMISING, FOUND = 1.6, 1.1
-#: An order that leaves less than this part of a random one's error is taken for right.
-RIGHT_ORDER = 0.03
+#: The steps of one round of the search, its pull, and the temperatures that the rounds go through.
+STEPS, PULL, TEMPERATURES = 500, 0.05, np.linspace(0.66, 0.44, 8)
+#: The steps, pull and temperature with which a copy is then cooled.
+COOLING = ((100, 0.06, 0.15), (100, 0.04, 0.04))
+#: The words' own sums are no part of the search, so they tell how far it has come. Bits that leave
+#: less than this part of their variance are polished once that stops falling, or is nearly gone.
+PROMISING, NEARLY_GONE = 0.45, 0.1
+#: With a misfit below this, polished shares are taken for found.
+FOUND = 1.12
 #: The most log-odds that a bit of a share gets.
 SUREST = 16
+MOST_REFITS = 12
+#: Shares need no mending if they give every bit of their secrets this bias.
+SURE_BIAS = 0.9
 
 
 @dataclass(frozen=True)
@@ -38,8 +44,8 @@ class Shares:
     #: Groups x shares x columns: the log-odds that each bit is 0.
     odds: Singles
     misfit: float
-    #: For each place in a word, the column that stands there; None if that is not known.
-    order: list[int] | None = None
+    #: Whether the columns are in their places.
+    is_ordered: bool = False
 
     @property
     def biases(self) -> Floats:
@@ -53,100 +59,92 @@ class Chain:
     def __init__(self, estimator: Estimator, words: Indices) -> None:
         """`words` is groups x shares x 1."""
         self._estimator, self.words, model = estimator, words, estimator.model
-        size, pairs, matrices = words.shape[1], [], []
-        for pair in itertools.combinations_with_replacement(range(len(words)), 2):
-            matrix = xored(words[pair[0]], words[pair[1]])
-            is_new = np.triu(np.ones((size, size), bool), 1) | (pair[0] != pair[1])
-            places = np.where(is_new, model.catalogue.find(matrix)[0], NONE)
-            if (places != NONE).sum() >= size * size / 8:
-                pairs.append(pair)
-                matrices.append((matrix, places))
-        self._pairs = np.array(pairs, np.uint32)
-        products, places = (np.array(each) for each in zip(*matrices, strict=True))
-        places = np.append(places, model.catalogue.find(words)[0])
-        alone = np.pad(words.reshape(-1, 1), ((0, 0), (0, 1)), constant_values=NONE)
-        self._sums = model.sums(np.vstack([products.reshape(-1, 2), alone]))
-        truths, estimates = estimator.sums_in_trials(self._sums)
-        # What the same instruction leaks first is known equally well.
-        pools = np.where(places == NONE, 0, model.first_addresses[places]).astype(np.int64)
-        pools[products[..., 0].size :] += 1 << 32
-        explained = (1 - pooled((truths - estimates) ** 2, pools) / BITS).clip(0.01, 0.998)
-        self._gains = 1 / explained
-        self._precisions = explained / (1 - explained) / BITS * (places != NONE)
+        # Every word that leaks and is an XOR of these says something of them.
+        numbers = np.where(model.words.varying_bits == 0, ONES, -2)
+        equal = Catalogue(model.words, words.reshape(-1, 1)).find(
+            np.arange(len(numbers), dtype=np.int32)[:, None]
+        )[0]
+        factors = np.sort(np.where(equal == NONE, numbers, equal)[model.listed], axis=1)
+        leaking = np.flatnonzero(factors[:, 0] >= ONES)
+        factors = factors[leaking]
+        for place in range(3):  # a word that is in an XOR twice is not in it
+            factors[factors[:, place] == factors[:, place + 1], place : place + 2] = ONES
+        factors = np.sort(factors.astype(np.uint32), axis=1).astype(np.int32)
+        leaking, factors = leaking[factors[:, 0] != ONES], factors[factors[:, 0] != ONES]
+        self._products = Products(factors, *words.shape[:2])
+        self._sums = model.sums(np.append(words, NONE)[factors])
+        # What the same instruction is the first to leak, in the same way, is known equally well.
+        ways = np.rint(np.log2(abs(self._sums) @ model.strengths + 1) * 4).astype(np.int64)
+        self._pools = ways << 35 | self._products.degrees << 32 | model.first_addresses[leaking]
+        self._explained = estimator.explained(self._sums, self._pools)
 
-    def _split(self, values: Singles) -> tuple[Singles, Singles]:
-        """Into those of the products, and those of the words' own sums."""
-        groups, size, _ = self.words.shape
-        products, own = np.split(values.astype(np.float32), [len(self._pairs) * size * size])
-        return products.reshape(-1, size, size), own.reshape(groups, size, 1)
+    def _seen(self, means: Singles) -> Seen:
+        explained = self._explained
+        return Seen(self._sums @ means / explained, explained / (1 - explained) / BITS)
 
     @cached_property
     def overlaps(self) -> Floats:
-        precisions = np.zeros((len(self.words),) * 2)
-        precisions[tuple(self._pairs.T)] = self._split(self._precisions)[0].mean(axis=(1, 2))
-        return forecast.overlaps(precisions + precisions.T, self.words.shape[1])
+        products = self._products
+        precisions = self._seen(np.zeros(self._sums.shape[1], np.float32)).precisions
+        return forecast.overlaps(products, precisions)
 
     @cached_property
     def column_order(self) -> ColumnOrder:
         return ColumnOrder(self._estimator, self.words[..., 0])
 
     def factorise(
-        self, means: Singles, rng: np.random.Generator, rounds: int, stops: Callable[[], bool]
+        self,
+        means: Singles,
+        rng: np.random.Generator,
+        rounds: int,
+        stops: Callable[[], bool],
     ) -> Shares | None:
-        values, weights = self._split(self._sums @ means * self._gains)
-        precisions, weight_precisions = self._split(self._precisions)
-        products = Products(self._pairs, values, precisions)
-        particles = Particles(products, rng)
-        for _ in range(rounds):
+        products, seen = self._products, self._seen(means)
+        particles, before = Particles(products, seen, rng), np.inf
+        for temperature in itertools.islice(itertools.cycle(TEMPERATURES), rounds):
             if stops():
                 break
-            particles.move(*SEARCH)
+            particles.move(STEPS, PULL, temperature)
             hot = particles.state.copy()
             for phase in COOLING:
                 particles.move(*phase)
-            bits, particles.state = particles.bits, hot
-            if products.misfit(_polished(products, bits, None, 0, rng)) < PROMISING:
-                # A word's own weight is its product with all ones, and gives the columns' signs.
-                signs = np.linalg.lstsq(bits.reshape(-1, BITS), weights.ravel(), rcond=None)[0]
-                bits *= np.where(signs < 0, -1, 1)
-                for restarts in 4, 16, 64:
-                    odds = _polished(products, bits, (weights, weight_precisions), restarts, rng)
-                    if (misfit := products.misfit(bits)) > (FOUND + PROMISING) / 2:
-                        break
-                if misfit < FOUND:
-                    return Shares(odds, misfit)
+            (bits, left), particles.state = self._with_signs(seen, particles.bits), hot
+            if left < NEARLY_GONE or 0.9 * before < left < PROMISING:
+                shares = self._polished(seen, bits, rng)
+                if shares.misfit < FOUND:
+                    return shares
+            before = left
         return None
 
-    def ordered(
-        self, shares: Shares, trace: Singles, means: Singles, rng: np.random.Generator
-    ) -> Iterator[Shares | None]:
-        """The outcome of one attempt after another."""
-        for order, error in self.column_order.attempts(trace, means, np.sign(shares.odds), rng):
-            yield Shares(shares.odds, shares.misfit, order) if error < RIGHT_ORDER else None
+    def _with_signs(self, seen: Seen, bits: Singles) -> tuple[Singles, float]:
+        """A product of two is the same if a column is negated, but a word's own sum is not. Also
+        gives the part of those sums' variance that the bits leave."""
+        is_single = self._products.degrees == 1
+        alone = bits.reshape(-1, BITS)[self._products.factors[is_single, 0]]
+        sums = seen.values[is_single]
+        signs = np.where(np.linalg.lstsq(alone, sums, rcond=None)[0] < 0, -1, 1).astype(np.float32)
+        return bits * signs, float(np.mean((sums - alone @ signs) ** 2) / BITS)
 
+    def _polished(self, seen: Seen, bits: Singles, rng: np.random.Generator) -> Shares:
+        """Fits the words to each other until that no longer helps."""
+        odds, misfit = 4 * bits, np.inf
+        for restarts in 0, 4, *[12] * MOST_REFITS:
+            self._products.refit(seen, odds, restarts, rng)
+            before, misfit = misfit, self._products.misfit(seen, np.sign(odds))
+            if restarts > 4 and misfit > 0.995 * before:
+                break
+        return Shares(odds, misfit)
 
-def _polished(
-    products: Products,
-    bits: Singles,
-    own: tuple[Singles, Singles] | None,
-    restarts: int,
-    rng: np.random.Generator,
-) -> Singles:
-    """Fits each group of `bits` anew to the others, in place. With their `own` sums and those
-    sums' precisions it returns their log-odds, and otherwise the bits."""
-    odds = np.empty_like(bits)
-    for group in [*range(len(bits))] * (1 if own else 2):
-        partners, values, precisions = products.seen_from(group, bits)
-        if own:
-            partners = np.vstack([partners, np.ones(BITS, np.float32)])
-            values, precisions = (
-                np.hstack([values, own[0][group]]),
-                np.hstack([precisions, own[1][group]]),
-            )
-        seed = int(rng.integers(2**63))
-        odds[group] = fit_words(partners, values, precisions, bits[group], restarts, seed)
-        bits[group] = np.where(odds[group] < 0, -1, 1)
-    return odds if own else bits
+    def ordered(self, shares: Shares, order: list[int], trace: Singles) -> Shares:
+        """`order` has the column for each place."""
+        odds = np.ascontiguousarray(shares.odds[..., order])
+        if np.abs(shares.biases).min() < SURE_BIAS:
+            self._mender.mend(trace, odds, np.random.default_rng(0))
+        return replace(shares, odds=odds, is_ordered=True)
+
+    @cached_property
+    def _mender(self) -> Mender:
+        return Mender(self._estimator, self.words, self._products, self._sums)
 
 
 def find_chains(estimator: Estimator) -> list[Indices]:

@@ -11,7 +11,8 @@ import numpy as np
 
 from masklab.attacks.worst_case.method import Method
 from masklab.flow.words import BITS
-from masklab.stats.inputs import Floats
+from masklab.stats.factorisation import Products
+from masklab.stats.inputs import Floats, Singles
 from masklab.stats.power import normal_nodes
 from masklab.stats.ranking import log2_rank
 
@@ -57,20 +58,27 @@ def of_stars(sizes: Sequence[int], squares: Floats) -> Floats:
     return np.array(found)[rows.ravel()]
 
 
-def overlaps(precisions: Floats, size: int) -> Floats:
+def overlaps(products: Products, precisions: Singles) -> Floats:
     """For each group of a factorisation: the mean squared bias of a bit, once the search is done.
 
-    `precisions` is groups x groups: the mean precision of a product. This is the fixed point of
-    message passing (its state evolution) from a start at the truth, which no search can beat.
+    This is the fixed point of message passing (its state evolution) from a start at the truth,
+    which no search can beat.
     """
     nodes, weights = normal_nodes(61)
-    known = np.ones(len(precisions))
+    # Products of the same groups, and of about the same precision, count as one kind.
+    levels = np.rint(4 * np.log2(precisions + 1e-9)).astype(int)
+    kinds = np.column_stack([products.factors // products.size, levels])[products.degrees > 1]
+    kinds, counts = np.unique(kinds, axis=0, return_counts=True)
+    groups, variances = kinds[:, :-1], 2 ** (-kinds[:, -1] / 4)
+    known = np.ones(products.groups + 1)  # the last is for a factor of all ones
     for _ in range(300):
         # What is not yet known of the other columns adds to the noise of a product.
-        noises = 1 / (precisions + TINY) + BITS * (1 - np.outer(known, known))
-        ratios = (size * known / noises).sum(axis=1, keepdims=True)
-        known = np.tanh(ratios + np.sqrt(ratios) * nodes) @ weights
-    return known
+        whole = known[groups].prod(axis=1)
+        gains = counts * whole / (variances + BITS * (1 - whole)) / products.size
+        ratios = np.bincount(groups.ravel() % len(known), gains.repeat(groups.shape[1]), len(known))
+        ratios = (ratios / (known + TINY))[:-1, None]
+        known[:-1] = np.tanh(ratios + np.sqrt(ratios) * nodes).dot(weights).clip(0)
+    return known[:-1]
 
 
 def log10_traces(method: Method) -> float | None:

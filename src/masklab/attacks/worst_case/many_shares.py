@@ -30,7 +30,7 @@ from masklab.traces.base import TraceSet
 #: In a longer chain, only XORs of up to two secrets are looked at.
 LONGEST_CHAIN = 5
 #: The rounds of factorising, and the attempts at ordering, that a trace gets at first.
-ROUNDS, ATTEMPTS = 12, 2
+ROUNDS, ATTEMPTS = 24, 2
 #: A chain whose columns have not been ordered in so many traces is left unordered.
 MOST_UNORDERED = 2
 #: No one trace gives a secret bit more log-odds.
@@ -95,25 +95,33 @@ class ManyShares(Method):
 class _Job:
     """One chain of one trace. Several threads may work on it, until one is done."""
 
-    def __init__(self, chain: Chain, trace: Singles, means: Singles, found: Shares | None) -> None:
-        self._chain, self._trace, self._means, self.found = chain, trace, means, found
+    def __init__(self, chain: Chain, trace: Singles, means: Singles) -> None:
+        self._chain, self._trace, self._means = chain, trace, means
+        self.found: Shares | None = None
+        self._order: list[int] | None = None
 
     def factorise(self, seed: list[int], effort: int, deadline: float) -> None:
         def stops() -> bool:
             return self.found is not None or time.monotonic() > deadline
 
         rng = np.random.default_rng(seed)
-        self.found = self._chain.factorise(self._means, rng, ROUNDS * effort, stops) or self.found
+        if found := self._chain.factorise(self._means, rng, ROUNDS * effort, stops):
+            self.found = found
 
     def order(self, seed: list[int], effort: int, deadline: float) -> None:
-        if self.found is None:
-            return
-        rng = np.random.default_rng(seed)
-        attempts = self._chain.ordered(self.found, self._trace, self._means, rng)
+        assert self.found
+        attempts = self._chain.column_order.attempts(
+            self._trace, self._means, np.sign(self.found.odds), np.random.default_rng(seed)
+        )
         for _ in range(ATTEMPTS * effort):
-            if self.found.order or time.monotonic() > deadline:
+            if self._order or time.monotonic() > deadline:
                 return
-            self.found = next(attempts) or self.found
+            if order := next(attempts):
+                self._order = order
+
+    def finish(self) -> None:
+        if self.found and self._order:
+            self.found = self._chain.ordered(self.found, self._order, self._trace)
 
 
 class _Recovered(Evidence):
@@ -131,7 +139,7 @@ class _Recovered(Evidence):
                 samples, texts = self._method.read(self._set, first, first + SIDES)
                 means, start = self._method.estimator.means(samples).T, 0
                 while start < len(samples):
-                    # The first trace may be enough. Later, each thread is best given one of its own.
+                    # The first trace may be enough. Later, each thread gets one of its own.
                     stop = min(start + (compute.threads() if first + start else 1), len(samples))
                     self._recover({first + n: (samples[n], means[n]) for n in range(start, stop)})
                     self._texts |= {first + n: texts[n] for n in range(start, stop)}
@@ -139,31 +147,34 @@ class _Recovered(Evidence):
                     yield
                     if time.monotonic() > self._deadline:
                         return
-            if self._is_all_done():
+            jobs = itertools.product(range(len(self._set)), range(len(self._method.chains)))
+            if all(itertools.starmap(self._is_done, jobs)):
                 return
 
-    def _is_all_done(self) -> bool:
-        chains = self._method.chains
-        is_whole = len(self._found) == len(self._set) * len(chains)
-        return is_whole and all(
-            s.order or not chains[c].column_order for (_, c), s in self._found.items()
-        )
+    def _is_done(self, trace: int, chain: int) -> bool:
+        found = self._found.get((trace, chain))
+        return bool(found and (found.is_ordered or not self._method.chains[chain].column_order))
 
     def _recover(self, traces: dict[int, tuple[Singles, Singles]]) -> None:
         jobs = {
-            (trace, number): _Job(chain, *given, self._found.get((trace, number)))
+            (trace, number): _Job(chain, *given)
             for trace, given in traces.items()
             for number, chain in enumerate(self._method.chains)
+            if not self._is_done(trace, number)
         }
-        self._run(_Job.factorise, {key: job for key, job in jobs.items() if not job.found})
+        self._run(_Job.factorise, jobs)
         self._run(
             _Job.order,
             {key: job for key, job in jobs.items() if job.found and self._orders(key[1])},
         )
+        for job in jobs.values():
+            job.finish()
         self._found |= {key: job.found for key, job in jobs.items() if job.found}
 
     def _orders(self, chain: int) -> bool:
-        orders = [shares.order for (_, number), shares in self._found.items() if number == chain]
+        orders = [
+            shares.is_ordered for (_, number), shares in self._found.items() if number == chain
+        ]
         is_hopeful = len(orders) < MOST_UNORDERED or any(orders) or self._effort > 1
         return is_hopeful and bool(self._method.chains[chain].column_order)
 
@@ -205,8 +216,8 @@ class _Recovered(Evidence):
             in_parts = (part_of[..., None] == np.append(np.arange(count), KNOWN)).astype(np.float32)
             for trace, shares in enumerate(found.values()):
                 signs = 1 - 2 * bits_of(words[:, :, trace]).swapaxes(0, 1).astype(np.float32)
-                if shares.order:
-                    odds = np.arctanh(shares.biases[:, shares.order]).clip(-SUREST / 2, SUREST / 2)
+                if shares.is_ordered:
+                    odds = np.arctanh(shares.biases).clip(-SUREST / 2, SUREST / 2)
                     groups = len(odds)
                     direct += (
                         ((signs[:groups] * odds[:, None]) @ in_parts[:groups]).sum(axis=0).T[:-1]

@@ -101,12 +101,8 @@ class Attacker:
         can_factorise = (
             many and many.stages and many.information().max() > np.log(LEAST_INFORMATION)
         )
-        return many if many and can_factorise and not self._reads_single_bits() else self.few_shares
-
-    def _reads_single_bits(self) -> bool:
-        if not len(self._decoder.classes) or not self.few_shares.stages:
-            return False
-        return bool(self.few_shares.information().max() > np.log(0.1))
+        reads_bits = len(self._decoder.classes) > 0
+        return many if many and can_factorise and not reads_bits else self.few_shares
 
     def attack(self, traces: TraceSet, deadline: float, report: Callable[[int], None]) -> Outcome:
         """`report` is told the traces that have been read."""
