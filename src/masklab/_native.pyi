@@ -12,7 +12,7 @@ OPERATIONS: list[str]
 MOST_CODES_IN_32_BITS: int
 PARITY_LANES: int
 PRODUCT_PADDING: int
-RIDGE_SIDES: int
+RIDGE_SIDES: list[int]
 STRIP_COLUMNS: int
 TILE_COLUMNS: int
 
@@ -270,7 +270,7 @@ def solve_ridge(
     most_steps: int,
     compute: _Compute,
 ) -> None:
-    """For a matrix and its transpose, and RIDGE_SIDES columns of observations."""
+    """For a matrix and its transpose, and observations in either of RIDGE_SIDES columns."""
 
 def star_parities(
     sizes: Sequence[int], stars: _Words, biases: _Singles, results: _Singles, compute: _Compute

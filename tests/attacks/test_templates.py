@@ -1,14 +1,10 @@
-import json
-
 import numpy as np
 import pytest
 from scipy import stats
 
 import masklab
-from masklab.attacks.disclosure import log10_traces
 from masklab.bench import protocol
 from masklab.bench.emulated_board import EmulatedBoard
-from masklab.ciphers import find
 from masklab.stats.lda import BitLda
 
 LINEAR = {"region": "round1.linear", "plan": "random", "stop_early": True}
@@ -82,30 +78,3 @@ def test_files_work_and_unlike_ones_are_refused(random_file):
     for other, cause in (random_file, "shares 2"), ("profile.h5", "those of the profile"):
         with pytest.raises(masklab.InputError, match=cause):
             masklab.templates("profile.h5", other)
-
-
-def test_the_size_of_an_experiment_grows_by_one_factor_for_each_share():
-    powers = [
-        log10_traces(np.full((4, 32), 0.02), shares, find("pyjamask128").sbox_table())
-        for shares in (2, 3, 4, 128)
-    ]
-    step = -np.log10(0.02 * 2 * np.log(2))
-    assert np.diff(powers) == pytest.approx([step, step, 124 * step], rel=0.02)
-
-
-def test_a_campaign_gives_what_the_attack_took_and_extrapolates_nothing():
-    config = {
-        "target": "pyjamask128",
-        "gadget": "v1",
-        "noise": 10,
-        "shares": [2, 3, 16],
-        "region": "round1.and1",
-        "traces": 1000,
-    }
-    report = masklab.run(config, disclosure_traces=3000, seed=1)
-    few, more, many = (run.disclosure for run in report.runs)
-    assert few.attacked < more.attacked and many.attacked is None
-    stored = json.loads(report.json.read_text())["runs"]
-    assert [run["disclosure"]["log10_predicted"] for run in stored] == [None] * 3
-    page = report.html.read_text()
-    assert "a single trace gives the key" in page and "xtrapolat" not in page

@@ -3,9 +3,9 @@
 use masklab_stats::{Compute, in_parallel};
 use std::array::from_fn;
 
-/// So many right-hand sides are solved at once.
-pub const SIDES: usize = 8;
-type Sides = [f32; SIDES];
+/// So many right-hand sides are solved at once, or else so few.
+pub const MANY_SIDES: usize = 8;
+pub const FEW_SIDES: usize = 2;
 
 /// Compressed rows. `starts` has one entry more than there are rows.
 pub struct Sparse<'a> {
@@ -22,7 +22,12 @@ impl Sparse<'_> {
         columns.zip(self.values[span].iter().copied())
     }
 
-    fn multiply(&self, factor: &[Sides], product: &mut [Sides], compute: Compute) {
+    fn multiply<const SIDES: usize>(
+        &self,
+        factor: &[[f32; SIDES]],
+        product: &mut [[f32; SIDES]],
+        compute: Compute,
+    ) {
         let each = product.len().div_ceil(compute.threads_for(self.values.len())).max(1);
         in_parallel(product.chunks_mut(each).enumerate(), |(index, part)| {
             compute.vectorised(
@@ -42,19 +47,26 @@ impl Sparse<'_> {
 }
 
 #[inline(always)]
-fn add_scaled(sum: &mut Sides, scale: &Sides, term: &Sides) {
+fn add_scaled<const SIDES: usize>(
+    sum: &mut [f32; SIDES],
+    scale: &[f32; SIDES],
+    term: &[f32; SIDES],
+) {
     for side in 0..SIDES {
         sum[side] += scale[side] * term[side];
     }
 }
 
-fn ratio(above: Sides, below: Sides) -> Sides {
+fn ratio<const SIDES: usize>(above: [f32; SIDES], below: [f32; SIDES]) -> [f32; SIDES] {
     from_fn(|side| if below[side] > 0.0 { above[side] / below[side] } else { 0.0 })
 }
 
 /// Sums of many terms in single precision, kept accurate by adding them up in blocks.
 #[inline(always)]
-fn total(count: usize, mut add_term: impl FnMut(usize, &mut Sides)) -> Sides {
+fn total<const SIDES: usize>(
+    count: usize,
+    mut add_term: impl FnMut(usize, &mut [f32; SIDES]),
+) -> [f32; SIDES] {
     let mut sum = [0.0; SIDES];
     for first in (0..count).step_by(1024) {
         let mut block = [0.0; SIDES];
@@ -71,7 +83,13 @@ pub struct Ridge<'a> {
 }
 
 impl Ridge<'_> {
-    pub fn solve(&self, y: &[Sides], x: &mut [Sides], most_steps: usize, compute: Compute) {
+    pub fn solve<const SIDES: usize>(
+        &self,
+        y: &[[f32; SIDES]],
+        x: &mut [[f32; SIDES]],
+        most_steps: usize,
+        compute: Compute,
+    ) {
         let count = x.len();
         let squares = |column| self.transposed.row(column).map(|(_, v)| v * v).sum::<f32>();
         let scales: Vec<_> = (0..count).map(|at| 1.0 / (squares(at) + self.ridge)).collect();

@@ -3,7 +3,7 @@ use crate::stats::compute_from;
 use masklab_attack::design::{Design, Entries, Words};
 use masklab_attack::factorise::{Dynamics, PADDING, Products, Scattered};
 use masklab_attack::keys::{self, Listing, Part};
-use masklab_attack::ridge::{Ridge, SIDES, Sparse};
+use masklab_attack::ridge::{FEW_SIDES, MANY_SIDES, Ridge, Sparse};
 use masklab_attack::words::{Annealer, Quadratic};
 use masklab_attack::{BITS, parities};
 use masklab_stats::Compute;
@@ -72,10 +72,17 @@ pub fn solve_ridge(
     #[pyo3(from_py_with = compute_from)] compute: Compute,
 ) -> PyResult<()> {
     let problem = Ridge { matrix: sparse(&matrices.0)?, transposed: sparse(&matrices.1)?, ridge };
-    require(observed.shape() == [problem.matrix.starts.len() - 1, SIDES], "a row for each")?;
-    require(solution.shape() == [problem.transposed.starts.len() - 1, SIDES], "a row for each")?;
-    let (y, x) = (observed.as_slice()?.as_chunks().0, solution.as_slice_mut()?.as_chunks_mut().0);
-    py.detach(|| problem.solve(y, x, most_steps, compute));
+    let sides = observed.shape()[1];
+    require([FEW_SIDES, MANY_SIDES].contains(&sides), "another number of sides")?;
+    require(observed.shape()[0] == problem.matrix.starts.len() - 1, "a row for each")?;
+    require(solution.shape() == [problem.transposed.starts.len() - 1, sides], "a row for each")?;
+    let (y, x) = (observed.as_slice()?, solution.as_slice_mut()?);
+    py.detach(|| match sides {
+        FEW_SIDES => {
+            problem.solve::<FEW_SIDES>(y.as_chunks().0, x.as_chunks_mut().0, most_steps, compute)
+        }
+        _ => problem.solve::<MANY_SIDES>(y.as_chunks().0, x.as_chunks_mut().0, most_steps, compute),
+    });
     Ok(())
 }
 

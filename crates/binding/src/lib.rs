@@ -53,7 +53,8 @@ mod _native {
     #[pymodule_export]
     const PRODUCT_PADDING: usize = masklab_attack::factorise::PADDING;
     #[pymodule_export]
-    const RIDGE_SIDES: usize = masklab_attack::ridge::SIDES;
+    const RIDGE_SIDES: [usize; 2] =
+        [masklab_attack::ridge::FEW_SIDES, masklab_attack::ridge::MANY_SIDES];
     #[pymodule_export]
     const STRIP_COLUMNS: usize = masklab_stats::STRIP_COLUMNS;
     #[pymodule_export]

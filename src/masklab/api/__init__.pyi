@@ -718,6 +718,8 @@ def run(
     cpa_order: Swept[Integer] | None = None,
     experiments: Swept[Integer] | None = None,
     disclosure_traces: Swept[Real] | None = None,
+    disclosure_seconds: Swept[Real] | None = None,
+    least_noise: Swept[Boolean] | None = None,
     cpa_region: Swept[str] | None = None,
     stop_at_leak: Swept[Boolean] | None = None,
     keep_traces: Swept[Boolean] | None = None,
@@ -790,6 +792,9 @@ def run(
         experiments: Also attack this many parts of CPA's traces, for success rates.
         disclosure_traces: Also find the traces to disclosure, attacking with up to so many.
             Default: 0.
+        disclosure_seconds: How long each of those attacks may take. Default: 60.
+        least_noise: Also estimate the least noise that withstands 1, 10³ and 10⁵ traces.
+            Default: False.
         cpa_region: What CPA sees; by default the shortest that gives the whole key.
         stop_at_leak: End each run's TVLA at its first leak. Default: False.
         keep_traces: Store the traces; by default only measured ones.

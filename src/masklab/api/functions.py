@@ -17,6 +17,7 @@ from masklab.api.keywords import keywords_of
 from masklab.assess import run_tvla, sums_file
 from masklab.assess.results import TvlaResult
 from masklab.assess.run_tvla import TvlaRequest
+from masklab.attacks.known_breaks import one_trace_warning
 from masklab.attacks.results import CpaResult, TemplateResult, WorstCaseResult
 from masklab.attacks.run_attacks import (
     AttackRequest,
@@ -39,6 +40,7 @@ from masklab.campaign.compare import ReportRequest
 from masklab.campaign.config import RunOptions
 from masklab.campaign.run import run as run_campaign
 from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
+from masklab.errors import warn
 from masklab.files import PathLike
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
@@ -57,6 +59,11 @@ class ConvertRequest(ReadOptions):
     without_key: bool = Field(False, description="Leave out the key, and the seed that gives it.")
 
 
+def _warn_of_known_break(options: BenchOptions) -> None:
+    if note := one_trace_warning(options.resolved_target, options.gadget, options.shares):
+        warn(note)
+
+
 @keywords_of(BenchOptions)
 def build(target: PathLike, output: PathLike | None = None, **options: Any) -> Firmware:
     """Build the firmware, and give the paths of its ELF and HEX files.
@@ -69,7 +76,9 @@ def build(target: PathLike, output: PathLike | None = None, **options: Any) -> F
         >>> masklab.build("and32", "firmware", shares=2).elf.suffix
         '.elf'
     """
-    firmware = builder.build(BenchOptions.given(options | {"target": target}))
+    request = BenchOptions.given(options | {"target": target})
+    _warn_of_known_break(request)
+    firmware = builder.build(request)
     return firmware if output is None else firmware.copied_to(Path(output))
 
 
@@ -137,6 +146,7 @@ def capture(target: PathLike, output: PathLike | None = None, **options: Any) ->
         (500, 'leak')
     """
     request = CaptureRequest.given(options | {"target": target})
+    _warn_of_known_break(request)
     return capturing.capture(None if output is None else Path(output), request)
 
 

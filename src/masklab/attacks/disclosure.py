@@ -1,134 +1,131 @@
-"""How many traces one profiled attack takes, where it is within reach.
-
-It uses the first linear layer alone. The ANDs handle each share d times and give far more away,
-so nothing follows from this attack for the share counts that it does not break.
-"""
+"""How many traces the worst-case attack takes on one firmware: by running it, and by estimate."""
 
 import math
-from functools import lru_cache
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache, lru_cache
 
-import numpy as np
-
-from masklab.attacks.results import Disclosure
-from masklab.attacks.success import success_curve
-from masklab.attacks.templates import Grades, Templates
-from masklab.ciphers.base import Bitsliced, Bytes
+from masklab import ciphers
+from masklab.attacks.results import Disclosure, Experiment
+from masklab.attacks.worst_case import exposure, forecast
+from masklab.attacks.worst_case.estimator import Scale
+from masklab.attacks.worst_case.run import Experimenter, WorstCaseOptions
+from masklab.attacks.worst_case.search import Attacker
+from masklab.flow.linear_model import LinearModel
 from masklab.flow.simulation import encryption_cycles, simulated_traces
+from masklab.flow.subject import Subject
 from masklab.options import CaptureOptions
-from masklab.stats.inputs import Floats
-from masklab.stats.power import normal_nodes
+from masklab.options.capturing import MAX_TRACES
 from masklab.traces.base import TraceSet
 from masklab.traces.derived import Joined
 
-#: The linear layer treats all shares alike, so beyond this count one profile serves all.
-PROFILED_SHARES = 4
-#: Training takes the traces that hold this many samples, within these bounds.
-TRAINING_SAMPLES, TRAINING_TRACES, HELD_OUT_TRACES = 4 * 10**7, (4000, 150_000), 20_000
-#: A bit's estimate is noisy, and is taken to be at least this part of the mean.
-LEAST_OF_MEAN = 0.25
+#: Their median is the figure.
 EXPERIMENTS = 5
-#: Emulated for each trace of the budget: many shares make long runs, and so get fewer.
-CYCLES_PER_TRACE = 2000
-#: An experiment runs to this multiple of the prediction, and only if a third of that fits.
-REACH = 6
+#: Where the estimate is so many times the budget, one experiment runs, for this part of the time.
+HOPELESS, PART_OF_TIME = 30, 0.2
+#: The traces that the least noise is sought for, and the noises that are tried: powers of 2, and
+#: then so many steps between two of them.
+WITHSTOOD, NOISE_POWERS, NOISE_STEPS = (1, 10**3, 10**5), range(-1, 13), 4
 
 
-def _squared_biases(information: Floats) -> Floats:
-    """E[(P(0) - P(1))²] of bits whose log-odds are Gaussian and tell so many bits."""
-    nodes, weights = normal_nodes(80)
-    means = np.geomspace(1e-7, 60, 2000)[:, None]
-    odds = means + np.sqrt(2 * means) * nodes
-    told = 1 - np.logaddexp(0, -odds) @ weights / math.log(2)
-    return np.interp(information, told, np.tanh(odds / 2) @ weights).clip(max=1 - 1e-12)
+def _attacked(options: CaptureOptions, traces: int) -> CaptureOptions:
+    """Encryptions of random texts under one key, up to the round that the last of it enters."""
+    region = ciphers.attackable(options.cipher).whole_attacked_rounds
+    drawn = {"plan": "random", "vary": "plaintext", "fixed2": None, "decrypt": False}
+    return CaptureOptions.within(options, region=region, traces=traces, stop_early=True, **drawn)
 
 
-def log10_traces(information: Floats, shares: int, sbox: Bytes) -> float | None:
-    """For an even chance that these templates rank every column's key first.
-
-    It sizes the experiments, and is no figure of security. `information` is rows x columns.
-    """
-    from scipy.optimize import brentq
-    from scipy.special import logsumexp, ndtr
-
-    if information.mean() <= 0:
-        return None
-    # The XOR of the shares has the product of their biases.
-    log_biases = shares * np.log(
-        _squared_biases(np.maximum(information, LEAST_OF_MEAN * information.mean()))
-    )
-    inputs, rows = np.arange(len(sbox)), np.arange(len(information))[::-1]
-    # For each wrong guess and each input: the output bits that it gets wrong.
-    wrong = (sbox[inputs[1:, None] ^ inputs] ^ sbox).astype(int)[:, :, None] >> rows & 1
-    # Twice the Bhattacharyya distance that a trace puts between that guess and the key: its
-    # logarithm, by a series where the distance itself would underflow.
-    faint = logsumexp(log_biases[None], b=wrong.mean(axis=1)[:, :, None], axis=1)
-    overlaps = np.exp(wrong @ np.log1p(-np.exp(log_biases)) / 2).mean(axis=1)
-    distances = np.where(faint < -15, faint, np.log(np.maximum(-2 * np.log(overlaps), 1e-300)))
-
-    def excess_mistakes(log_traces: float) -> float:
-        return float(ndtr(-np.exp(np.minimum((log_traces + distances) / 2, 5))).sum() - math.log(2))
-
-    return (
-        0.0
-        if excess_mistakes(0) < 0
-        else float(brentq(excess_mistakes, 0, 10 - distances.min()) / math.log(10))
-    )
+def _estimate(attacker: Attacker) -> float | None:
+    """By the better method."""
+    estimates = []
+    for method in attacker.methods():
+        if method.stages and (estimate := forecast.log10_traces(method)) is not None:
+            estimates.append(estimate)
+            if estimate <= 0:
+                break
+    return min(estimates, default=None)
 
 
-@lru_cache(maxsize=2)
-def _trained(options_json: str) -> tuple[Templates, TraceSet]:
-    """Templates, and traces that they have not seen."""
-    live = simulated_traces(CaptureOptions.model_validate_json(options_json))
-    count = int(np.clip(TRAINING_SAMPLES // live.samples, *TRAINING_TRACES))
-    training = Joined.part(live, HELD_OUT_TRACES, HELD_OUT_TRACES + count)
-    return Templates(training), Joined.part(live, 0, HELD_OUT_TRACES)
+def _median_experiment(
+    experimenter: Experimenter, traces: TraceSet, each: int, count: int
+) -> Experiment:
+    """It stops as soon as most have failed, or have needed only one trace."""
+    parts = (Joined.part(traces, start, start + each) for start in range(0, count * each, each))
+    done: list[Experiment] = []
+    for experiment in experimenter.run(parts, count * each):
+        done.append(experiment)
+        failed = [each for each in done if not each.verified]
+        if len(failed) > count // 2:
+            return min(failed, key=lambda each: each.traces)
+        if sum(each.verified and each.traces == 1 for each in done) > count // 2:
+            break
+    return sorted(done, key=lambda each: (not each.verified, each.traces))[count // 2]
 
 
-@lru_cache(maxsize=8)
-def _information(options_json: str) -> Floats:
-    return np.reshape(Grades(*_trained(options_json)).perceived_information or [], (-1, 32))
+def _experiments(
+    attacker: Attacker, traces: TraceSet, budget: int, seconds: float, estimate: float
+) -> Iterator[Experiment]:
+    def run(each: int, count: int, seconds: float) -> Experiment:
+        experimenter = Experimenter(WorstCaseOptions.parse({"seconds": seconds}), attacker)
+        return _median_experiment(experimenter, traces, each, count)
+
+    if estimate > math.log10(HOPELESS * budget):
+        yield run(budget, 1, PART_OF_TIME * seconds)
+        return
+    # Given many traces, factorising moves on from one that a longer search might have broken.
+    if attacker.method is attacker.many_shares and attacker.many_shares.can_order:
+        yield run(1, EXPERIMENTS, seconds)
+    yield run(budget, EXPERIMENTS, seconds)
 
 
-def disclosure(options: CaptureOptions, budget: int) -> Disclosure:
-    """`budget` is the most traces that one experiment may take."""
-    region = options.resolved_target.rounds.linear_layer(1)
-    common = {
-        "region": region,
-        "plan": "random",
-        "decrypt": False,
-        "stop_early": True,
-        "fixed2": None,
-    }
-
-    def profile(shares: int) -> str:
-        values = {"shares": shares, "vary": "both", "key": None, "seed": (options.seed or 0) ^ 2}
-        traces = HELD_OUT_TRACES + TRAINING_TRACES[1]
-        return CaptureOptions.within(
-            options, profiling="reveal-masks", traces=traces, **common | values
-        ).model_dump_json()
-
-    cipher = options.cipher
-    assert isinstance(cipher, Bitsliced)
-    information = _information(profile(min(options.shares, PROFILED_SHARES)))
-    predicted, attacked = log10_traces(information, options.shares, cipher.sbox_table()), None
-    cycles = encryption_cycles(options, region)
-    # The key schedule and the ANDs are emulated too, though not recorded.
-    budget = min(budget, max(budget * CYCLES_PER_TRACE // cycles.to_region_end, 1))
-    if predicted is not None and predicted <= math.log10(3 * budget / REACH):
-        templates, _ = _trained(profile(options.shares))
-        each = min(budget, math.ceil(REACH * 10**predicted))
-        attack = CaptureOptions.within(
-            options, traces=EXPERIMENTS * each, vary="plaintext", **common
-        )
-        with simulated_traces(attack) as live:
-            key = np.frombuffer(bytes.fromhex(live.info._capture.key or ""), np.uint8)
-            truth = templates.cipher.subkeys(key, decrypt=False)[0]
-            curve = success_curve(templates.scores, live, truth, EXPERIMENTS, 1)
-        attacked = next((row.traces for row in curve if row.success_rate[0] >= 0.5), None)
+def disclosure(
+    options: CaptureOptions, budget: int, seconds: float, least_noise: bool
+) -> Disclosure:
+    """One experiment may take `budget` traces and so many `seconds`."""
+    budget = min(budget, MAX_TRACES // EXPERIMENTS)
+    options = _attacked(options, EXPERIMENTS * budget)
+    with simulated_traces(options) as traces:
+        attacker = Attacker.of(traces, {})
+        estimate = _estimate(attacker)
+        for median in _experiments(attacker, traces, budget, seconds, estimate or 0):
+            if median.verified:
+                break
+    exposed = exposure.of(attacker)
+    if estimate is not None:  # an attack that ran outranks an estimate that is above it
+        estimate = max(min(estimate, math.log10(median.traces) if median.verified else math.inf), 0)
+    firmware = CaptureOptions.within(options, noise=0, seed=0, key=None, fixed=None, traces=1)
     return Disclosure(
         shares=options.shares,
-        cycles=cycles.whole,
-        perceived_information=float(np.mean(information)),
-        log10_predicted=None,
-        attacked=attacked,
+        cycles=encryption_cycles(options),
+        perceived_information=exposed.of_a_bit,
+        log10_predicted=estimate,
+        attacked=median.traces if median.verified else None,
+        failed_with=None if median.verified else median.traces,
+        method=median.method,
+        noise=options.noise,
+        snr=exposed.sample_variance / options.noise**2 if options.noise else None,
+        share_information=exposed.of_a_share,
+        least_noise=_least_noise(firmware.model_dump_json()) if least_noise else {},
     )
+
+
+@lru_cache(maxsize=256)
+def _least_noise(options_json: str) -> dict[int, float | None]:
+    """For each of `WITHSTOOD`, a noise at which the estimate is above it; None if none is."""
+    with simulated_traces(CaptureOptions.model_validate_json(options_json)) as traces:
+        model = LinearModel(Subject(traces.info, traces.samples, {}))
+
+    @cache
+    def log10_traces(power: float) -> float:
+        estimate = _estimate(Attacker(model, Scale(1, 0, 2**power)))
+        return math.inf if estimate is None else estimate
+
+    def least(log10_withstood: float) -> float | None:
+        # Each point takes a profile, so it is sought by halving.
+        powers = range(NOISE_STEPS * NOISE_POWERS.start, NOISE_STEPS * NOISE_POWERS.stop)
+        if log10_traces(NOISE_POWERS.start) > log10_withstood:
+            return 2.0**NOISE_POWERS.start
+        place = bisect_right(powers, log10_withstood, key=lambda n: log10_traces(n / NOISE_STEPS))
+        return 2 ** (powers[place] / NOISE_STEPS) if place < len(powers) else None
+
+    return {count: least(math.log10(count)) for count in WITHSTOOD}

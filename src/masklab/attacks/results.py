@@ -114,14 +114,24 @@ class WorstCaseResult(AttackResult):
 
 @dataclass(frozen=True)
 class Disclosure:
-    """The traces with which the profiled attack finds the first round's key half of the time."""
+    """What the worst-case attack takes on one firmware. See docs/worst-case-attack.md."""
 
     shares: int
     #: The modelled cycles of a block with its key schedule.
     cycles: int
-    #: The bits that the templates learn of each bit of a share.
+    #: The bits that a linear estimate learns of each bit of a share, where they show best.
     perceived_information: float
-    #: Always None: no extrapolation from that holds against attacks on the ANDs.
+    #: An estimate of `attacked` that errs on the low side; None if nothing tells of the key.
     log10_predicted: float | None
-    #: The traces that the attack itself took, where it ran and succeeded.
+    #: The traces with which half of the experiments found the key, if they did.
     attacked: int | None
+    #: If they did not: the traces that they had read when traces or time ran out.
+    failed_with: int | None
+    method: str | None
+    noise: float
+    #: Of the median sample that depends on the data; None without noise.
+    snr: float | None
+    #: The bits that a trace holds on a share that is multiplied, if its partners are known.
+    share_information: float | None
+    #: If asked for: by traces, the least noise at which the estimate is above them.
+    least_noise: dict[int, float | None]

@@ -65,6 +65,12 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
         le=MAX_TRACES,
         description="Also find the traces to disclosure, attacking with up to so many.",
     )
+    disclosure_seconds: Annotated[float, NUMBER] = Field(
+        60, gt=0, le=1e7, description="How long each of those attacks may take."
+    )
+    least_noise: bool = Field(
+        False, description="Also estimate the least noise that withstands 1, 10³ and 10⁵ traces."
+    )
     cpa_region: str | None = Field(
         None, description="What CPA sees; by default the shortest that gives the whole key."
     )
@@ -79,6 +85,8 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
         yield from super()._idle_options()
         if self.bench != "emulator":
             yield ["proof_seconds"], "on a board"
+        if not self.disclosure_traces:
+            yield ("disclosure_seconds", "least_noise"), "without disclosure_traces"
         if not self.cpa_traces:
             yield ("cpa_order", "cpa_region", "experiments"), "without cpa_traces"
         if not self.traces:
@@ -208,7 +216,7 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
         run = RunOptions.parse(chosen | _for_its_shares(chosen, tables, given))
         if run.disclosure_traces and run.bench != "emulator":
             raise InputError(
-                "disclosure_traces is for the emulator. On a board, use `masklab templates`."
+                "disclosure_traces is for the emulator. On a board, use `masklab attack`."
             )
         if run.profiling:
             raise InputError("A campaign never assesses profiling firmware. Drop profiling.")

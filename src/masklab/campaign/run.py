@@ -100,12 +100,13 @@ def _attack(step: Step, path: Path) -> CpaResult:
 
 
 def _disclosure(step: Step, path: Path) -> Disclosure | None:
-    if not (budget := step.options.disclosure_traces):
+    options = step.options
+    if not options.disclosure_traces:
         return None
-    stored, adapter = path.with_suffix(f".disclosure-{budget}.json"), TypeAdapter(Disclosure)
+    asked = options.disclosure_traces, options.disclosure_seconds, options.least_noise
+    stored = path.with_suffix(".attack-{}-{:g}-{:d}.json".format(*asked))
+    adapter = TypeAdapter(Disclosure)
     if not stored.exists():
-        write_atomically(
-            stored, adapter.dump_json(disclosure(CaptureOptions.within(step.request), budget))
-        )
-    # A folder of an earlier release holds an extrapolation, which is false at many shares.
-    return replace(adapter.validate_json(stored.read_bytes()), log10_predicted=None)
+        found = disclosure(CaptureOptions.within(step.request), *asked)
+        write_atomically(stored, adapter.dump_json(found))
+    return adapter.validate_json(stored.read_bytes())

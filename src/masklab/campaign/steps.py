@@ -11,7 +11,7 @@ from masklab.attacks.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.config import MAX_RUNS, Config, RunOptions
 from masklab.campaign.walk import Routes
-from masklab.ciphers import attackable, find_bitsliced
+from masklab.ciphers import attackable
 from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.targets import Access
@@ -153,6 +153,6 @@ def rehearse(step: Step) -> str:
             raise InputError("Higher-order CPA is for masklab's own ciphers. Drop cpa_order.")
         elif step.role == TVLA:
             if step.options.disclosure_traces:
-                find_bitsliced(step.options.target, "disclosure_traces")
+                attackable(step.options.cipher)
             step.options.require_fit(live.samples, live.info)
         return f"{build(step.request).identity}, model {live.info.model_version}"

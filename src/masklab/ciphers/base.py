@@ -136,6 +136,12 @@ class Attackable(Cipher):
         """The region of each layer's round."""
         return [f"round{index + 1}" for index in range(self.attack_layers)]
 
+    @property
+    def whole_attacked_rounds(self) -> str:
+        """The region of an encryption from its first round to the end of the last attacked one."""
+        last = self.attacked_rounds(decrypt=False)[-1]
+        return last if last == "round1" else f"round1..{last}"
+
     def attacked_sboxes(self, decrypt: bool) -> list[str]:
         """The region of each layer's S-boxes."""
         return [f"{name}.sbox" for name in self.attacked_rounds(decrypt)]

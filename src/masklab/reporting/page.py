@@ -14,6 +14,7 @@ from masklab.assess.results import TvlaResult
 from masklab.attacks.results import CpaResult
 from masklab.reporting.canvas import STYLE, WIDE
 from masklab.reporting.kinds.report_overview import cost_tables, steps_table, walked
+from masklab.reporting.kinds.security import estimate_text
 from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route
 from masklab.reporting.kinds.verify_result import explanation, witness_table
 from masklab.reporting.presentation import NamedFigure, figures_of
@@ -80,6 +81,7 @@ def render(report: Report) -> str:
             origins={run.info.origin for run in report.runs},
             images=_images,
             overview=_images(report),
+            estimate_text=estimate_text,
             cost_tables=cost_tables(report),
             cost_setup=_cost_setup(report),
             setup=_setup,

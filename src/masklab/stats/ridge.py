@@ -11,8 +11,10 @@ from masklab.stats.inputs import Singles
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-#: `solve` takes as long for one column as for so many.
-SIDES = _native.RIDGE_SIDES
+#: `solve` takes its cases so few at a time, or so many.
+FEW_SIDES, SIDES = _native.RIDGE_SIDES
+#: With more unknowns than this, few trials have enough of each kind.
+MANY_UNKNOWNS = 300_000
 MOST_STEPS = 150
 #: The observations that are whitened together, and the least factor that is worth keeping.
 BLOCK, LEAST_OF_DIAGONAL = 48, 0.04
@@ -35,9 +37,10 @@ class Ridge:
         matrices, parts = (_arrays(self.matrix), _arrays(self._transposed)), []
         for first in range(0, observed.shape[1], SIDES):
             given = observed[:, first : first + SIDES]
-            padded = np.zeros((len(observed), SIDES), np.float32)
+            sides = FEW_SIDES if given.shape[1] <= FEW_SIDES else SIDES
+            padded = np.zeros((len(observed), sides), np.float32)
             padded[:, : given.shape[1]] = given
-            found = np.empty((self.matrix.shape[1], SIDES), np.float32)
+            found = np.empty((self.matrix.shape[1], sides), np.float32)
             _native.solve_ridge(
                 matrices, self.noise**2, padded, found, MOST_STEPS, compute.native()
             )
@@ -58,10 +61,11 @@ class Ridge:
         return np.where(np.abs(filters) > 1e-12, filters, 0).astype(np.float32, order="C")
 
     def trials(self) -> tuple[Singles, Singles]:
-        """Random unknowns x `SIDES`, and their estimates: they show how good an estimate is."""
+        """Random unknowns x cases, and their estimates: they show how good an estimate is."""
         rng, (rows, columns) = np.random.default_rng(0), self.matrix.shape
-        unknowns = rng.standard_normal((columns, SIDES), np.float32)
-        noise = np.float32(self.noise) * rng.standard_normal((rows, SIDES), np.float32)
+        cases = FEW_SIDES if columns > MANY_UNKNOWNS else SIDES
+        unknowns = rng.standard_normal((columns, cases), np.float32)
+        noise = np.float32(self.noise) * rng.standard_normal((rows, cases), np.float32)
         return unknowns, self.solve(self.matrix @ unknowns + noise)
 
 

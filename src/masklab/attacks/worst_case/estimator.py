@@ -50,9 +50,11 @@ def scale_of(model: LinearModel, read_some: Callable[[], NDArray[Any]]) -> Scale
 
 
 def pooled(values: NDArray[np.floating], pools: NDArray[np.integer]) -> Singles:
-    """Each row's mean, over all rows of its pool."""
+    """Each row's mean, over all rows of its pool. The values are squared errors, and a small pool's
+    mean is raised so that its inverse is not too large on average."""
     pools = np.unique(pools, return_inverse=True)[1]
-    means = np.bincount(pools, values.mean(axis=1)) / np.bincount(pools)
+    counts = np.bincount(pools) * values.shape[1]
+    means = np.bincount(pools, values.sum(axis=1)) / np.maximum(counts - 2, 0.1)
     return means[pools].astype(np.float32)
 
 

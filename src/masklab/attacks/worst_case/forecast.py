@@ -82,7 +82,8 @@ def overlaps(products: Products, precisions: Singles) -> Floats:
 
 
 def log10_traces(method: Method) -> float | None:
-    """For an even chance that the first stage's key is among those that are tried."""
+    """For an even chance that the first stage's key is among those that are tried. It is below 0
+    where one trace is more than enough."""
     from scipy.special import logsumexp
 
     stage, logs = method.stages[0], method.information()
@@ -122,4 +123,4 @@ def log10_traces(method: Method) -> float | None:
         low, high = (
             (low, middle) if succeeds(10 ** (middle := (low + high) / 2)) else (middle, high)
         )
-    return max(float(low - unit / np.log(10)), 0.0)
+    return float(low - unit / np.log(10))

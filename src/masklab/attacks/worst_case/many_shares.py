@@ -78,6 +78,11 @@ class ManyShares(Method):
                 break
         return needed
 
+    @property
+    def can_order(self) -> bool:
+        """Whether the columns of every chain may be put in order, as one trace needs."""
+        return all(chain.column_order for chain in self.chains)
+
     def information(self) -> Floats:
         logs = [
             np.log(chain.overlaps[list(subset)] + 1e-300).sum() * chain.words.shape[1]

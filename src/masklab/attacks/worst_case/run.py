@@ -1,11 +1,11 @@
 """Attacks a trace set, whole or in parts, here or on a cluster."""
 
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Annotated
+from functools import lru_cache, partial
+from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from masklab import cluster, progress
@@ -55,28 +55,21 @@ def _require_attackable(traces: TraceSet) -> None:
 
 
 class Experimenter:
-    """Attacks one part of a trace set after another. It keeps the attacker from one to the next,
-    and on a cluster each worker makes its own."""
+    """Attacks one part of a trace set after another, with one attacker for all."""
 
-    _latest: "tuple[object, Attacker] | None" = None
+    def __init__(self, options: WorstCaseOptions, attacker: Attacker | None = None) -> None:
+        self._options, self._attacker, self._name = options, attacker, uuid.uuid4()
 
-    def __init__(self, options: WorstCaseOptions) -> None:
-        self._options = options
-        self._name = np.random.default_rng().bytes(16)
-
-    def attacker(self, traces: TraceSet) -> Attacker:
-        latest = Experimenter._latest
-        if latest is None or latest[0] != self._name:
-            Experimenter._latest = None  # two would not fit where one just does
-            latest = self._name, Attacker.of(traces, self._options.leakage_model)
-            Experimenter._latest = latest
-        return latest[1]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _on_a_worker, (self._options.model_dump_json(), self._name)
 
     def __call__(
         self, traces: TraceSet, report: Callable[[int], None] = lambda _: None
     ) -> Experiment:
         start = time.monotonic()
-        attacker = self.attacker(traces)
+        self._attacker = attacker = self._attacker or Attacker.of(
+            traces, self._options.leakage_model
+        )
         outcome = attacker.attack(traces, start + self._options.seconds, report)
         seconds = time.monotonic() - start
         # Only now is a stored key read, to say how far off the attack was.
@@ -109,18 +102,18 @@ class Experimenter:
 
     def run(self, parts: Iterable[TraceSet], total: int) -> Iterator[Experiment]:
         """`total` is the traces of all parts."""
-        try:
-            with progress.bar("attack", total) as advance:
-                done = 0
-                for part, experiment in cluster.each(
-                    self,
-                    parts,
-                    locally=partial(self, report=lambda count: advance(done + count, "")),
-                ):
-                    advance(done := done + len(part), "key found" if experiment.verified else "")
-                    yield experiment
-        finally:
-            Experimenter._latest = None
+        with progress.bar("attack", total) as advance:
+            done = 0
+            here = partial(self, report=lambda count: advance(done + count, ""))
+            for part, experiment in cluster.each(self, parts, locally=here):
+                advance(done := done + len(part), "key found" if experiment.verified else "")
+                yield experiment
+
+
+@lru_cache(maxsize=1)
+def _on_a_worker(options_json: str, name: uuid.UUID) -> Experimenter:
+    """A worker makes its own attacker, and keeps it for the next part of the same set."""
+    return Experimenter(WorstCaseOptions.model_validate_json(options_json))
 
 
 def worst_case(traces: TraceSet, options: WorstCaseOptions) -> WorstCaseResult:

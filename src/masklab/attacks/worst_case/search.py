@@ -1,7 +1,7 @@
 """From a method's evidence to a key that turns the stored plaintexts into their ciphertexts."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -27,7 +27,7 @@ from masklab.traces.derived import Mapped
 
 #: After each lot of traces: the keys that are tried, if the scores give them this chance. Then the
 #: same after the last lot.
-ON_THE_WAY, AT_THE_END = (1 << forecast.LOG2_KEYS, 0.05), (1 << 24, 0.005)
+ON_THE_WAY, AT_THE_END = (1 << forecast.LOG2_KEYS, 0.2), (1 << 24, 0.005)
 #: So many are tried whatever the scores say.
 ALWAYS_TRIED = 1 << 10
 #: A stage's best guess is built on once it has this chance.
@@ -93,6 +93,12 @@ class Attacker:
     @cached_property
     def _decoder(self) -> Decoder:
         return Decoder(self.estimator)
+
+    def methods(self) -> Iterator[Method]:
+        """All that the firmware's structure allows."""
+        if self.many_shares:
+            yield self.many_shares
+        yield self.few_shares
 
     @cached_property
     def method(self) -> Method:

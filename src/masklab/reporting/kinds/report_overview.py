@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from masklab.assess.coverage import LIMIT
-from masklab.attacks.results import Disclosure
-from masklab.reporting.canvas import BAND, WIDE, origin, panels
+from masklab.attacks.known_breaks import one_trace_warning
+from masklab.reporting.canvas import BAND, WIDE, panels
+from masklab.reporting.kinds import security
 from masklab.reporting.kinds.tvla_result import CODE_CHECK, meeting_shares
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.report import EXPECTED, MEASURES, Report, Run
@@ -44,7 +43,7 @@ def _tables(report: Report) -> Iterator[NamedTable]:
     yield NamedTable("claims", claims_table(report))
     yield NamedTable("verdicts", verdicts_table(report))
     yield NamedTable("controls", controls_table(report), in_notebook=False)
-    yield NamedTable("security", security_table(report))
+    yield from security.tables(report)
     for measure, table in cost_tables(report).items():
         yield NamedTable(measure, table)
     yield NamedTable("notes", notes_table(*caveats(report), *report.warnings))
@@ -52,9 +51,7 @@ def _tables(report: Report) -> Iterator[NamedTable]:
 
 @figures_of.register(Report)
 def _figures(report: Report) -> Iterator[NamedFigure]:
-    if any(run.disclosure for run in report.runs):
-        description = "Traces that the profiled attack took, against cycles"
-        yield NamedFigure("security", description, partial(draw_security, report))
+    yield from security.figures(report)
     if len({point.shares for point in report.costs}) > 1:
         description = "Cycles, ANDs, random words, RAM and code against share count"
         yield NamedFigure("costs", description, partial(draw_costs, report))
@@ -126,22 +123,6 @@ def controls_table(report: Report) -> Table:
     return Table(rows, "Controls")
 
 
-def security_table(report: Report) -> Table:
-    rows = (
-        {
-            "series": run.series,
-            "shares": point.shares,
-            "cycles": point.cycles,
-            "bits learnt of a share's bit": point.perceived_information,
-            "traces, by the attack": point.attacked,
-        }
-        for run in report.runs
-        if (point := run.disclosure)
-    )
-    title = "Simulated traces that one attack took, and modelled cycles. Others take fewer."
-    return Table(rows, title)
-
-
 def cost_tables(report: Report) -> dict[str, Table]:
     """Make a table for each measure, with a column for each share count."""
     share_counts = sorted({point.shares for point in report.costs})
@@ -167,7 +148,9 @@ def caveats(report: Report) -> list[str]:
         for run in report.runs
         if run.tvla and run.tvla.caveat
     )
-    return [*failures, *filter(None, dict.fromkeys(said))]
+    captures = (run.info._capture for run in report.runs)
+    breaks = (one_trace_warning(c.target, c.gadget, c.shares) for c in captures)
+    return [*failures, *filter(None, dict.fromkeys([*said, *breaks]))]
 
 
 def _styles(names: list[str]) -> dict[str, dict[str, Any]]:
@@ -225,40 +208,4 @@ def draw_costs(report: Report) -> Figure:
         ncols=5 if max(map(len, series)) < 22 else 3,
         frameon=False,
     )
-    return figure
-
-
-def draw_security(report: Report) -> Figure:
-    """Draw the runs that the attack broke. No line joins them, lest it be drawn further."""
-    series: dict[str, list[Disclosure]] = {}
-    for run in report.runs:
-        if run.disclosure and run.disclosure.attacked:
-            series.setdefault(run.series, []).append(run.disclosure)
-    figure, (panel,) = panels(WIDE, 4)
-    for (name, points), marker in zip(series.items(), itertools.cycle(MARKERS)):
-        places = [(point.cycles, point.attacked or 0) for point in points]
-        (dots,) = panel.plot(*np.transpose(places), ls="", marker=marker, ms=6, label=name)
-        for point, place in zip(points, places, strict=True):
-            panel.annotate(
-                str(point.shares),
-                place,
-                (-5, 4),
-                textcoords="offset points",
-                ha="right",
-                fontsize=8,
-                color=dots.get_color(),
-            )
-    panel.set(
-        ylabel=f"{origin(report.runs[0].info)} that were enough",
-        xlabel="cycles for a block (modelled); labels: shares",
-        title="Templates on the first linear layer. Better attacks take fewer traces.",
-    )
-    if series:
-        panel.set(xscale="log", yscale="log")
-        panel.margins(0.08)
-        figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
-    else:
-        panel.set(xticks=[], yticks=[])
-        panel.text(0.5, 0.5, "It broke no run.", transform=panel.transAxes, ha="center")
-    panel.grid(axis="y", color=BAND)
     return figure

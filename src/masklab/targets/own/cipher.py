@@ -64,7 +64,7 @@ def _in_words(rows: Bytes, least_bytes: int) -> Bytes:
 
 
 class OwnCipher(Attackable):
-    attack_region = "all"
+    attack_region = whole_attacked_rounds = "all"
     directions = (False,)
 
     def __init__(self, name: str, layout: Layout) -> None:

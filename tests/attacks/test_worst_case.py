@@ -1,0 +1,247 @@
+"""`masklab attack` at reduced sizes. tests/acceptance has the full ones."""
+
+import dataclasses
+import math
+
+import h5py
+import numpy as np
+import pytest
+
+import masklab
+from masklab.attacks.worst_case import forecast, search
+from masklab.attacks.worst_case.search import Attacker
+from masklab.errors import DataWarning
+from masklab.traces.derived import Mapped
+from support import command, json_command, own
+
+ROUND = {"plan": "random", "region": "round1", "stop_early": True, "seed": 1}
+
+
+@pytest.fixture(autouse=True)
+def short_enumeration(monkeypatch):
+    monkeypatch.setattr(search, "ON_THE_WAY", (1 << 14, 0.2))
+    monkeypatch.setattr(search, "AT_THE_END", (1 << 16, 0.005))
+
+
+def stream(target="pyjamask128", **options):
+    return masklab.stream(target, **ROUND | options)
+
+
+def changed(traces, **functions):
+    return Mapped(
+        traces,
+        lambda batch: dataclasses.replace(
+            batch, **{name: change(getattr(batch, name)) for name, change in functions.items()}
+        ),
+    )
+
+
+def assert_broken(live, method, **options):
+    result = masklab.attack(changed(live, key=lambda _: None), **options)
+    assert (result.key, result.verified) == (live.info.settings["key"], True), result.warnings
+    assert result.method == method and not result.ranks and not result.warnings
+    return result
+
+
+def test_the_command_finds_the_key_in_a_file_without_key_or_seed():
+    masklab.capture("pyjamask128", "all.h5", traces=1200, **ROUND)
+    masklab.convert("all.h5", "blind.h5", without_key=True)
+    found = json_command("attack", "blind.h5", "--experiments", 2)
+    assert (found["key"], found["verified"]) == (masklab.info("all.h5")["settings"]["key"], True)
+    assert found["successes"] == len(found["experiments"]) == 2 and found["origin"] == "simulated"
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("pyjamask128", {"shares": 1}),
+        ("pyjamask128", {"shares": 3, "traces": 8000}),
+        ("pyjamask128", {"decrypt": True, "leakage": "value", "noise": 0}),
+        ("pyjamask96", {"region": "round1..round2"}),
+        ("mysterion128", {}),
+        ("aes128", {"traces": 100}),
+        ("skinny-64-128", {"region": "round1..round5"}),
+    ],
+)
+def test_few_shares(target, options):
+    assert_broken(stream(target, **{"traces": 1500} | options), "summing over sharings")
+
+
+@pytest.mark.parametrize("region", ["round1.linear", "keyschedule"])
+def test_one_trace_of_the_papers_code(region):
+    assert_broken(stream(gadget="v1", shares=8, region=region, traces=1), "reading single bits")
+
+
+def test_one_trace_of_many_shares():
+    assert assert_broken(stream(shares=51, traces=1), "factorising products").traces == 1
+
+
+def test_many_shares_without_the_order_of_the_columns():
+    result = assert_broken(
+        stream(shares=51, region="round1.sbox", traces=24), "factorising products"
+    )
+    assert result.traces > 3
+
+
+def test_the_blocks_of_a_refreshing_and_are_joined():
+    live = stream(gadget="refreshing", shares=4, cflags="-DBLOCK=2", traces=30_000)
+    method = Attacker.of(live, {}).few_shares
+    is_of_blocks = np.array([family.is_of_blocks for family in method.families])[
+        method._sources[:, 0]
+    ]
+    is_used = method.stages[0].part_of >= 0
+    samples, texts = method.read(live, 0, len(live))
+    key = np.frombuffer(bytes.fromhex(live.info.settings["key"]), np.uint8)
+    secrets, places = method.targets[is_used & is_of_blocks].T
+    truth = method.secrets.values(secrets.tolist(), key[None], texts)[0] >> places[:, None] & 1
+    odds = method.pipeline(0, len(live)).odds(samples)[is_of_blocks[is_used]]
+    # Calibrated log-odds have twice their mean as their variance.
+    mean = (odds * (1 - 2.0 * truth)).mean()
+    assert 0.6 < 2 * mean / odds.var() < 1.2
+    assert mean / 2 == pytest.approx(
+        np.exp(method.information()[is_used & is_of_blocks]).mean(), rel=0.5
+    )
+
+
+def test_a_stored_key_gives_ranks_and_nothing_else():
+    live = stream(traces=20)
+    honest, misled = (masklab.attack(changed(live, key=each)) for each in (np.copy, np.invert))
+    assert honest.key == misled.key and not honest.verified
+    assert honest.ranks["key"][-1][1] < misled.ranks["key"][-1][1]
+    assert "No key was found from 20 of 20 traces" in honest.warnings[0]
+    assert "stored key does not turn" in misled.warnings[0]
+
+
+def test_traces_of_other_texts_give_no_key():
+    live = stream(traces=2000)
+    result = masklab.attack(changed(live, traces=lambda rows: np.roll(rows, 1, axis=0)))
+    assert not result.verified and result.ranks["key"][-1][1] > 100
+
+
+def test_without_ciphertexts_a_key_is_not_verified():
+    live = stream(traces=1500)
+    result = masklab.attack(changed(live, ciphertext=lambda _: None))
+    assert result.key == live.info.settings["key"] and not result.verified
+    assert "cannot be verified" in result.warnings[0]
+
+
+def test_it_stops_when_the_time_is_up():
+    result = masklab.attack(stream(shares=6, traces=10**8), seconds=0.5)
+    assert not result.verified and result.traces < 10**6 and "--seconds" in result.warnings[0]
+    assert result.ranks["key"][-1][1] > 64
+
+
+@pytest.mark.parametrize(
+    ("target", "region", "bits"), [("pyjamask96", "round1", 96), ("skinny-64-64", "round1.sbox", 0)]
+)
+def test_a_region_that_holds_too_little_of_the_key_is_named(target, region, bits):
+    result = masklab.attack(stream(target, region=region, traces=50))
+    assert result.key is None and f"only {bits} of the key's" in result.warnings[0]
+
+
+def test_where_the_key_varies_each_trace_stands_alone():
+    result = masklab.attack(stream(gadget="v1", vary="both", traces=6), experiments=3)
+    assert result.successes == len({each.key for each in result.experiments}) == 3
+    assert "key of its own" in result.warnings[0]
+    assert len(masklab.tables(result)["experiments"].rows) == 3 and masklab.figures(result)["ranks"]
+
+
+def test_gain_offset_and_noise_are_fitted_where_a_file_does_not_state_them():
+    masklab.capture("pyjamask128", "scaled.h5", traces=1500, **ROUND | {"noise": 2})
+    with h5py.File("scaled.h5", "r+") as file:
+        file["traces"][...] = 900 - file["traces"][...] // 3
+        file.attrs["origin"] = "measured"
+    with masklab.open_traces("scaled.h5") as traces:
+        assert Attacker.of(traces, {}).estimator.noise == pytest.approx(2, rel=0.1)
+    assert masklab.attack("scaled.h5").verified
+
+
+def test_the_attackers_model_may_differ_from_the_captures():
+    live = stream(gadget="v1", shares=4, traces=1)
+    assert masklab.attack(live, leakage="transition").verified
+    assert not masklab.attack(live, leakage="value").verified
+
+
+@pytest.mark.parametrize("access", ["elf", "sources"])
+@pytest.mark.parametrize("shares", [2, 3])
+def test_users_masked_code(access, shares):
+    words = [
+        {"role": role, "bytes": 8, "shares": shares} for role in ("ciphertext", "key", "plaintext")
+    ]
+    flag = f"-DSHARES={shares}"
+    code = {"sources": [own.CODE / "masked.c"]}
+    if access == "elf":
+        code = {"elf": own.linked("masked.c", "masked.elf", "-O2", flag)}
+    name = own.target(argument=[*words, {"role": "random", "bytes": 12}], call="encrypt", **code)
+    options = {"shares": shares} if access == "sources" else {}
+    masklab.capture(
+        name, "own.h5", plan="random", leakage="value", traces=40_000, seed=1, **options
+    )
+    result = masklab.attack("own.h5")
+    assert result.verified and result.key == masklab.info("own.h5")["settings"]["key"]
+
+
+def test_users_table_lookups():
+    words = [{"role": role, "bytes": 8} for role in ("ciphertext", "key", "plaintext")]
+    elf = own.linked("masked.c", "masked.elf", "-O2")
+    live = masklab.stream(
+        own.target(argument=words, call="substitute", elf=elf), plan="random", traces=300
+    )
+    assert masklab.attack(live).key == live.info.settings["key"]
+
+
+def test_what_it_cannot_attack_is_named(random_file):
+    with pytest.warns(DataWarning):
+        masklab.convert(random_file, "bare.trs")
+    assert "does not hold its firmware" in command("attack", "bare.trs", status=2).stderr
+    with pytest.raises(masklab.InputError, match="planted shares"):
+        masklab.attack(masklab.stream("and32", plan="equal-vs-independent", traces=9))
+    with pytest.raises(masklab.InputError, match="too few for 3"):
+        masklab.attack(stream(traces=2), experiments=3)
+    branching = "ldr r2, [r0]\nldr r3, [r1]\neors r2, r3\nbpl 1f\nnop\n1: bx lr"
+    name = own.assembly_target(branching, own.XOR_ARGUMENTS)
+    with pytest.raises(masklab.InputError, match="another path"):
+        masklab.attack(masklab.stream(name, plan="random", traces=9))
+
+
+def test_the_forecast_of_a_star_is_the_sum_of_its_squared_terms():
+    single, pair = 0.03, 0.02
+    (found,) = np.exp(forecast.of_stars((2, 2), np.array([[single] * 4 + [pair] * 4])))
+    # By hand, up to three factors: the centre's own two, or both through one other bit; and so on.
+    assert found[0] == pytest.approx(single**2 + 2 * pair**2 + 4 * single**2 * pair, rel=0.05)
+    assert found[1] == pytest.approx(2 * pair**2 + 4 * single**2 * pair, rel=0.05)
+
+
+def test_a_campaign_tells_attacks_failures_and_estimates_apart():
+    config = {"target": "pyjamask128", "shares": [2, 8], "region": "round1.and1", "traces": 200}
+    report = masklab.run(config, disclosure_traces=2000, proof_seconds=0, seed=1)
+    few, many = (run.disclosure for run in report.runs)
+    assert few.failed_with is None and 0 <= math.log10(few.attacked) - few.log10_predicted < 0.8
+    assert (many.attacked, many.failed_with) == (None, 2000) and many.log10_predicted > 6
+    assert (
+        few.snr == pytest.approx(40, rel=0.5) and many.share_information > 2 * few.share_information
+    )
+    assert {"security", "security_by_shares", "share_information"} <= masklab.figures(report).keys()
+    assert "Attack failed with" in report.html.read_text()
+
+
+def test_the_least_noise_grows_with_the_traces_and_holds_against_an_attack():
+    config = {"target": "pyjamask128", "gadget": "v1", "region": "round1.and1", "traces": 200}
+    report = masklab.run(config, disclosure_traces=9, least_noise=True, proof_seconds=0, seed=1)
+    noises = report.runs[0].disclosure.least_noise
+    assert 1 < noises[1] < noises[1000] < noises[100_000]
+    assert not masklab.attack(stream(gadget="v1", noise=noises[1000], traces=700)).verified
+    assert masklab.attack(stream(gadget="v1", noise=noises[1000] / 2, traces=1000)).verified
+    assert (
+        len(masklab.tables(report)["least_noise"].rows) == 1
+        and masklab.figures(report)["least_noise"]
+    )
+
+
+def test_a_share_count_that_one_trace_breaks_gets_a_warning(recwarn):
+    masklab.build("and32", shares=64, gadget="refreshing")
+    masklab.build("and32", shares=8)
+    assert not recwarn.list
+    assert "one simulated trace" in command("build", "and32", "--shares", 64).stderr
+    with pytest.warns(DataWarning, match="take the gadget refreshing"):
+        masklab.capture("and32", "v1.h5", gadget="v1", shares=8, traces=1)
