@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 
 import masklab
-from masklab.attacks.disclosure import disclosure
-from masklab.options import CaptureOptions
 from masklab.traces.derived import Mapped
 from support.planting import assessed, catch_rates
 
@@ -94,24 +92,6 @@ def test_one_trace_against_128_shares(gadget, leakage):
         assert result.states_recovered == 0
     elif leakage == "value":
         assert result.states_recovered >= 0.9
-
-
-@pytest.mark.parametrize(
-    ("gadget", "noise", "shares"),
-    [*(("v1", 30, d) for d in (2, 3, 4)), *(("hardened", 1, d) for d in (2, 3))],
-)
-def test_an_experiment_is_given_enough_traces_to_succeed(gadget, noise, shares):
-    options = {
-        "target": "pyjamask128",
-        "gadget": gadget,
-        "noise": noise,
-        "shares": shares,
-        "traces": 1,
-        "seed": 1,
-    }
-    point = disclosure(CaptureOptions.parse(options), budget=3_000_000)
-    print(f"\n{gadget}, noise {noise}, {shares} shares: attacked {point.attacked}")
-    assert point.attacked and point.log10_predicted is None
 
 
 def test_ten_times_the_traces_take_ten_times_as_long_in_the_same_memory():

@@ -27,9 +27,9 @@ def stream(target="pyjamask128", **options):
     return masklab.stream(target, **ROUND | options)
 
 
-def changed(traces, **functions):
+def changed(source, **functions):
     return Mapped(
-        traces,
+        source,
         lambda batch: dataclasses.replace(
             batch, **{name: change(getattr(batch, name)) for name, change in functions.items()}
         ),
@@ -86,9 +86,7 @@ def test_many_shares_without_the_order_of_the_columns():
 def test_the_blocks_of_a_refreshing_and_are_joined():
     live = stream(gadget="refreshing", shares=4, cflags="-DBLOCK=2", traces=30_000)
     method = Attacker.of(live, {}).few_shares
-    is_of_blocks = np.array([family.is_of_blocks for family in method.families])[
-        method._sources[:, 0]
-    ]
+    is_of_blocks = method.biased.is_of_blocks[method.biased.sources[:, 0]]
     is_used = method.stages[0].part_of >= 0
     samples, texts = method.read(live, 0, len(live))
     key = np.frombuffer(bytes.fromhex(live.info.settings["key"]), np.uint8)

@@ -165,7 +165,7 @@ impl Products<'_> {
         }
     }
 
-    /// `state` has the bits of all words, and then their speeds.
+    /// `state` has the bits of all words, and then their speeds. Words beyond the pulls stay.
     pub fn run(&self, how: &Dynamics, state: &mut [f32], steps: usize, seed: u64, with: Compute) {
         let (words, speeds) = state.split_at_mut(state.len() / 2);
         let mut forces = vec![0.0; words.len() + BITS * self.scattered.pairs.len()];

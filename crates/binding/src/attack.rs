@@ -122,7 +122,7 @@ pub fn move_bits(
     let shape = [groups.shape()[0], size, size];
     require(values.shape() == shape && weights.shape() == shape, "a matrix for two groups")?;
     require(size > 0 && size.is_multiple_of(PADDING), "groups are padded")?;
-    require(state.shape() == [2, pulls.len(), BITS], "bits and speeds for each word")?;
+    require(state.shape()[0] == 2 && state.shape()[2] == BITS, "bits and speeds for each word")?;
     let products = Products {
         scattered: Scattered {
             pairs: scattered.0.as_slice()?.as_chunks().0,

@@ -8,12 +8,9 @@ from functools import cache, lru_cache
 from masklab import ciphers
 from masklab.attacks.results import Disclosure, Experiment
 from masklab.attacks.worst_case import exposure, forecast
-from masklab.attacks.worst_case.estimator import Scale
 from masklab.attacks.worst_case.run import Experimenter, WorstCaseOptions
 from masklab.attacks.worst_case.search import Attacker
-from masklab.flow.linear_model import LinearModel
 from masklab.flow.simulation import encryption_cycles, simulated_traces
-from masklab.flow.subject import Subject
 from masklab.options import CaptureOptions
 from masklab.options.capturing import MAX_TRACES
 from masklab.traces.base import TraceSet
@@ -113,11 +110,11 @@ def disclosure(
 def _least_noise(options_json: str) -> dict[int, float | None]:
     """For each of `WITHSTOOD`, a noise at which the estimate is above it; None if none is."""
     with simulated_traces(CaptureOptions.model_validate_json(options_json)) as traces:
-        model = LinearModel(Subject(traces.info, traces.samples, {}))
+        attacker = Attacker.of(traces, {})
 
     @cache
     def log10_traces(power: float) -> float:
-        estimate = _estimate(Attacker(model, Scale(1, 0, 2**power)))
+        estimate = _estimate(attacker.with_noise(2**power))
         return math.inf if estimate is None else estimate
 
     def least(log10_withstood: float) -> float | None:

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
-from masklab.ciphers.base import Attackable, Bytes, Cipher
+from masklab.ciphers.base import Attackable, Bytes, Cipher, Transcript
 from masklab.traces.base import Batch, TraceSet
 
 #: Guesses tried against the stored ciphertexts, for each reading of the last layer.
@@ -14,6 +15,12 @@ ENUMERATED_KEYS = 1024
 WITNESSES, FIRST_TRIED = 32, 3
 #: The part of them that must agree on a key.
 AGREEING = 0.7
+
+
+@lru_cache(maxsize=1)
+def _example(cipher: Cipher) -> Transcript:
+    """It takes as long as trying thousands of keys."""
+    return cipher.example(False)
 
 
 class Witnesses:
@@ -37,7 +44,7 @@ class Witnesses:
         if not cipher.can_encrypt:
             return "that takes a reference in the target file"
         plaintexts, ciphertexts = self._pairs
-        example = cipher.example(False)
+        example = _example(cipher)
         sizes = plaintexts.shape[1], ciphertexts.shape[1]
         if sizes != (example.plaintext.shape[1], example.ciphertext.shape[1]):
             return f"texts of {sizes[0]} and {sizes[1]} bytes are not those of {cipher.name}"

@@ -29,7 +29,7 @@ STEPS: dict[str, Callable[[Any, Any, int], Any]] = {
 #: The variance of the weight of a random word.
 WORD_VARIANCE = BITS / 4
 #: The most words that are drawn from a prior, to find one that fits.
-MOST_DRAWS = 2048
+MOST_DRAWS = 8192
 
 
 class Terms(NamedTuple):

@@ -15,6 +15,7 @@ from masklab.flow.graph import NONE, OPERATIONS, FlowGraph, Indices
 from masklab.flow.words import Words
 
 XOR, CONSTANT = OPERATIONS.index("xor"), OPERATIONS.index("constant")
+COMMUTING = {OPERATIONS.index(name) for name in ("and", "or", "xor", "add")}
 
 
 class Role(IntEnum):
@@ -112,7 +113,9 @@ class Structure:
             if operation == XOR and 0 in pair:  # a constant goes to one share alone
                 known[node] = max(pair)
             else:
-                step = (operation, parameter, *pair, *values)
+                # A compiler may swap the operands from one share to the next.
+                sides = list(zip(pair, values, strict=True))
+                step = (operation, parameter, *(sorted(sides) if operation in COMMUTING else sides))
                 known[node] = numbers.setdefault(step, len(numbers))
         return np.array(known)
 
@@ -166,13 +169,15 @@ class Groups(NamedTuple):
         return partners
 
 
-def find_groups(words: Words, factors: Indices) -> Groups:
-    """`factors` is products x 2 words, in the order in which they are computed."""
+def find_groups(words: Words, factors: Indices, origins: NDArray[np.integer]) -> Groups:
+    """`factors` is products x 2 words, in the order in which they are computed. Words with other
+    `origins`, which has the same shape, are kept apart."""
     flat = factors.reshape(-1, factors.shape[-1])
     prints, firsts, numbers = np.unique(words.prints(flat), return_index=True, return_inverse=True)
     edges = np.unique(np.sort(numbers.reshape(-1, 2), axis=1), axis=0)
     neighbours = np.zeros(len(prints), np.uint64)
     np.add.at(neighbours, edges, prints[edges[:, ::-1]])
+    neighbours += origins.ravel()[firsts].astype(np.uint64)
     masks, groups = words.mask_prints(flat[firsts]).tolist(), np.zeros(len(prints), np.intp)
     members: list[list[int]] = []
     # By their neighbours: the group that is being filled, and the masks that are left in its XOR.

@@ -124,7 +124,7 @@ class Subject:
         row[:, self.is_mask] = row[:, np.concatenate(self.input_places)] = 0
         return row
 
-    @property
+    @cached_property
     def cipher(self) -> Cipher:
         """What checks a guess at the key. For users' code that is the firmware itself."""
         is_ours = not self.options.resolved_target.is_users_code

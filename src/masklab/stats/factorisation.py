@@ -31,6 +31,15 @@ class Seen(NamedTuple):
     precisions: Singles
 
 
+class Parts(NamedTuple):
+    """Sums of some of the bits of single words."""
+
+    words: NDArray[np.intp]
+    #: Parts x 32: the factor of each bit.
+    masks: Singles
+    seen: Seen
+
+
 class Products:
     def __init__(self, factors: NDArray[np.integer], groups: int, size: int) -> None:
         """`factors` is products x 4: distinct words, numbered through, and then `ONES`."""
@@ -124,7 +133,9 @@ def _in_two_sides(
 class Particles:
     """The bits, relaxed to [-1, 1], under Langevin dynamics."""
 
-    def __init__(self, products: Products, seen: Seen, rng: np.random.Generator) -> None:
+    def __init__(
+        self, products: Products, seen: Seen, parts: Parts, rng: np.random.Generator
+    ) -> None:
         self._products, self._rng = products, rng
         groups, size = products.groups, products.size + -products.size % _native.PRODUCT_PADDING
         weights = seen.precisions / (1 + RELAXATION * seen.precisions)
@@ -137,29 +148,40 @@ class Particles:
         places = np.searchsorted(kinds, pairs[is_dense]), words[is_dense, 0], words[is_dense, 1]
         matrices[0][places], matrices[1][places] = seen.values[is_dense], weights[is_dense]
         self._dense = np.column_stack(np.divmod(kinds, groups)).astype(np.uint32), *matrices
-        # A word's own sum would hold a column that came out negated in a trap.
         is_kept = ~is_dense & (products.degrees > 1) & (seen.precisions > LEAST_PRECISION)
-        rows = np.where(products.factors == ONES, groups * size, in_groups * size + words)
-        pairs, sides = _in_two_sides(rows[is_kept], groups * size)
+        # The masks of the parts follow the words, and never move.
+        masks, mask_rows = np.unique(parts.masks, axis=0, return_inverse=True)
+        moving, count = groups * size, groups * size + len(masks)
+        rows = np.where(products.factors == ONES, count, in_groups * size + words)
+        pairs, sides = _in_two_sides(rows[is_kept], count)
+        of_parts = [
+            moving + mask_rows.ravel(),
+            parts.words // products.size * size + parts.words % products.size,
+        ]
+        sides = np.vstack([sides, np.column_stack(of_parts).astype(np.uint32)])
+        part_weights = parts.seen.precisions / (1 + RELAXATION * parts.seen.precisions)
         order = np.argsort(sides[:, 0], kind="stable")
-        self._scattered = pairs, sides[order], seen.values[is_kept][order], weights[is_kept][order]
+        self._scattered = (
+            pairs,
+            sides[order],
+            np.append(seen.values[is_kept], parts.seen.values)[order],
+            np.append(weights[is_kept], part_weights)[order],
+        )
 
         of_pairs = weights * (products.degrees == 2)
         self._stiffness, squares = (
-            np.bincount(rows[:, :2].ravel(), each.repeat(2), groups * size + 1)[:-1].astype(
-                np.float32
-            )
+            np.bincount(rows[:, :2].ravel(), each.repeat(2), count + 1)[:moving].astype(np.float32)
             for each in (of_pairs, of_pairs**2)
         )
         #: The noise in the forces on a bit, which sets the temperature at which the bits melt.
         self.unit = float(np.sqrt(np.median(squares[squares > 0])))
-        self.state = np.zeros((2, groups * size, BITS), np.float32)
-        self.state[0] = rng.uniform(-0.5, 0.5, self.state.shape[1:])
+        self.state = np.zeros((2, count, BITS), np.float32)
+        self.state[0] = np.vstack([rng.uniform(-0.5, 0.5, (moving, BITS)), masks])
 
     @property
     def bits(self) -> Singles:
         """Groups x words x 32."""
-        padded = self.state[0].reshape(self._products.groups, -1, BITS)
+        padded = self.state[0, : len(self._stiffness)].reshape(self._products.groups, -1, BITS)
         return np.where(padded[:, : self._products.size] > 0, 1, -1).astype(np.float32)
 
     def move(self, steps: int, pull: float, temperature: float) -> None:

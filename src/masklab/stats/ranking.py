@@ -8,7 +8,7 @@ from masklab.stats.inputs import Floats
 BINS = 1024
 
 
-def log2_rank(scores: Floats, truth: NDArray[np.uint8]) -> float:
+def log2_rank(scores: Floats, truth: NDArray[np.uint8], resolution: int = BINS) -> float:
     """log2 of how many keys score as well as the true one, itself included.
 
     `scores` is parts x guesses. Histograms are convolved (Glowacz et al., FSE 2015), so the
@@ -19,7 +19,7 @@ def log2_rank(scores: Floats, truth: NDArray[np.uint8]) -> float:
     true_deficit = deficits[parts, truth].sum()
     if true_deficit == 0:
         return float(np.log2((deficits == 0).sum(axis=1)).sum())
-    bins = np.rint(np.minimum(deficits / true_deficit, 2) * BINS).astype(int)
+    bins = np.rint(np.minimum(deficits / true_deficit, 2) * resolution).astype(int)
     limit = bins[parts, truth].sum() + 1
     keys = np.ones(1)
     for part in bins:

@@ -87,14 +87,16 @@ class Estimator:
         truths, estimates = self._ridge.trials()
         return truths / self._deviations, estimates / self._deviations
 
-    def explained(self, sums: "csr_array", pools: NDArray[np.integer]) -> Singles:
+    def explained(
+        self, sums: "csr_array", pools: NDArray[np.integer], bits: Singles | int = BITS
+    ) -> Singles:
         """For each of these sums of a word's bits, the part of its variance that `means` explain.
         Those of one pool are taken to be alike."""
         truths, estimates = self._trials
         # A class may hold the bits of other words too, and then its mean is all that shows.
         visible = sums.power(2) @ (1 / self.model.sizes)
         errors = pooled((sums @ (truths - estimates)) ** 2 / visible[:, None], pools)
-        return (visible * (1 - errors) / BITS).clip(0.01, 0.998)
+        return (visible * (1 - errors) / bits).clip(0.01, 0.998)
 
     @cached_property
     def doubts(self) -> Singles:

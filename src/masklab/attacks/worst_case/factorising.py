@@ -8,8 +8,10 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab.attacks.worst_case import forecast
 from masklab.attacks.worst_case.column_order import ColumnOrder
@@ -18,20 +20,21 @@ from masklab.attacks.worst_case.mask_free_sums import leaking_groups
 from masklab.attacks.worst_case.mending import Mender
 from masklab.flow.graph import NONE, Indices
 from masklab.flow.words import BITS, Catalogue
-from masklab.stats.factorisation import ONES, Particles, Products, Seen
+from masklab.stats.factorisation import ONES, Particles, Parts, Products, Seen
 from masklab.stats.inputs import Floats, Singles
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 #: Fewer shares than this give too few products, whatever the noise.
 FEWEST_SHARES = 12
 #: The steps of one round of the search, its pull, and the temperatures that the rounds go through.
-STEPS, PULL, TEMPERATURES = 500, 0.05, np.linspace(0.66, 0.44, 8)
+STEPS, PULL, TEMPERATURES = 500, 0.07, np.linspace(0.62, 0.42, 8)
 #: The steps, pull and temperature with which a copy is then cooled.
 COOLING = ((100, 0.06, 0.15), (100, 0.04, 0.04))
-#: The words' own sums are no part of the search, so they tell how far it has come. Bits that leave
-#: less than this part of their variance are polished once that stops falling, or is nearly gone.
-PROMISING, NEARLY_GONE = 0.45, 0.1
-#: With a misfit below this, polished shares are taken for found.
-FOUND = 1.12
+#: Bits with a misfit below this are polished, as are any after the coldest round. With a misfit
+#: below that they are then taken for found.
+PROMISING, FOUND = 1.4, 1.12
 #: The most log-odds that a bit of a share gets.
 SUREST = 16
 MOST_REFITS = 12
@@ -83,6 +86,29 @@ class Chain:
         return Seen(self._sums @ means / explained, explained / (1 - explained) / BITS)
 
     @cached_property
+    def _parts(self) -> tuple[NDArray[np.intp], Singles, "csr_array", Singles]:
+        """For each class of each word: the word, its bits in that class, their sum in the model,
+        and the part of that sum's variance that is explained."""
+        from scipy.sparse import csr_array
+
+        classes = self._estimator.model.classes(self.words.reshape(-1, 1))
+        words, bits = np.nonzero(classes)
+        words, kinds = np.unique([words, np.abs(classes[words, bits])], axis=1)
+        masks = (np.sign(classes[words]) * (np.abs(classes[words]) == kinds[:, None])).astype(
+            np.float32
+        )
+        counts = np.abs(masks).sum(axis=1)
+        places = np.arange(len(words)), kinds - 1
+        sums = csr_array((counts, places), (len(words), self._sums.shape[1]))
+        explained = self._estimator.explained(sums, counts.astype(int), counts)
+        return words, masks, sums, explained
+
+    def _seen_parts(self, means: Singles) -> Parts:
+        words, masks, sums, explained = self._parts
+        precisions = explained / (1 - explained) / np.abs(masks).sum(axis=1)
+        return Parts(words, masks, Seen(sums @ means / explained, precisions))
+
+    @cached_property
     def overlaps(self) -> Floats:
         products = self._products
         precisions = self._seen(np.zeros(self._sums.shape[1], np.float32)).precisions
@@ -100,7 +126,7 @@ class Chain:
         stops: Callable[[], bool],
     ) -> Shares | None:
         products, seen = self._products, self._seen(means)
-        particles, before = Particles(products, seen, rng), np.inf
+        particles = Particles(products, seen, self._seen_parts(means), rng)
         for temperature in itertools.islice(itertools.cycle(TEMPERATURES), rounds):
             if stops():
                 break
@@ -108,22 +134,19 @@ class Chain:
             hot = particles.state.copy()
             for phase in COOLING:
                 particles.move(*phase)
-            (bits, left), particles.state = self._with_signs(seen, particles.bits), hot
-            if left < NEARLY_GONE or 0.9 * before < left < PROMISING:
+            bits, particles.state = self._with_signs(seen, particles.bits), hot
+            if temperature == TEMPERATURES[-1] or products.misfit(seen, bits) < PROMISING:
                 shares = self._polished(seen, bits, rng)
                 if shares.misfit < FOUND:
                     return shares
-            before = left
         return None
 
-    def _with_signs(self, seen: Seen, bits: Singles) -> tuple[Singles, float]:
-        """A product of two is the same if a column is negated, but a word's own sum is not. Also
-        gives the part of those sums' variance that the bits leave."""
+    def _with_signs(self, seen: Seen, bits: Singles) -> Singles:
+        """A product of two is the same if a column is negated, but a word's own sum is not."""
         is_single = self._products.degrees == 1
         alone = bits.reshape(-1, BITS)[self._products.factors[is_single, 0]]
-        sums = seen.values[is_single]
-        signs = np.where(np.linalg.lstsq(alone, sums, rcond=None)[0] < 0, -1, 1).astype(np.float32)
-        return bits * signs, float(np.mean((sums - alone @ signs) ** 2) / BITS)
+        signs = np.linalg.lstsq(alone, seen.values[is_single], rcond=None)[0]
+        return np.where(signs < 0, -bits, bits)
 
     def _polished(self, seen: Seen, bits: Singles, rng: np.random.Generator) -> Shares:
         """Fits the words to each other until that no longer helps."""
@@ -131,7 +154,7 @@ class Chain:
         for restarts in 0, 4, *[12] * MOST_REFITS:
             self._products.refit(seen, odds, restarts, rng)
             before, misfit = misfit, self._products.misfit(seen, np.sign(odds))
-            if restarts > 4 and misfit > 0.995 * before:
+            if restarts and misfit > (0.995 if misfit < PROMISING else 0.95) * before:
                 break
         return Shares(odds, misfit)
 

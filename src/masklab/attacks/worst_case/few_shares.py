@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.attacks.worst_case import forecast
+from masklab.attacks.worst_case.biased_bits import BiasedBits, Source
 from masklab.attacks.worst_case.decoding import Decoder
 from masklab.attacks.worst_case.estimator import BitOdds, Estimator
-from masklab.attacks.worst_case.key_parts import depends_on_text
-from masklab.attacks.worst_case.mask_free_sums import Family, find_families
+from masklab.attacks.worst_case.mask_free_sums import Family
 from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
-from masklab.flow.secrets import Secrets
 from masklab.stats import parities
 from masklab.stats.enumeration import agreements
 from masklab.stats.inputs import Floats, Singles
@@ -29,9 +28,6 @@ BATCH_VALUES = 1 << 22
 #: From one search for the key to the next, the traces grow by this factor.
 GROWTH = 10**0.1
 PROFILE_SAMPLES, PROFILE_TRACES = 1 << 22, (8, 2048)
-
-#: A family, one of its stars, one of its groups, and a bit.
-Source = NDArray[np.intp]
 
 
 def _signed_rows(biases: Singles, inputs: NDArray[np.integer], rows: NDArray[np.intp]) -> Singles:
@@ -70,10 +66,10 @@ class _Pipeline:
     def __init__(self, method: "FewShares", sources: Source, traces: int) -> None:
         from scipy.sparse import csr_array
 
-        families, self._decoder = method.families, method.decoder
-        self._is_of_blocks = np.array([family.is_of_blocks for family in families])[sources[:, 0]]
+        families, self._decoder = method.biased.families, method.decoder
+        self._is_of_blocks = method.biased.is_of_blocks[sources[:, 0]]
         self._upper = _Layer(families, sources[self._is_of_blocks])
-        feeding, fed = method.sources_of_blocks(self._upper.inputs)
+        feeding, fed = method.biased.sources_of_blocks(self._upper.inputs)
         self._lower = _Layer(families, np.vstack([feeding, sources[~self._is_of_blocks]]))
         # Each use of a block adds to the odds of its XOR.
         blocks, rows = np.unique(np.append(0, np.abs(self._upper.inputs)), return_inverse=True)
@@ -110,61 +106,15 @@ class _Pipeline:
 
 
 class FewShares(Method):
-    def __init__(self, estimator: Estimator, decoder: Decoder) -> None:
-        super().__init__(estimator)
-        self.families, self._blocks = find_families(self.model)
-        self.decoder = decoder
-        self.name = "reading single bits" if len(self.decoder.classes) else "summing over sharings"
+    def __init__(self, estimator: Estimator, biased: BiasedBits, decoder: Decoder) -> None:
+        super().__init__(estimator, biased.secrets, biased.places, biased.stages)
+        self.biased, self.decoder = biased, decoder
+        self.name = "reading single bits" if len(decoder.classes) else "summing over sharings"
         self._pipelines: dict[int, _Pipeline] = {}
-        nodes, turns, found = [], [], [np.empty((0, 5), np.intp)]
-        for number, family in enumerate(self.families):
-            # Bits are paired only where their masks cancel, which those of their words need not.
-            is_paired = family.sizes in ((1,), (2,)) and not family.is_of_blocks
-            stars, groups = np.nonzero(
-                is_paired | (self.model.words.mask_prints(family.nodes) == 0)
-            )
-            seen = family.inputs[stars] != 0
-            rows, bits = np.nonzero(seen.any(axis=2) if family.sizes[1:] else seen.all(axis=2))
-            secrets = rows + sum(map(len, nodes))
-            found.append(
-                np.column_stack([0 * bits + number, stars[rows], groups[rows], bits, secrets])
-            )
-            nodes.append(family.nodes[stars, groups])
-            turns.append(family.turns[stars, groups])
-        self.secrets = Secrets(self.model.subject, nodes, turns)
-        self._sources, self.targets = np.vstack(found)[:, :4], np.vstack(found)[:, [4, 3]]
-        self._keep_useful_targets()
-
-    def _keep_useful_targets(self) -> None:
-        """Each once, and the clearest first."""
-        bits, sizes = self.target_bits, np.append(np.inf, self.model.sizes)
-        self.has_text = depends_on_text(self.secrets, bits)
-        blurs, identities = np.zeros(len(bits)), {}
-        for target, (family, star, group, bit) in enumerate(self._sources.tolist()):
-            inputs = np.abs(self.families[family].inputs[star, bit])
-            is_plain = not (self.families[family].sizes[1:] or self.families[family].is_of_blocks)
-            blurs[target] = np.log(sizes[inputs]).mean() if is_plain else 1
-            # Without a text, the other bits of a class add the same to every trace.
-            if self.has_text[target] or blurs[target] == 0:
-                identities.setdefault((*bits[target][:2], group, np.sort(inputs).tobytes()), target)
-        kept = np.array(sorted(identities.values(), key=lambda target: blurs[target]), np.intp)
-        self._sources, self.targets = self._sources[kept], self.targets[kept]
-        self.has_text, self.target_bits = self.has_text[kept], [bits[target] for target in kept]
-
-    def sources_of_blocks(self, wanted: NDArray[np.integer]) -> tuple[Source, NDArray[np.integer]]:
-        """The results that tell of these inputs of the blocks' stars, and the input of each."""
-        sources, inputs = [np.empty((0, 4), np.intp)], [np.empty(0, np.int32)]
-        for number, family in enumerate(self.families):
-            if self._blocks and family.sizes[1:] and not family.is_of_blocks:
-                fed = self._blocks.inputs_of(family.nodes)
-                places = np.argwhere(np.isin(np.abs(fed), np.abs(wanted[wanted != 0])))
-                sources.append(np.insert(places, 0, number, axis=1))
-                inputs.append(fed[tuple(places.T)])
-        return np.vstack(sources), np.concatenate(inputs)
 
     def pipeline(self, stage: int, traces: int) -> _Pipeline:
         if stage not in self._pipelines:
-            sources = self._sources[self.stages[stage].part_of >= 0]
+            sources = self.biased.sources[self.stages[stage].part_of >= 0]
             self._pipelines[stage] = _Pipeline(self, sources, traces)
         return self._pipelines[stage]
 
@@ -172,7 +122,7 @@ class FewShares(Method):
     def _squared_biases(self) -> Floats:
         """For 0 and then each class, from simulated traces; 0 where the first stage needs none."""
         count = int(np.clip(PROFILE_SAMPLES // self.model.subject.samples, *PROFILE_TRACES))
-        sources = self._sources[self.stages[0].part_of >= 0]
+        sources = self.biased.sources[self.stages[0].part_of >= 0]
         pipeline = self._pipelines.get(0) or _Pipeline(self, sources, count)
         squares = np.zeros(1 + len(self.model.sizes))
         biases = pipeline.biases(self.estimator.simulated(count))
@@ -184,23 +134,23 @@ class FewShares(Method):
             logs = np.zeros(len(sources))
             for number in np.unique(sources[:, 0]):
                 _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
-                family = self.families[number]
+                family = self.biased.families[number]
                 found = forecast.of_stars(family.sizes, squares[np.abs(family.inputs[stars, bits])])
                 logs[rows] = found[np.arange(len(groups)), groups] + np.log(family.weights[groups])
             return logs
 
         logs, is_first = np.full(len(self.targets), -np.inf), self.stages[0].part_of >= 0
-        is_of_blocks = np.array([family.is_of_blocks for family in self.families])[
-            self._sources[:, 0]
-        ]
+        is_of_blocks = self.biased.is_of_blocks[self.biased.sources[:, 0]]
         logs[is_first & ~is_of_blocks] = of_sources(
-            self._sources[is_first & ~is_of_blocks], self._squared_biases
+            self.biased.sources[is_first & ~is_of_blocks], self._squared_biases
         )
-        if self._blocks:
-            sources = self._sources[is_first & is_of_blocks]
-            feeding, fed = self.sources_of_blocks(_Layer(self.families, sources).inputs)
+        if self.biased.blocks:
+            sources = self.biased.sources[is_first & is_of_blocks]
+            feeding, fed = self.biased.sources_of_blocks(
+                _Layer(self.biased.families, sources).inputs
+            )
             squares = np.exp(of_sources(feeding, self._squared_biases))
-            of_blocks = np.bincount(np.abs(fed), squares, 1 + self._blocks.count).clip(max=1)
+            of_blocks = np.bincount(np.abs(fed), squares, 1 + self.biased.blocks.count).clip(max=1)
             logs[is_first & is_of_blocks] = of_sources(sources, of_blocks)
         return logs
 
@@ -252,7 +202,7 @@ class _Sums(Evidence):
         self._read_up_to(self.traces, stage, known)
         parts = self._method.stages[stage]
         is_used = parts.part_of >= 0
-        most = np.where(self._method.has_text[is_used], np.inf, MOST_ODDS_WITHOUT_TEXT)
+        most = np.where(self._method.biased.has_text[is_used], np.inf, MOST_ODDS_WITHOUT_TEXT)
         sums = self._sums[stage][2].clip(-most, most) / 2
         return [
             sums[: len(changes), parts.part_of[is_used] == part].sum(axis=1)

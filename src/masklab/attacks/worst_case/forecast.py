@@ -18,7 +18,7 @@ from masklab.stats.ranking import log2_rank
 
 #: The keys that are tried after each lot of traces.
 LOG2_KEYS = 20
-TEXTS, TRIALS = 128, 15
+TEXTS, TRIALS, RANK_BINS = 64, 9, 128
 TINY = 1e-300
 
 
@@ -115,7 +115,9 @@ def log10_traces(method: Method) -> float | None:
     allowed = LOG2_KEYS if len(method.stages) == 1 else 0.5
 
     def succeeds(scaled_traces: float) -> bool:
-        ranks = [log2_rank(expected + each / scaled_traces**0.5, truth) for each in spreads]
+        ranks = [
+            log2_rank(expected + each / scaled_traces**0.5, truth, RANK_BINS) for each in spreads
+        ]
         return bool(np.median(ranks) <= allowed)
 
     low, high = -2.0, 6.0

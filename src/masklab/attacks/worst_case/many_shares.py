@@ -15,7 +15,7 @@ import numpy as np
 from masklab import compute
 from masklab.attacks.worst_case.estimator import Estimator
 from masklab.attacks.worst_case.factorising import Chain, Shares
-from masklab.attacks.worst_case.key_parts import KNOWN, NO_PART, find_stages
+from masklab.attacks.worst_case.key_parts import KNOWN, NO_PART, Stage, find_stages
 from masklab.attacks.worst_case.mask_free_sums import padded
 from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
@@ -30,7 +30,7 @@ from masklab.traces.base import TraceSet
 #: In a longer chain, only XORs of up to two secrets are looked at.
 LONGEST_CHAIN = 5
 #: The rounds of factorising, and the attempts at ordering, that a trace gets at first.
-ROUNDS, ATTEMPTS = 24, 2
+ROUNDS, ATTEMPTS = 64, 2
 #: A chain whose columns have not been ordered in so many traces is left unordered.
 MOST_UNORDERED = 2
 #: No one trace gives a secret bit more log-odds.
@@ -47,36 +47,24 @@ class ManyShares(Method):
     name = "factorising products"
 
     def __init__(self, estimator: Estimator, chains: list[Indices]) -> None:
-        super().__init__(estimator)
-        nodes = [padded([words[list(each)] for each in _subsets(len(words))]) for words in chains]
-        self.secrets = Secrets(self.model.subject, nodes, list(map(np.zeros_like, nodes)))
-        ends = np.cumsum(list(map(len, nodes)))
-        needed = self._needed(
-            [range(end - len(each), end) for end, each in zip(ends, nodes, strict=True)]
-        )
-        self.chains = [Chain(estimator, chains[number]) for number in needed]
-        #: For each chain, the numbers of its secrets.
-        self.secrets_of = list(needed.values())
-        self.targets = np.array(
-            [
-                (secret, place)
-                for each in self.secrets_of
-                for secret in each
-                for place in range(BITS)
-            ]
-        ).reshape(-1, 2)
-
-    def _needed(self, secrets_of: list[range]) -> dict[int, range]:
         """Factorising is slow, so it takes only the chains that each give more of the key."""
-        needed, bits, reached, size = {}, [], 0, self._options.cipher.key_bytes
-        for number, secrets in enumerate(secrets_of):
-            more = [self.secrets.bit(secret, place) for secret in secrets for place in range(BITS)]
-            key_bits = sum(stage.bits for stage in find_stages(self.secrets, bits + more, size))
-            if key_bits > reached:
-                needed[number], bits, reached = secrets, bits + more, key_bits
-            if reached == 8 * size:
-                break
-        return needed
+        subject = estimator.model.subject
+        nodes = [padded([words[list(each)] for each in _subsets(len(words))]) for words in chains]
+        secrets = Secrets(subject, nodes, list(map(np.zeros_like, nodes)))
+        self.chains: list[Chain] = []
+        #: For each chain, the numbers of its secrets.
+        self.secrets_of: list[range] = []
+        targets, stages, end = list[tuple[int, int]](), list[Stage](), 0
+        for words, count in zip(chains, map(len, nodes), strict=True):
+            own = range(end, end := end + count)
+            more = [*targets, *itertools.product(own, range(BITS))]
+            bits = list(itertools.starmap(secrets.bit, more))
+            longer = find_stages(secrets, bits, subject.options.cipher.key_bytes)
+            if sum(stage.bits for stage in longer) > sum(stage.bits for stage in stages):
+                self.chains.append(Chain(estimator, words))
+                self.secrets_of.append(own)
+                targets, stages = more, longer
+        super().__init__(estimator, secrets, np.array(targets, np.intp).reshape(-1, 2), stages)
 
     @property
     def can_order(self) -> bool:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from masklab.flow.graph import NONE, Indices
 from masklab.flow.linear_model import LinearModel
-from masklab.flow.structure import Groups, find_groups
+from masklab.flow.structure import Groups, Role, find_groups
 from masklab.flow.words import BITS, Catalogue, bits_of
 
 #: A star's work doubles with each word of its centre. Larger groups count as plain sharings.
@@ -57,8 +57,10 @@ def xored(first: Indices, second: Indices) -> Indices:
 
 def leaking_groups(model: LinearModel) -> Groups:
     """Of the products within the traces."""
-    factors = model.structure.factors
-    return find_groups(model.words, factors[model.catalogue.find(factors[..., 0])[0] != NONE])
+    structure = model.structure
+    factors = structure.factors[model.catalogue.find(structure.factors[..., 0])[0] != NONE]
+    gadgets = np.where(structure.roles == Role.SUM, structure.forms, 0)
+    return find_groups(model.words, factors, gadgets[factors])
 
 
 def _stars(groups: Groups, inputs_of: Callable[[Indices], Indices]) -> Iterator[Family]:
@@ -152,5 +154,7 @@ def find_families(model: LinearModel) -> tuple[list[Family], Blocks | None]:
     if not len(sums):
         return families, None
     blocks = Blocks(model, stars)
-    of_blocks = _stars(find_groups(model.words, sums), blocks.inputs_of)
+    of_blocks = _stars(
+        find_groups(model.words, sums, np.zeros(sums.shape[:2], int)), blocks.inputs_of
+    )
     return families + [family._replace(is_of_blocks=True) for family in of_blocks], blocks

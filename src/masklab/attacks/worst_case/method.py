@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab.attacks.worst_case.estimator import Estimator
-from masklab.attacks.worst_case.key_parts import Stage, find_stages
+from masklab.attacks.worst_case.key_parts import Stage
 from masklab.ciphers.base import Bytes
-from masklab.flow.secrets import Bit, Secrets
+from masklab.flow.secrets import Secrets
 from masklab.stats.inputs import Floats, Singles
 from masklab.traces.base import TraceSet
 
@@ -35,21 +34,13 @@ class Evidence(ABC):
 
 class Method(ABC):
     name: str
-    secrets: Secrets
-    #: The secret bits that it learns of, each as a secret's number and a place in it.
-    targets: NDArray[np.intp]
 
-    def __init__(self, estimator: Estimator) -> None:
+    def __init__(
+        self, estimator: Estimator, secrets: Secrets, targets: NDArray[np.intp], stages: list[Stage]
+    ) -> None:
+        """`targets` are the secret bits that it learns of: each a secret's number and a place."""
         self.estimator, self.model = estimator, estimator.model
-        self._options = self.model.subject.options
-
-    @cached_property
-    def target_bits(self) -> list[Bit]:
-        return [self.secrets.bit(secret, place) for secret, place in self.targets.tolist()]
-
-    @cached_property
-    def stages(self) -> list[Stage]:
-        return find_stages(self.secrets, self.target_bits, self._options.cipher.key_bytes)
+        self.secrets, self.targets, self.stages = secrets, targets, stages
 
     @property
     def key_bits(self) -> int:
@@ -66,7 +57,7 @@ class Method(ABC):
     def read(self, traces: TraceSet, start: int, stop: int) -> tuple[Singles, Bytes]:
         """Their samples, and the texts that went in."""
         batch = traces.read(start, stop)
-        texts = batch.ciphertext if self._options.decrypt else batch.plaintext
+        texts = batch.ciphertext if self.model.subject.options.decrypt else batch.plaintext
         none = np.empty((len(batch.traces), 0), np.uint8)
         return self.estimator.in_bits(batch.traces), none if texts is None else texts
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from masklab.attacks.keys import Witnesses
 from masklab.attacks.worst_case import forecast
+from masklab.attacks.worst_case.biased_bits import BiasedBits
 from masklab.attacks.worst_case.decoding import Decoder
 from masklab.attacks.worst_case.estimator import Estimator, Scale, scale_of
 from masklab.attacks.worst_case.factorising import find_chains
@@ -88,11 +89,21 @@ class Attacker:
 
     @cached_property
     def few_shares(self) -> FewShares:
-        return FewShares(self.estimator, self._decoder)
+        return FewShares(self.estimator, self._biased_bits, self._decoder)
 
     @cached_property
     def _decoder(self) -> Decoder:
         return Decoder(self.estimator)
+
+    @cached_property
+    def _biased_bits(self) -> BiasedBits:
+        return BiasedBits(self.estimator.model)
+
+    def with_noise(self, noise: float) -> "Attacker":
+        """For forecasts alone: it reads no stored traces rightly."""
+        other = Attacker(self.estimator.model, Scale(1, 0, noise))
+        other._biased_bits = self._biased_bits
+        return other
 
     def methods(self) -> Iterator[Method]:
         """All that the firmware's structure allows."""
