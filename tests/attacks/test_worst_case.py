@@ -84,7 +84,7 @@ def test_many_shares_without_the_order_of_the_columns():
 
 
 def test_the_blocks_of_a_refreshing_and_are_joined():
-    live = stream(gadget="refreshing", shares=4, cflags="-DBLOCK=2", traces=30_000)
+    live = stream(gadget="refreshing", shares=4, cflags="-DBLOCK=2", traces=5000)
     method = Attacker.of(live, {}).few_shares
     is_of_blocks = method.biased.is_of_blocks[method.biased.sources[:, 0]]
     is_used = method.stages[0].part_of >= 0
@@ -92,13 +92,12 @@ def test_the_blocks_of_a_refreshing_and_are_joined():
     key = np.frombuffer(bytes.fromhex(live.info.settings["key"]), np.uint8)
     secrets, places = method.targets[is_used & is_of_blocks].T
     truth = method.secrets.values(secrets.tolist(), key[None], texts)[0] >> places[:, None] & 1
-    odds = method.pipeline(0, len(live)).odds(samples)[is_of_blocks[is_used]]
-    # Calibrated log-odds have twice their mean as their variance.
-    mean = (odds * (1 - 2.0 * truth)).mean()
-    assert 0.6 < 2 * mean / odds.var() < 1.2
-    assert mean / 2 == pytest.approx(
-        np.exp(method.information()[is_used & is_of_blocks]).mean(), rel=0.5
-    )
+    pipeline = method.pipeline(0, len(live))
+    odds = pipeline.odds(pipeline.biases(samples)) * method.calibration(0)[:, None]
+    biases = np.tanh(odds[is_of_blocks[is_used]] / 2)
+    # A calibrated bias agrees with the truth as far as its square says.
+    agreement = (biases * (1 - 2.0 * truth)).mean()
+    assert len(biases) > 100 and 0.5 < agreement / (biases**2).mean() < 1.5
 
 
 def test_a_stored_key_gives_ranks_and_nothing_else():

@@ -20,7 +20,7 @@ def test_it_is_right_proved_and_joins_no_shares(shares, rng):
 
 
 def test_the_search_agrees_with_the_proof_on_small_blocks(monkeypatch):
-    monkeypatch.setattr("masklab.flow.probing.Probes.prove", lambda self: None)
+    monkeypatch.setattr("masklab.verification.verdict.Examination._prove", lambda self: None)
     result = masklab.verify("and32", **SMALL_BLOCKS)
     assert (result.verdict, result.proved_by) == ("secure", "search")
 

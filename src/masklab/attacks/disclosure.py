@@ -19,7 +19,7 @@ from masklab.traces.derived import Joined
 #: Their median is the figure.
 EXPERIMENTS = 5
 #: Where the estimate is so many times the budget, one experiment runs, for this part of the time.
-HOPELESS, PART_OF_TIME = 30, 0.2
+HOPELESS, PART_OF_TIME = 3, 0.2
 #: The traces that the least noise is sought for, and the noises that are tried: powers of 2, and
 #: then so many steps between two of them.
 WITHSTOOD, NOISE_POWERS, NOISE_STEPS = (1, 10**3, 10**5), range(-1, 13), 4

@@ -13,7 +13,7 @@ from masklab.flow.linear_model import LinearModel
 from masklab.flow.structure import CONSTANT, Role
 from masklab.flow.words import BITS, bits_of
 from masklab.stats.factorisation import Energies
-from masklab.stats.inputs import Singles
+from masklab.stats.inputs import Floats, Singles
 
 #: The operations that a program may have besides constants, on two words and a count of bits.
 STEPS: dict[str, Callable[[Any, Any, int], Any]] = {
@@ -111,8 +111,8 @@ class Fit:
         # Two of the other terms are often one word, which doubles the variance of each.
         self._variances = noise**2 + 2 * WORD_VARIANCE * np.maximum(others, 0)
 
-    def _by_sample(self, of_terms: NDArray[np.floating]) -> NDArray[np.floating]:
-        return np.bincount(self._rows, of_terms, len(self.samples))
+    def _by_sample(self, of_terms: Floats | Singles) -> Floats:
+        return np.bincount(self._rows, of_terms, len(self.samples)).astype(float)
 
     @cached_property
     def sources(self) -> NDArray[np.uint32]:
@@ -128,7 +128,7 @@ class Fit:
         values = np.bitwise_xor.reduce(np.array(slots)[self._slots], axis=1)
         return np.bitwise_or.reduce(values[..., 1:] ^ values[..., :1], axis=1)
 
-    def program(self, trust: NDArray[np.floating] | float = 1.0) -> "Program":
+    def program(self, trust: Floats | Singles | float = 1.0) -> "Program":
         """A term with a `trust` below 1 is predicted to move only by that part of what it would."""
         weights = self.terms.weight * trust
         doubt = self._by_sample(WORD_VARIANCE * (self.terms.weight**2 - weights**2))

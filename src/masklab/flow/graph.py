@@ -13,6 +13,7 @@ from masklab.bench.emulator import EmulatedBench
 from masklab.bench.sharing import ShareByte
 from masklab.ciphers.base import Bytes
 from masklab.errors import InputError, size_text
+from masklab.stats.inputs import Integers
 
 OPERATIONS, COMPONENTS = _native.OPERATIONS, _native.COMPONENTS
 #: In place of an index.
@@ -147,9 +148,7 @@ class FlowGraph:
         )
         return holds, values.reshape(len(holds), -1)
 
-    def unmasked(
-        self, nodes: NDArray[np.integer], is_mask: list[bool]
-    ) -> tuple["FlowGraph", Indices]:
+    def unmasked(self, nodes: Integers, is_mask: list[bool]) -> tuple["FlowGraph", Indices]:
         """What these nodes need when the random words and those bytes of input are zero, and the
         nodes' numbers there. It has no terms, and follows this graph's path whatever the input."""
         part = self._compiled.unmasked(nodes.astype(np.uint32), is_mask)

@@ -6,12 +6,12 @@ two shares, which no instruction computes, comes to leak.
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab import _native
+from masklab import _native, compute
 from masklab.flow.graph import NONE, OPERATIONS, Indices
 from masklab.flow.structure import XOR, Role, Structure
 from masklab.flow.subject import Subject
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 OR = OPERATIONS.index("or")
+#: About the most memory that an attack has been seen to take.
+BYTES_PER_TERM, BYTES_PER_NODE = 600, 600
 #: Up to so many words, all bits that are equal are found, wherever they stand. Beyond, only those
 #: of share-wise code, since the words of a gadget are not shifted.
 FEW_WORDS = 20_000
@@ -32,7 +34,8 @@ class Entries(NamedTuple):
     """Each adds to a sample its weight times the sum of the ±1 bits of a word XOR a mask."""
 
     sample: NDArray[np.uint32]
-    word: NDArray[np.integer]
+    #: Rows of 4 nodes at first, and in the end the numbers of listed words.
+    word: NDArray[Any]
     mask: NDArray[np.uint32]
     weight: NDArray[np.float32]
 
@@ -45,6 +48,12 @@ class LinearModel:
         from scipy.sparse import csr_array
 
         self.subject, self.graph = subject, subject.graph
+        compute.require_memory(
+            BYTES_PER_TERM * len(self.graph.terms.word)
+            + BYTES_PER_NODE * len(self.graph.nodes.address),
+            f"The attack on {subject.samples:,} samples",
+            "Capture a shorter region: the first rounds are enough.",
+        )
         self.words = Words(subject)
         self.structure = Structure(self.graph, self.words)
         weights = subject.weights[self.graph.terms.component]
@@ -138,9 +147,9 @@ class LinearModel:
         )
         is_detailed = self.structure.is_of_one_share(words[firsts]) | (len(firsts) <= FEW_WORDS)
         order = np.lexsort((firsts, ~is_detailed))
-        listed, numbers = words[firsts[order]], np.argsort(order).astype(np.uint32)[numbers]
-        masks = entries.mask ^ self.words.example(words) ^ self.words.example(listed)[numbers]
-        return listed, int(is_detailed.sum()), entries._replace(word=numbers, mask=masks)
+        listed, places = words[firsts[order]], np.argsort(order).astype(np.uint32)[numbers]
+        masks = entries.mask ^ self.words.example(words) ^ self.words.example(listed)[places]
+        return listed, int(is_detailed.sum()), entries._replace(word=places, mask=masks)
 
     def classes(self, words: Indices) -> Indices:
         """With bits on the last axis: 1 + the bit's class, negated if the bit enters it negated.

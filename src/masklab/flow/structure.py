@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from masklab.flow.graph import NONE, OPERATIONS, FlowGraph, Indices
 from masklab.flow.words import Words
+from masklab.stats.inputs import Integers
 
 XOR, CONSTANT = OPERATIONS.index("xor"), OPERATIONS.index("constant")
 COMMUTING = {OPERATIONS.index(name) for name in ("and", "or", "xor", "add")}
@@ -169,7 +170,7 @@ class Groups(NamedTuple):
         return partners
 
 
-def find_groups(words: Words, factors: Indices, origins: NDArray[np.integer]) -> Groups:
+def find_groups(words: Words, factors: Indices, origins: Integers) -> Groups:
     """`factors` is products x 2 words, in the order in which they are computed. Words with other
     `origins`, which has the same shape, are kept apart."""
     flat = factors.reshape(-1, factors.shape[-1])

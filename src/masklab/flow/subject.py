@@ -14,6 +14,7 @@ from masklab.ciphers.base import Bytes, Cipher, Transcript
 from masklab.errors import InputError
 from masklab.flow.graph import NONE, export
 from masklab.flow.replay import Replay
+from masklab.stats.inputs import Integers
 from masklab.traces.base import Info
 
 #: The runs by which words are told apart. One bit for each makes up a signature.
@@ -36,6 +37,8 @@ class Subject:
         drawn = {"plan": "random", "vary": "both", "fixed2": None, "noise": 0}
         self._replay = Replay(self.info, samples, MOST_SIMULATED, **drawn, **model)
         self.options = self._replay.options
+        if not self.options.cipher.key_bytes:
+            raise InputError("The firmware has no key to find. Give an argument the role key.")
         roles = self._replay.bench.entry.input_bytes()
         if roles is None:
             raise InputError(
@@ -55,8 +58,13 @@ class Subject:
         self._first_cycle = int(self._cycle_of_samples[0])
         #: For each component of the leakage model.
         self.weights = np.array(self.options.component_weights(), np.float32)
+        if not self.weights[self.graph.terms.component].any():
+            raise InputError(
+                "Under this leakage model no sample depends on the data. Check the weights and the "
+                "region."
+            )
 
-    def values(self, other_masks: bool, nodes: NDArray[np.integer]) -> NDArray[np.uint32]:
+    def values(self, other_masks: bool, nodes: Integers) -> NDArray[np.uint32]:
         """Runs x nodes, on the same random keys and texts with either of two sets of masks."""
         values = np.zeros((RUNS, len(nodes)), np.uint32)
         is_node = nodes != NONE

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from masklab.flow.graph import NONE, Indices
 from masklab.flow.subject import RUNS, Subject
+from masklab.stats.inputs import Integers
 
 BITS = 32
 Prints = NDArray[np.uint64]
 
 
-def xor_of(table: NDArray[Any], words: NDArray[np.integer]) -> NDArray[Any]:
+def xor_of(table: NDArray[Any], words: Integers) -> NDArray[Any]:
     """`table` has an entry for each node, and last a zero for `NONE`."""
     if words.shape[-1] > 4:
         return np.bitwise_xor.reduce(table[words], axis=-1)
@@ -41,7 +42,7 @@ def signatures(changes: NDArray[np.uint32]) -> Prints:
     """From runs x words to words x bits, with a bit for each run."""
     halves = changes.reshape(2, BITS, -1).copy()
     for step in 16, 8, 4, 2, 1:  # each swaps one bit of the run's number with one of the bit's
-        pairs = halves.reshape(BITS // step, 2, step, halves.shape[2])
+        pairs: NDArray[Any] = halves.reshape(BITS // step, 2, step, halves.shape[2])
         moved = (pairs[:, 0] >> step ^ pairs[:, 1]) & np.uint32(0xFFFFFFFF // ((1 << step) + 1))
         pairs[:, 1] ^= moved
         pairs[:, 0] ^= moved << step

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, compute
-from masklab.stats.inputs import Floats, Singles
+from masklab.stats.inputs import Floats, Integers, Singles
 
-BINS = 512
+BINS, FIRST_BATCH = 512, 4096
 Bytes = NDArray[np.uint8]
 
 
-def agreements(words: NDArray[np.uint32], targets: NDArray[np.integer], odds: Singles) -> Floats:
+def agreements(words: NDArray[np.uint32], targets: Integers, odds: Singles) -> Floats:
     """For each target, which is a row of `words` and a bit: the sum of its row of `odds` over the
     traces, each negated where that bit is 1."""
     targets = np.ascontiguousarray(targets, np.uint32)
@@ -51,13 +51,13 @@ class KeyList:
 
     def batches(self) -> Iterator[Bytes]:
         """Each is worse than the one before, and longer. The first starts with the best key."""
-        done, listed, wanted = -1, 0, 16
+        done, listed, wanted = -1, 0, FIRST_BATCH
         while done < BINS and listed < self._most:
             upto = max(int(np.searchsorted(self._totals, wanted, "right")) - 1, done + 1)
             keys = _native.list_keys(
                 self._parts, self._base.tobytes(), (done, upto), self._most - listed
             ).reshape(-1, len(self._base))
             done, listed = upto, listed + len(keys)
-            wanted = min(4 * wanted, listed + (1 << 20), self._most)
+            wanted = min(8 * wanted, listed + (1 << 20), self._most)
             if len(keys):
                 yield keys

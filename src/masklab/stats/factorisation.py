@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, compute
-from masklab.stats.inputs import Singles
+from masklab.stats.inputs import Integers, Singles
 
 BITS, MOST_FACTORS = 32, 4
 #: Fills up a product of fewer words.
@@ -41,12 +41,12 @@ class Parts(NamedTuple):
 
 
 class Products:
-    def __init__(self, factors: NDArray[np.integer], groups: int, size: int) -> None:
+    def __init__(self, factors: Integers, groups: int, size: int) -> None:
         """`factors` is products x 4: distinct words, numbered through, and then `ONES`."""
         self.factors, self.groups, self.size = factors, groups, size
         self.degrees = (factors != ONES).sum(axis=1)
 
-    def of(self, bits: Singles, factors: NDArray[np.integer]) -> Singles:
+    def of(self, bits: Singles, factors: Integers) -> Singles:
         """Bit by bit, for these rows of factors. `bits` is groups x words x 32."""
         words = np.vstack([bits.reshape(-1, BITS), np.ones(BITS, np.float32)])
         products = words[factors[..., 0]]
@@ -147,7 +147,11 @@ class Particles:
         matrices = np.zeros((2, len(kinds), size, size), np.float32)
         places = np.searchsorted(kinds, pairs[is_dense]), words[is_dense, 0], words[is_dense, 1]
         matrices[0][places], matrices[1][places] = seen.values[is_dense], weights[is_dense]
-        self._dense = np.column_stack(np.divmod(kinds, groups)).astype(np.uint32), *matrices
+        self._dense = (
+            np.column_stack(np.divmod(kinds, groups)).astype(np.uint32),
+            matrices[0],
+            matrices[1],
+        )
         is_kept = ~is_dense & (products.degrees > 1) & (seen.precisions > LEAST_PRECISION)
         # The masks of the parts follow the words, and never move.
         masks, mask_rows = np.unique(parts.masks, axis=0, return_inverse=True)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from masklab.errors import InputError
 
+Integers = NDArray[np.integer[Any]]
 Singles = NDArray[np.float32]
 Floats = NDArray[np.float64]
 GROUP_NAMES = ("0 (fixed)", "1 (random)")

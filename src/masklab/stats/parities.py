@@ -8,13 +8,12 @@ unless it has no other group.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from masklab import _native, compute
-from masklab.stats.inputs import Singles
+from masklab.stats.inputs import Integers, Singles
 
 
-def of_stars(sizes: Sequence[int], stars: NDArray[np.integer], biases: Singles) -> Singles:
+def of_stars(sizes: Sequence[int], stars: Integers, biases: Singles) -> Singles:
     """`sizes` are those of the groups, the centre's first, and `biases` is rows x traces.
 
     A star lists rows: those of its centre, and for each other group its own and then, for each bit

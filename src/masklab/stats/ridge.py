@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, compute
-from masklab.stats.inputs import Singles
+from masklab.stats.inputs import Integers, Singles
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,7 +47,7 @@ class Ridge:
             parts.append(found[:, : given.shape[1]])
         return np.hstack(parts)
 
-    def filters(self, unknowns: NDArray[np.integer]) -> Singles:
+    def filters(self, unknowns: Integers) -> Singles:
         """Those rows of the matrix that `solve` stands for. It is dense, so it suits few
         observations and many cases."""
         from scipy.linalg import solve

@@ -5,8 +5,10 @@ from numpy.typing import NDArray
 
 from masklab.attacks.worst_case.key_parts import depends_on_text, find_stages
 from masklab.attacks.worst_case.mask_free_sums import find_families
+from masklab.flow.graph import Indices
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.secrets import Secrets
+from masklab.stats.inputs import Integers
 
 #: Rows of: a family, one of its stars, one of its groups, and a bit.
 Source = NDArray[np.intp]
@@ -18,7 +20,8 @@ class BiasedBits:
     def __init__(self, model: LinearModel) -> None:
         self._model = model
         self.families, self.blocks = find_families(model)
-        nodes, turns, found = [], [], [np.empty((0, 5), np.intp)]
+        nodes, turns = list[Indices](), list[Indices]()
+        found = [np.empty((0, 5), np.intp)]
         for number, family in enumerate(self.families):
             # Bits are paired only where their masks cancel, which those of their words need not.
             is_paired = family.sizes in ((1,), (2,)) and not family.is_of_blocks
@@ -59,7 +62,7 @@ class BiasedBits:
         self.sources, self.places = self.sources[kept], self.places[kept]
         self.has_text, self.bits = self.has_text[kept], [bits[target] for target in kept]
 
-    def sources_of_blocks(self, wanted: NDArray[np.integer]) -> tuple[Source, NDArray[np.integer]]:
+    def sources_of_blocks(self, wanted: Integers) -> tuple[Source, Integers]:
         """The results that tell of these inputs of the blocks' stars, and the input of each."""
         sources, inputs = [np.empty((0, 4), np.intp)], [np.empty(0, np.int32)]
         for number, family in enumerate(self.families):

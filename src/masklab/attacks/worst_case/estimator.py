@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from masklab.errors import InputError
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.words import BITS
-from masklab.stats.inputs import Singles
+from masklab.stats.inputs import Floats, Integers, Singles
 from masklab.stats.ridge import Ridge
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def scale_of(model: LinearModel, read_some: Callable[[], NDArray[Any]]) -> Scale
     return Scale._make(map(float, scale))
 
 
-def pooled(values: NDArray[np.floating], pools: NDArray[np.integer]) -> Singles:
+def pooled(values: Floats | Singles, pools: Integers) -> Singles:
     """Each row's mean, over all rows of its pool. The values are squared errors, and a small pool's
     mean is raised so that its inverse is not too large on average."""
     pools = np.unique(pools, return_inverse=True)[1]
@@ -87,9 +87,7 @@ class Estimator:
         truths, estimates = self._ridge.trials()
         return truths / self._deviations, estimates / self._deviations
 
-    def explained(
-        self, sums: "csr_array", pools: NDArray[np.integer], bits: Singles | int = BITS
-    ) -> Singles:
+    def explained(self, sums: "csr_array", pools: Integers, bits: Singles | int = BITS) -> Singles:
         """For each of these sums of a word's bits, the part of its variance that `means` explain.
         Those of one pool are taken to be alike."""
         truths, estimates = self._trials
@@ -112,7 +110,7 @@ class Estimator:
 class BitOdds:
     """The log-odds that a bit is 0 and not 1, for some classes of bits."""
 
-    def __init__(self, estimator: Estimator, classes: NDArray[np.integer], traces: int) -> None:
+    def __init__(self, estimator: Estimator, classes: Integers, traces: int) -> None:
         """`classes` count from 0, and `traces` is about how many are to come."""
         self._estimator, self._classes, self._filters = estimator, classes, None
         model, ridge = estimator.model, estimator._ridge

@@ -1,8 +1,6 @@
 """Each trace gives some secret bits a faint bias, and those add up over many traces."""
 
-import time
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +14,7 @@ from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
 from masklab.stats import parities
 from masklab.stats.enumeration import agreements
-from masklab.stats.inputs import Floats, Singles
+from masklab.stats.inputs import Floats, Integers, Singles
 from masklab.traces.base import TraceSet
 
 #: No bias is taken for more certain than this, so one wrong bit never rules the key out.
@@ -27,10 +25,12 @@ MOST_ODDS_WITHOUT_TEXT = 12
 BATCH_VALUES = 1 << 22
 #: From one search for the key to the next, the traces grow by this factor.
 GROWTH = 10**0.1
-PROFILE_SAMPLES, PROFILE_TRACES = 1 << 22, (8, 2048)
+PROFILE_SAMPLES, PROFILE_TRACES = 1 << 23, (2, 2048)
+#: With fewer traces than this, a profile says too little of a star's spread.
+CALIBRATING_TRACES = 256
 
 
-def _signed_rows(biases: Singles, inputs: NDArray[np.integer], rows: NDArray[np.intp]) -> Singles:
+def _signed_rows(biases: Singles, inputs: Integers, rows: NDArray[np.intp]) -> Singles:
     return biases[rows] * np.sign(inputs).astype(np.float32)[:, None]
 
 
@@ -44,11 +44,12 @@ class _Layer:
         inputs = [families[n].inputs[sources[rows, 1], sources[rows, 3]] for n, rows in chosen]
         #: What it takes, in the form of `Family.inputs`.
         self.inputs = np.unique(np.concatenate([[0], *(each.ravel() for each in inputs)]))
-        self._jobs, self._rows, first = [], np.zeros(len(sources), np.intp), 0
+        self._jobs: list[tuple[tuple[int, ...], Integers]] = []
+        self._rows, first = np.zeros(len(sources), np.intp), 0
         for (number, rows), given in zip(chosen, inputs, strict=True):
             stars, which = np.unique(given, axis=0, return_inverse=True)
             sizes = families[number].sizes
-            self._jobs.append((sizes, np.searchsorted(self.inputs, stars)))
+            self._jobs.append((sizes, np.asarray(np.searchsorted(self.inputs, stars))))
             self._rows[rows] = first + which.ravel() * len(sizes) + sources[rows, 2]
             first += len(stars) * len(sizes)
         weights = [families[family].weights[group] for family, _, group, _ in sources.tolist()]
@@ -56,7 +57,8 @@ class _Layer:
 
     def odds(self, biases: Singles) -> Singles:
         """From a row for each of `inputs` to one for each source."""
-        results = np.vstack([biases[:0], *(parities.of_stars(*job, biases) for job in self._jobs)])
+        parts = [parities.of_stars(sizes, stars, biases) for sizes, stars in self._jobs]
+        results = np.vstack([biases[:0], *parts])
         return np.arctanh(results.clip(-SUREST, SUREST))[self._rows] * self._weights
 
 
@@ -91,13 +93,13 @@ class _Pipeline:
         self._decoder.mend(samples, odds, self._decoded_rows)
         return np.tanh(odds / 2).clip(-SUREST, SUREST)
 
-    def odds(self, samples: Singles) -> Singles:
-        lower = self._lower.odds(_signed_rows(self.biases(samples), self._lower.inputs, self._rows))
+    def odds(self, biases: Singles) -> Singles:
+        lower = self._lower.odds(_signed_rows(biases, self._lower.inputs, self._rows))
         if not self._is_of_blocks.any():
             return lower
         feeding, direct = np.vsplit(lower, [self._to_blocks.shape[1]])
         blocks = np.tanh(self._to_blocks @ feeding / 2)
-        odds = np.empty((len(self._is_of_blocks), len(samples)), np.float32)
+        odds = np.empty((len(self._is_of_blocks), biases.shape[1]), np.float32)
         odds[~self._is_of_blocks] = direct
         odds[self._is_of_blocks] = self._upper.odds(
             _signed_rows(blocks, self._upper.inputs, self._block_rows)
@@ -111,47 +113,67 @@ class FewShares(Method):
         self.biased, self.decoder = biased, decoder
         self.name = "reading single bits" if len(decoder.classes) else "summing over sharings"
         self._pipelines: dict[int, _Pipeline] = {}
+        self._profiles: dict[int, tuple[Floats, Floats]] = {}
 
     def pipeline(self, stage: int, traces: int) -> _Pipeline:
         if stage not in self._pipelines:
-            sources = self.biased.sources[self.stages[stage].part_of >= 0]
-            self._pipelines[stage] = _Pipeline(self, sources, traces)
+            self._pipelines[stage] = _Pipeline(self, self._sources_of(stage), traces)
         return self._pipelines[stage]
 
-    @cached_property
-    def _squared_biases(self) -> Floats:
-        """For 0 and then each class, from simulated traces; 0 where the first stage needs none."""
+    def _sources_of(self, stage: int) -> Source:
+        return self.biased.sources[self.stages[stage].part_of >= 0]
+
+    def _profile(self, stage: int) -> tuple[Floats, Floats]:
+        """From simulated traces, for each target of the stage: the logarithm of its mean squared
+        bias if the columns were independent, and the factor that calibrates its odds.
+
+        The columns of a word are seen only together, which adds to the spread of a star's result
+        but not to what it tells.
+        """
+        if stage in self._profiles:
+            return self._profiles[stage]
         count = int(np.clip(PROFILE_SAMPLES // self.model.subject.samples, *PROFILE_TRACES))
-        sources = self.biased.sources[self.stages[0].part_of >= 0]
-        pipeline = self._pipelines.get(0) or _Pipeline(self, sources, count)
-        squares = np.zeros(1 + len(self.model.sizes))
+        sources, biased = self._sources_of(stage), self.biased
+        pipeline = self._pipelines.get(stage) or _Pipeline(self, sources, count)
         biases = pipeline.biases(self.estimator.simulated(count))
+        squares = np.append(0, 1 - self.estimator.doubts).astype(float)
         squares[pipeline.classes] = (biases.astype(float) ** 2).mean(axis=1)
-        return squares
+        logs, is_of_blocks = np.zeros(len(sources)), biased.is_of_blocks[sources[:, 0]]
+        logs[~is_of_blocks] = self._forecast(sources[~is_of_blocks], squares)
+        if biased.blocks:
+            feeding, fed = biased.sources_of_blocks(np.arange(1 + biased.blocks.count))
+            of_uses = np.exp(self._forecast(feeding, squares))
+            squares = np.bincount(np.abs(fed), of_uses, 1 + biased.blocks.count).clip(max=1)
+            logs[is_of_blocks] = self._forecast(sources[is_of_blocks], squares)
+        weights = np.array(
+            [biased.families[n].weights[group] for n, _, group, _ in sources.tolist()]
+        )
+        spreads = (np.tanh(pipeline.odds(biases) / 2 / weights[:, None]) ** 2).mean(axis=1)
+        is_star = np.array([len(family.sizes) > 1 for family in biased.families])[sources[:, 0]]
+        factors = np.minimum(np.exp(logs) / (spreads.astype(float) + 1e-300), 1)
+        factors = np.where(is_star & (count >= CALIBRATING_TRACES), factors, 1)
+        self._profiles[stage] = logs + np.log(weights), factors
+        return self._profiles[stage]
+
+    def _forecast(self, sources: Source, squares: Floats) -> Floats:
+        logs = np.zeros(len(sources))
+        for number in np.unique(sources[:, 0]):
+            _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
+            family = self.biased.families[number]
+            whole = family.whole_stars or family
+            found = forecast.of_stars(whole.sizes, squares[np.abs(whole.inputs[stars, bits])])
+            logs[rows] = found[np.arange(len(groups)), groups]
+            if family.whole_stars:
+                logs[rows] -= forecast.log_least_spread(family.sizes[0])
+        return logs
+
+    def calibration(self, stage: int) -> Floats | float:
+        has_stars = any(len(family.sizes) > 1 for family in self.biased.families)
+        return self._profile(stage)[1] if has_stars else 1.0
 
     def information(self) -> Floats:
-        def of_sources(sources: Source, squares: Floats) -> Floats:
-            logs = np.zeros(len(sources))
-            for number in np.unique(sources[:, 0]):
-                _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
-                family = self.biased.families[number]
-                found = forecast.of_stars(family.sizes, squares[np.abs(family.inputs[stars, bits])])
-                logs[rows] = found[np.arange(len(groups)), groups] + np.log(family.weights[groups])
-            return logs
-
-        logs, is_first = np.full(len(self.targets), -np.inf), self.stages[0].part_of >= 0
-        is_of_blocks = self.biased.is_of_blocks[self.biased.sources[:, 0]]
-        logs[is_first & ~is_of_blocks] = of_sources(
-            self.biased.sources[is_first & ~is_of_blocks], self._squared_biases
-        )
-        if self.biased.blocks:
-            sources = self.biased.sources[is_first & is_of_blocks]
-            feeding, fed = self.biased.sources_of_blocks(
-                _Layer(self.biased.families, sources).inputs
-            )
-            squares = np.exp(of_sources(feeding, self._squared_biases))
-            of_blocks = np.bincount(np.abs(fed), squares, 1 + self.biased.blocks.count).clip(max=1)
-            logs[is_first & is_of_blocks] = of_sources(sources, of_blocks)
+        logs, (of_stage, factors) = np.full(len(self.targets), -np.inf), self._profile(0)
+        logs[self.stages[0].part_of >= 0] = of_stage + np.log(factors + 1e-300)
         return logs
 
     def evidence(self, traces: TraceSet, deadline: float) -> Evidence:
@@ -160,7 +182,8 @@ class FewShares(Method):
 
 class _Sums(Evidence):
     def __init__(self, method: FewShares, traces: TraceSet, deadline: float) -> None:
-        self._method, self._set, self._deadline = method, traces, deadline
+        super().__init__(traces, deadline)
+        self._method = method
         #: For each stage: the key that was taken for known, the traces read, and guesses x targets.
         self._sums: dict[int, tuple[bytes, int, Floats]] = {}
 
@@ -173,9 +196,6 @@ class _Sums(Evidence):
             stop = min(max(round(GROWTH * self.traces), self.traces + least), len(self._set))
             self.traces = self._read_up_to(stop, 0, no_key)
             yield
-
-    def _is_late(self) -> bool:
-        return time.monotonic() > self._deadline
 
     def _read_up_to(self, stop: int, number: int, known: Bytes) -> int:
         method, stage = self._method, self._method.stages[number]
@@ -190,7 +210,7 @@ class _Sums(Evidence):
         _, done, sums = self._sums[number]
         while done < stop and not (done and self._is_late()):
             samples, texts = method.read(self._set, done, min(done + pipeline.batch_traces, stop))
-            odds = pipeline.odds(samples)
+            odds = pipeline.odds(pipeline.biases(samples))
             predictions = method.predictions(stage, known, secrets.tolist(), texts)
             for of_guess, words in zip(sums, predictions, strict=True):
                 of_guess += agreements(words, places, odds)
@@ -203,7 +223,7 @@ class _Sums(Evidence):
         parts = self._method.stages[stage]
         is_used = parts.part_of >= 0
         most = np.where(self._method.biased.has_text[is_used], np.inf, MOST_ODDS_WITHOUT_TEXT)
-        sums = self._sums[stage][2].clip(-most, most) / 2
+        sums = self._sums[stage][2].clip(-most, most) / 2 * self._method.calibration(stage)
         return [
             sums[: len(changes), parts.part_of[is_used] == part].sum(axis=1)
             for part, changes in enumerate(parts.changes)

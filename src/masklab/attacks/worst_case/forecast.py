@@ -58,6 +58,14 @@ def of_stars(sizes: Sequence[int], squares: Floats) -> Floats:
     return np.array(found)[rows.ravel()]
 
 
+def log_least_spread(shares: int) -> float:
+    """The logarithm of a factor by which seeing 32 columns together spreads a star's result.
+
+    It is exact for the permanent of one matrix of products, and a whole star's is larger.
+    """
+    return float(np.log1p(np.arange(shares) / BITS).sum())
+
+
 def overlaps(products: Products, precisions: Singles) -> Floats:
     """For each group of a factorisation: the mean squared bias of a bit, once the search is done.
 
@@ -94,7 +102,9 @@ def log10_traces(method: Method) -> float | None:
     # A bias near 1 tells more than its square says.
     squares = np.exp(logs).clip(max=1 - 1e-6)
     logs = logs - np.log1p(-squares)
-    unit = logsumexp(logs) - np.log(len(stage.forms))
+    # Some columns show far better than the rest, and it is the rest that decide.
+    unit = np.median([logsumexp(logs[parts == part]) for part in np.unique(parts)])
+    logs = np.minimum(logs, unit + 20)
     rng, no_key = np.random.default_rng(0), np.zeros_like(stage.changes[0][0])
     texts = rng.integers(0, 256, (TEXTS, method.model.subject.options.cipher.block_bytes), np.uint8)
     secrets, rows = np.unique(targets[:, 0], return_inverse=True)
@@ -110,7 +120,7 @@ def log10_traces(method: Method) -> float | None:
         means.append(in_parts @ (signals * right).sum(axis=1))
         deviations.append(in_parts @ (signals[:, None] @ noise)[:, 0])
     is_guess = np.arange(stage.most_guesses) < np.array(list(map(len, stage.changes)))[:, None]
-    expected, spreads = np.where(is_guess, np.transpose(means), -1e9), np.transpose(deviations)
+    expected, spreads = np.where(is_guess, np.transpose(means), -1e30), np.transpose(deviations)
     truth = np.zeros(len(stage.forms), np.uint8)
     allowed = LOG2_KEYS if len(method.stages) == 1 else 0.5
 
@@ -120,8 +130,8 @@ def log10_traces(method: Method) -> float | None:
         ]
         return bool(np.median(ranks) <= allowed)
 
-    low, high = -2.0, 6.0
-    for _ in range(9):
+    low, high = -3.0, 13.0
+    for _ in range(10):
         low, high = (
             (low, middle) if succeeds(10 ** (middle := (low + high) / 2)) else (middle, high)
         )

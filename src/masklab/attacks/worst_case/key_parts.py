@@ -184,10 +184,9 @@ def find_stages(secrets: Secrets, bits: list[Bit], key_bytes: int) -> list[Stage
         for part in partition.parts:
             for form in part:
                 known.add(form, 0)
-    unseen = [(1 << bit,) for bit in range(8 * key_bytes) if known.add(1 << bit, 0)]
-    forms = [
-        form for parts in [*(parts for parts, _ in found), unseen] for p in parts for form in p
-    ]
+    unseen: list[Space] = [(1 << bit,) for bit in range(8 * key_bytes) if known.add(1 << bit, 0)]
+    forms = [form for parts, _ in found for part in parts for form in part]
+    forms += [form for (form,) in unseen]
     if found and len(unseen) <= MOST_UNSEEN_BITS:
         found[-1][0].extend(unseen)
     duals = iter(_duals(forms, key_bytes))

@@ -5,12 +5,12 @@ the columns, and some tens of traces are needed.
 """
 
 import itertools
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab import compute
 from masklab.attacks.worst_case.estimator import Estimator
@@ -93,21 +93,21 @@ class _Job:
         self.found: Shares | None = None
         self._order: list[int] | None = None
 
-    def factorise(self, seed: list[int], effort: int, deadline: float) -> None:
+    def factorise(self, seed: list[int], effort: int, is_late: Callable[[], bool]) -> None:
         def stops() -> bool:
-            return self.found is not None or time.monotonic() > deadline
+            return self.found is not None or is_late()
 
         rng = np.random.default_rng(seed)
         if found := self._chain.factorise(self._means, rng, ROUNDS * effort, stops):
             self.found = found
 
-    def order(self, seed: list[int], effort: int, deadline: float) -> None:
+    def order(self, seed: list[int], effort: int, is_late: Callable[[], bool]) -> None:
         assert self.found
         attempts = self._chain.column_order.attempts(
             self._trace, self._means, np.sign(self.found.odds), np.random.default_rng(seed)
         )
         for _ in range(ATTEMPTS * effort):
-            if self._order or time.monotonic() > deadline:
+            if self._order or is_late():
                 return
             if order := next(attempts):
                 self._order = order
@@ -119,7 +119,8 @@ class _Job:
 
 class _Recovered(Evidence):
     def __init__(self, method: ManyShares, traces: TraceSet, deadline: float) -> None:
-        self._method, self._set, self._deadline = method, traces, deadline
+        super().__init__(traces, deadline)
+        self._method = method
         #: By trace and chain.
         self._found: dict[tuple[int, int], Shares] = {}
         self._texts: dict[int, Bytes] = {}
@@ -138,7 +139,7 @@ class _Recovered(Evidence):
                     self._texts |= {first + n: texts[n] for n in range(start, stop)}
                     self.traces, start = max(self.traces, first + stop), stop
                     yield
-                    if time.monotonic() > self._deadline:
+                    if self._is_late():
                         return
             jobs = itertools.product(range(len(self._set)), range(len(self._method.chains)))
             if all(itertools.starmap(self._is_done, jobs)):
@@ -172,20 +173,26 @@ class _Recovered(Evidence):
         return is_hopeful and bool(self._method.chains[chain].column_order)
 
     def _run(
-        self, work: Callable[[_Job, list[int], int, float], None], jobs: dict[tuple[int, int], _Job]
+        self,
+        work: Callable[[_Job, list[int], int, Callable[[], bool]], None],
+        jobs: dict[tuple[int, int], _Job],
     ) -> None:
         threads = compute.threads()
         with ThreadPoolExecutor(threads) as pool:
             tasks = [
-                pool.submit(work, job, [*key, self._effort, helper], self._effort, self._deadline)
+                pool.submit(work, job, [*key, self._effort, helper], self._effort, self._is_late)
                 for key, job in jobs.items()
                 for helper in range(max(threads // len(jobs), 1))
             ]
-            for task in tasks:
-                task.result()
+            try:
+                for task in tasks:
+                    task.result()
+            except BaseException:  # such as Ctrl-C, after which the threads must not go on
+                self._deadline = -np.inf
+                raise
 
     @cached_property
-    def _members(self) -> list[np.ndarray]:
+    def _members(self) -> list[NDArray[np.bool_]]:
         """For each chain: secrets x groups, whether the secret's XOR has the group."""
         sizes = (len(chain.words) for chain in self._method.chains)
         return [np.array([np.isin(range(size), each) for each in _subsets(size)]) for size in sizes]
@@ -224,6 +231,8 @@ class _Recovered(Evidence):
                 variances.append(BITS * (1 - strength).clip(0) / strength + unexplained + 1)
         is_guess = np.arange(parts.most_guesses) < np.array(list(map(len, parts.changes)))[:, None]
         if tables:
-            given = map(np.concatenate, (tables, sums, variances))
-            direct = scores_from_sums(*given, np.where(is_guess, direct, -np.inf))
+            prior = np.where(is_guess, direct, -np.inf)
+            direct = scores_from_sums(
+                np.vstack(tables), np.hstack(sums), np.hstack(variances), prior
+            )
         return [scores[kept] for scores, kept in zip(direct, is_guess, strict=True)]

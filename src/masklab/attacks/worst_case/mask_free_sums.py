@@ -35,6 +35,8 @@ class Family(NamedTuple):
     turns: Indices
     #: Whether its inputs are the biases of `Blocks`, and not of the model's classes.
     is_of_blocks: bool = False
+    #: Of plain XORs: the stars that they are the centres of, if those are too large to compute.
+    whole_stars: "Family | None" = None
 
     @property
     def weights(self) -> NDArray[np.float32]:
@@ -66,8 +68,7 @@ def leaking_groups(model: LinearModel) -> Groups:
 def _stars(groups: Groups, inputs_of: Callable[[Indices], Indices]) -> Iterator[Family]:
     by_shape = defaultdict(list)
     for centre, partners in enumerate(groups.partners()):
-        is_small = len(groups.members[centre]) <= LARGEST_CENTRE
-        star = [groups.members[group] for group in (centre, *(partners if is_small else ()))]
+        star = [groups.members[group] for group in (centre, *partners)]
         by_shape[tuple(map(len, star))].append(star)
     for sizes, stars in by_shape.items():
         centres, *others = (np.array(members) for members in zip(*stars, strict=True))
@@ -77,7 +78,12 @@ def _stars(groups: Groups, inputs_of: Callable[[Indices], Indices]) -> Iterator[
         inputs = np.hstack([part.reshape(len(stars), -1, BITS) for part in parts]).swapaxes(1, 2)
         sums = [np.vstack([star[0], other]) for star in stars for other in (star[0][:0], *star[1:])]
         nodes = padded(sums).reshape(len(stars), len(sizes), -1)
-        yield Family(sizes, inputs, nodes, np.zeros_like(nodes))
+        whole = Family(sizes, inputs, nodes, np.zeros_like(nodes))
+        if sizes[0] <= LARGEST_CENTRE:
+            yield whole
+        else:
+            alone = inputs[..., : sizes[0]], nodes[:, :1], whole.turns[:, :1]
+            yield Family(sizes[:1], *alone, whole_stars=whole)
 
 
 def _sharings(model: LinearModel, centres: list[Indices]) -> Iterator[Family]:

@@ -1,5 +1,6 @@
 """What the search asks of a method of attack."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
@@ -20,8 +21,13 @@ RUNS_AT_ONCE = 1 << 15
 class Evidence(ABC):
     """What one method has gathered from one set of traces."""
 
-    #: How many of them it has read.
-    traces = 0
+    def __init__(self, traces: TraceSet, deadline: float) -> None:
+        self._set, self._deadline = traces, deadline
+        #: How many of them it has read.
+        self.traces = 0
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
     @abstractmethod
     def steps(self) -> Iterator[None]:

@@ -93,7 +93,7 @@ class Experimenter:
         return Experiment(
             method=outcome.method,
             traces=outcome.traces,
-            key=outcome.key and outcome.key.hex(),
+            key=outcome.key.hex() if outcome.key else None,
             verified=outcome.fitting_keys > 0,
             seconds=seconds,
             ranks=outcome.ranks(witnesses.key[0]) if witnesses.key is not None and has_key else {},

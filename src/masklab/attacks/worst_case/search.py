@@ -29,8 +29,8 @@ from masklab.traces.derived import Mapped
 #: After each lot of traces: the keys that are tried, if the scores give them this chance. Then the
 #: same after the last lot.
 ON_THE_WAY, AT_THE_END = (1 << forecast.LOG2_KEYS, 0.2), (1 << 24, 0.005)
-#: So many are tried whatever the scores say.
-ALWAYS_TRIED = 1 << 10
+#: With a smaller chance only the first few are tried, and below this none.
+HOPELESS = 1e-3
 #: A stage's best guess is built on once it has this chance.
 LIKELY = 0.1
 #: Factorising is tried if it would leave a secret bit at least this squared bias.
@@ -162,15 +162,13 @@ class Attacker:
             return
         most, least_chance = effort
         keys = KeyList(scores, stage.changes, known, most)
-        if keys.chance < least_chance:
-            keys = KeyList(scores, stage.changes, known, ALWAYS_TRIED)
+        if keys.chance < HOPELESS and effort is ON_THE_WAY:
+            return
         for number, batch in enumerate(keys.batches()):
             for first in range(0, len(batch), KEYS_AT_ONCE):
-                if number > 3 and time.monotonic() > deadline:
+                if number and (keys.chance < least_chance or time.monotonic() > deadline):
                     return
-                some = batch[first : first + KEYS_AT_ONCE]
-                if len(
-                    found := witnesses.fitting(cipher, some, is_quick=len(batch) > ALWAYS_TRIED)
-                ):
+                some, is_quick = batch[first : first + KEYS_AT_ONCE], bool(number)
+                if len(found := witnesses.fitting(cipher, some, is_quick)):
                     outcome.key, outcome.fitting_keys = found[0].tobytes(), len(found)
                     return

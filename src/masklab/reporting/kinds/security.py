@@ -202,7 +202,7 @@ def draw_least_noise(report: Report) -> Figure:
         for number, (name, points) in enumerate(series.items()):
             nudge = 1.05 ** (number - (len(series) - 1) / 2)
             noises = [point.least_noise[count] or math.nan for point in points]
-            style = ESTIMATED | {"color": _colours(report)[name], "marker": "."}
+            style: Any = ESTIMATED | {"color": _colours(report)[name], "marker": "."}
             panel.plot([nudge * point.shares for point in points], noises, **style)
         panel.set_yscale("log")
         panel.yaxis.set_major_formatter("{x:g}")
