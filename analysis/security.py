@@ -1,28 +1,62 @@
-"""The traces that one profiled attack took, against cycles."""
+"""The traces that the worst-case attack takes, and the noise that each share count needs."""
+
+from collections.abc import Callable
+from typing import Any
 
 import masklab
 from publish import Section
 
+METHOD = "../docs/worst-case-attack.md"
+
+
+def by_shares(table: masklab.Table, cell: Callable[[Any], object], title: str) -> masklab.Table:
+    """A row for each share count, and a column for each series."""
+    rows: dict[object, dict[str, object]] = {}
+    for row in table.rows:
+        name = str(row["series"]).partition(", ")[2] or str(row["series"])
+        rows.setdefault(row["shares"], {"shares": row["shares"]})[name] = cell(row)
+    return masklab.Table(rows.values(), title)
+
+
+def traces(row: Any) -> str:
+    if row["traces, by the attack"]:
+        return f"{row['traces, by the attack']:,}"
+    return f"≈ {row['traces, estimated']}".replace("≈ over", "over")
+
+
+def noises(row: Any) -> str:
+    return ", ".join(f"{noise:.3g}" if noise else "–" for noise in list(row.values())[2:])
+
 
 def main() -> None:
-    section = Section("3. What is known of security", __doc__)
+    section = Section("3. Security against cost", __doc__)
     report = section.report("orders")
+    tables, figures = masklab.tables(report), masklab.figures(report)
     section.made_by("configs/orders.toml", (run.info.summary() for run in report.runs))
-    section.text("""**No share count is recommended, and more shares can be worse.** In simulation
-        with one bit of noise, [an attack on the ANDs](../docs/attacks.md#what-is-known) finds the
-        key of `hardened` from one trace at 64 and at 128 shares, and at times at 32.""")
-    section.text("""Below are the traces with which [templates on the first linear
-        layer](../docs/attacks.md#traces-to-disclosure) found the first round key half of the time.
-        So many were enough; better attacks take fewer. A dash says only that this attack was not
-        run, or failed.""")
-    section.figure("security", masklab.figures(report)["security"], "Traces against cycles")
+    section.text(f"""[The worst-case attack]({METHOD}) ran on the first round of Pyjamask-128. It
+        knows the code and the leakage model. **With `hardened`, more shares help only up to a
+        point: beyond it one trace gives the key.** With `refreshing` the traces keep growing. `v1`
+        shows its shares bit by bit, so their number hardly matters until the noise is high.""")
+    section.figure("security-by-shares", figures["security_by_shares"], "Traces against shares")
+    section.figure("security", figures["security"], "Traces against cycles")
+    section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
+        [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
+        Estimates err low, and no attack has checked those from 7 to 30 shares.""")
+    shown = by_shares(tables["security"], traces, "Traces that give the key half of the time.")
+    section.table("security", tables["security"], shown)
 
-    rows: dict[int, dict[str, object]] = {}
-    for run in report.runs:
-        point, name = run.disclosure, run.series.partition(", ")[2] or run.series
-        rows.setdefault(point.shares, {"shares": point.shares})[name] = point.attacked
-    shown = masklab.Table(rows.values(), "Traces that were enough for these templates.")
-    section.table("security", masklab.tables(report)["security"], shown)
+    section.text("""The reason is what a trace holds on one share. In `hardened` it grows with the
+        number of products that the share is in, and in `refreshing` it stays flat.""")
+    section.figure("share-information", figures["share_information"], "Information on one share")
+
+    section.text("""A designer starts from the other end. These are estimates of the least noise, in
+        bits, at which the attack needs more than so many traces. They err high. 0.5 is the least
+        that was tried, and a dash means over 7,000.""")
+    section.figure("least-noise", figures["least_noise"], "The least noise against shares")
+    title = "The least noise that withstands 1, 1,000 and 100,000 traces."
+    section.table(
+        "least-noise", tables["least_noise"], by_shares(tables["least_noise"], noises, title)
+    )
     section.write()
 
 

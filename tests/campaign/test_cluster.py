@@ -119,3 +119,14 @@ def test_a_port_that_is_no_scheduler_is_given_up(answer, monkeypatch):
         with pytest.raises(masklab.BenchError, match="dashboard"), connected(address):
             pass
         is_over.set()
+
+
+def test_the_experiments_of_an_attack_are_spread(cluster):
+    options = {"gadget": "v1", "plan": "random", "region": "round1.linear", "vary": "both"}
+    masklab.capture("pyjamask128", "stored.h5", traces=3, seed=1, **options)
+    with masklab.open_traces("stored.h5") as traces:
+        keys = [key.tobytes().hex() for key in traces.read().key]
+    for traces in "stored.h5", masklab.stream("pyjamask128", traces=3, seed=1, **options):
+        with distributed.get_task_stream(cluster[0]) as tasks:
+            result = masklab.attack(traces, cluster[0].scheduler.address, experiments=3)
+        assert [each.key for each in result.experiments] == keys and len(tasks.data) == 3

@@ -117,6 +117,7 @@ def fields_and_json_keys():
         "cycles": masklab.cycles("and32"),
         "capture": masklab.capture("pyjamask128", "fixed.h5", order=1, **sbox),
         "tvla": masklab.tvla("fixed.h5"),
+        "attack": masklab.attack("attacked.h5", experiments=2),
         "cpa": masklab.cpa("random.h5", experiments=2),
         "templates": masklab.templates("profile.h5", "attacked.h5"),
         "snr": masklab.snr("random.h5"),
