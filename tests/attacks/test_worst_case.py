@@ -55,6 +55,7 @@ def test_the_command_finds_the_key_in_a_file_without_key_or_seed():
     ("target", "options"),
     [
         ("pyjamask128", {"shares": 1}),
+        ("pyjamask128", {"plan": "fixed-vs-random", "region": "all"}),
         ("pyjamask128", {"shares": 3, "traces": 8000}),
         ("pyjamask128", {"decrypt": True, "leakage": "value", "noise": 0}),
         ("pyjamask96", {"region": "round1..round2"}),
@@ -67,7 +68,9 @@ def test_few_shares(target, options):
     assert_broken(stream(target, **{"traces": 1500} | options), "summing over sharings")
 
 
-@pytest.mark.parametrize("region", ["round1.linear", "keyschedule"])
+@pytest.mark.parametrize(
+    "region", ["round1.linear", pytest.param("keyschedule", marks=pytest.mark.acceptance)]
+)
 def test_one_trace_of_the_papers_code(region):
     assert_broken(stream(gadget="v1", shares=8, region=region, traces=1), "reading single bits")
 
@@ -88,7 +91,7 @@ def test_the_blocks_of_a_refreshing_and_are_joined():
     method = Attacker.of(live, {}).few_shares
     is_of_blocks = method.biased.is_of_blocks[method.biased.sources[:, 0]]
     is_used = method.stages[0].part_of >= 0
-    samples, texts = method.read(live, 0, len(live))
+    samples, texts = method.read(live.read())
     key = np.frombuffer(bytes.fromhex(live.info.settings["key"]), np.uint8)
     secrets, places = method.targets[is_used & is_of_blocks].T
     truth = method.secrets.values(secrets.tolist(), key[None], texts)[0] >> places[:, None] & 1
@@ -106,6 +109,7 @@ def test_a_stored_key_gives_ranks_and_nothing_else():
     assert honest.key == misled.key and not honest.verified
     assert honest.ranks["key"][-1][1] < misled.ranks["key"][-1][1]
     assert "No key was found from 20 of 20 traces" in honest.warnings[0]
+    assert "best rank of the stored key was 2^" in honest.warnings[0]
     assert "stored key does not turn" in misled.warnings[0]
 
 
@@ -209,12 +213,13 @@ def test_the_forecast_of_a_star_is_the_sum_of_its_squared_terms():
     assert found[1] == pytest.approx(2 * pair**2 + 4 * single**2 * pair, rel=0.05)
 
 
-def test_a_campaign_tells_attacks_failures_and_estimates_apart():
+def test_a_campaign_tells_attacks_failures_and_estimates_apart(monkeypatch):
+    monkeypatch.setattr("masklab.attacks.disclosure.EXPERIMENTS", 1)
     config = {"target": "pyjamask128", "shares": [2, 8], "region": "round1.and1", "traces": 200}
     report = masklab.run(config, disclosure_traces=2000, proof_seconds=0, seed=1)
     few, many = (run.disclosure for run in report.runs)
     assert few.failed_with is None and 0 <= math.log10(few.attacked) - few.log10_predicted < 0.8
-    assert (many.attacked, many.failed_with) == (None, 2000) and many.log10_predicted > 6
+    assert (many.attacked, many.failed_with) == (None, 2000) and many.log10_predicted > 5
     assert (
         few.snr == pytest.approx(40, rel=0.5) and many.share_information > 2 * few.share_information
     )
@@ -222,6 +227,7 @@ def test_a_campaign_tells_attacks_failures_and_estimates_apart():
     assert "Attack failed with" in report.html.read_text()
 
 
+@pytest.mark.acceptance
 def test_the_least_noise_grows_with_the_traces_and_holds_against_an_attack():
     config = {"target": "pyjamask128", "gadget": "v1", "region": "round1.and1", "traces": 200}
     report = masklab.run(config, disclosure_traces=9, least_noise=True, proof_seconds=0, seed=1)

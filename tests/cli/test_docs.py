@@ -38,6 +38,7 @@ def test_the_target_file_example_runs():
         ("../README.md", 1, "and_xor.S"),
         ("attacks.md", 0, "verified +yes"),
         ("attacks.md", 1, "verified"),
+        pytest.param("worst-case-attack.md", 0, "verified +yes", marks=pytest.mark.acceptance),
         ("ciphers.md", 0, "none-detected"),
         ("pi-cipher.md", 0, '"c0ffee"'),
         ("pi-cipher.md", 1, "none-detected"),

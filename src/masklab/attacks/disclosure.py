@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache, lru_cache
 
 from masklab import ciphers
 from masklab.attacks.results import Disclosure, Experiment
@@ -23,6 +22,8 @@ HOPELESS, PART_OF_TIME = 3, 0.2
 #: The traces that the least noise is sought for, and the noises that are tried: powers of 2, and
 #: then so many steps between two of them.
 WITHSTOOD, NOISE_POWERS, NOISE_STEPS = (1, 10**3, 10**5), range(-1, 13), 4
+#: By firmware and log₂ of the noise. The runs of a campaign that differ only in noise share these.
+_log10_traces_by_noise: dict[str, dict[float, float]] = {}
 
 
 def _attacked(options: CaptureOptions, traces: int) -> CaptureOptions:
@@ -102,20 +103,19 @@ def disclosure(
         noise=options.noise,
         snr=exposed.sample_variance / options.noise**2 if options.noise else None,
         share_information=exposed.of_a_share,
-        least_noise=_least_noise(firmware.model_dump_json()) if least_noise else {},
+        least_noise=_least_noise(firmware.model_dump_json(), attacker) if least_noise else {},
     )
 
 
-@lru_cache(maxsize=256)
-def _least_noise(options_json: str) -> dict[int, float | None]:
+def _least_noise(firmware: str, attacker: Attacker) -> dict[int, float | None]:
     """For each of `WITHSTOOD`, a noise at which the estimate is above it; None if none is."""
-    with simulated_traces(CaptureOptions.model_validate_json(options_json)) as traces:
-        attacker = Attacker.of(traces, {})
+    known = _log10_traces_by_noise.setdefault(firmware, {})
 
-    @cache
     def log10_traces(power: float) -> float:
-        estimate = _estimate(attacker.with_noise(2**power))
-        return math.inf if estimate is None else estimate
+        if power not in known:
+            estimate = _estimate(attacker.with_noise(2**power))
+            known[power] = math.inf if estimate is None else estimate
+        return known[power]
 
     def least(log10_withstood: float) -> float | None:
         # Each point takes a profile, so it is sought by halving.

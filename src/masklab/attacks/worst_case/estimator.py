@@ -11,6 +11,7 @@ from masklab.errors import InputError
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.words import BITS
 from masklab.stats.inputs import Floats, Integers, Singles
+from masklab.stats.power import normal_nodes
 from masklab.stats.ridge import Ridge
 
 if TYPE_CHECKING:
@@ -49,13 +50,20 @@ def scale_of(model: LinearModel, read_some: Callable[[], NDArray[Any]]) -> Scale
     return Scale._make(map(float, scale))
 
 
-def pooled(values: Floats | Singles, pools: Integers) -> Singles:
-    """Each row's mean, over all rows of its pool. The values are squared errors, and a small pool's
-    mean is raised so that its inverse is not too large on average."""
+def _explained(truths: Singles, estimates: Singles, pools: Integers) -> Singles:
+    """For each row, the part of the variance in its pool that the estimates explain.
+
+    The estimate's square and the error's add up to the truth's. Their ratio is precise both where
+    little is explained and where nearly all is.
+    """
     pools = np.unique(pools, return_inverse=True)[1]
-    counts = np.bincount(pools) * values.shape[1]
-    means = np.bincount(pools, values.sum(axis=1)) / np.maximum(counts - 2, 0.1)
-    return means[pools].astype(np.float32)
+    counts = np.bincount(pools) * truths.shape[1]
+    known, errors = (
+        np.bincount(pools, (each**2).sum(axis=1)) for each in (estimates, truths - estimates)
+    )
+    # In a small pool the errors may be small by chance.
+    errors = errors * counts / np.maximum(counts - 2, 0.1)
+    return (known / (known + errors + 1e-30))[pools].astype(np.float32)
 
 
 class Estimator:
@@ -93,18 +101,30 @@ class Estimator:
         truths, estimates = self._trials
         # A class may hold the bits of other words too, and then its mean is all that shows.
         visible = sums.power(2) @ (1 / self.model.sizes)
-        errors = pooled((sums @ (truths - estimates)) ** 2 / visible[:, None], pools)
-        return (visible * (1 - errors) / bits).clip(0.01, 0.998)
+        explained = _explained(sums @ truths, sums @ estimates, pools)
+        return (visible * explained / bits).clip(1e-6, 0.998)
+
+    @cached_property
+    def _of_bits(self) -> Singles:
+        """For each class, the part of a bit's variance that its estimate explains."""
+        # Bits that leak equally strongly are mostly the same bit of other shares.
+        strengths = np.rint(16 * np.log2(self.model.strengths + 1e-9)).astype(int)
+        pools = strengths * 2 * BITS + np.minimum(self.model.sizes, BITS).astype(int)
+        return _explained(*self._trials, pools).clip(max=0.999) / self.model.sizes
 
     @cached_property
     def doubts(self) -> Singles:
         """For each class, the part of a bit's variance that its estimate leaves."""
-        truths, estimates = self._trials
-        strengths = self.model.strengths
-        # Bits that leak equally strongly are mostly the same bit of other shares.
-        pools = np.rint(16 * np.log2(strengths + 1e-9)).astype(int) * 2 + (self.model.sizes > 1)
-        errors = pooled((truths - estimates) ** 2 * self.model.sizes[:, None], pools)
-        return 1 - (1 - errors.clip(1e-3, 1)) / self.model.sizes
+        return 1 - self._of_bits
+
+    @cached_property
+    def squared_biases(self) -> Floats:
+        """For each class, the mean square of the bias that the estimate gives a bit."""
+        nodes, weights = normal_nodes(41)
+        ratios = np.geomspace(1e-12, 1e3, 400)[:, None]
+        squares = np.tanh(ratios + np.sqrt(ratios) * nodes) ** 2 @ weights
+        seen = np.log(self._of_bits.astype(float) / self.doubts + 1e-30)
+        return np.exp(np.interp(seen, np.log(ratios[:, 0]), np.log(squares)))
 
 
 class BitOdds:

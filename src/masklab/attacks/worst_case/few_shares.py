@@ -1,6 +1,7 @@
 """Each trace gives some secret bits a faint bias, and those add up over many traces."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from masklab.attacks.worst_case.estimator import BitOdds, Estimator
 from masklab.attacks.worst_case.mask_free_sums import Family
 from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
+from masklab.flow.words import BITS
 from masklab.stats import parities
 from masklab.stats.enumeration import agreements
 from masklab.stats.inputs import Floats, Integers, Singles
@@ -21,13 +23,16 @@ from masklab.traces.base import TraceSet
 SUREST = np.float32(1 - 1e-6)
 #: A secret that no text enters has the same errors in every trace, so its odds are capped.
 MOST_ODDS_WITHOUT_TEXT = 12
+#: For the same reason, traces of a fixed text count only among so many first ones.
+FIXED_TEXTS_UP_TO = 16
 #: The values that a batch of traces may take, on its way from samples to odds.
 BATCH_VALUES = 1 << 22
 #: From one search for the key to the next, the traces grow by this factor.
 GROWTH = 10**0.1
-PROFILE_SAMPLES, PROFILE_TRACES = 1 << 23, (2, 2048)
-#: With fewer traces than this, a profile says too little of a star's spread.
-CALIBRATING_TRACES = 256
+#: The traces that calibrate stars, if they have at most so many samples that depend on the data.
+CALIBRATING_TRACES, MOST_CALIBRATED_SAMPLES = 1024, 6000
+#: So many of each sharing's words are decoded, to see how well that goes.
+DECODED_WORDS = 32
 
 
 def _signed_rows(biases: Singles, inputs: Integers, rows: NDArray[np.intp]) -> Singles:
@@ -113,7 +118,7 @@ class FewShares(Method):
         self.biased, self.decoder = biased, decoder
         self.name = "reading single bits" if len(decoder.classes) else "summing over sharings"
         self._pipelines: dict[int, _Pipeline] = {}
-        self._profiles: dict[int, tuple[Floats, Floats]] = {}
+        self._calibrations: dict[int, Floats] = {}
 
     def pipeline(self, stage: int, traces: int) -> _Pipeline:
         if stage not in self._pipelines:
@@ -123,21 +128,13 @@ class FewShares(Method):
     def _sources_of(self, stage: int) -> Source:
         return self.biased.sources[self.stages[stage].part_of >= 0]
 
-    def _profile(self, stage: int) -> tuple[Floats, Floats]:
-        """From simulated traces, for each target of the stage: the logarithm of its mean squared
-        bias if the columns were independent, and the factor that calibrates its odds.
-
-        The columns of a word are seen only together, which adds to the spread of a star's result
-        but not to what it tells.
-        """
-        if stage in self._profiles:
-            return self._profiles[stage]
-        count = int(np.clip(PROFILE_SAMPLES // self.model.subject.samples, *PROFILE_TRACES))
+    def _squared_biases(self, stage: int) -> Floats:
+        """For each target of the stage, the logarithm of its mean squared bias, were the columns
+        independent."""
         sources, biased = self._sources_of(stage), self.biased
-        pipeline = self._pipelines.get(stage) or _Pipeline(self, sources, count)
-        biases = pipeline.biases(self.estimator.simulated(count))
-        squares = np.append(0, 1 - self.estimator.doubts).astype(float)
-        squares[pipeline.classes] = (biases.astype(float) ** 2).mean(axis=1)
+        squares = np.append(0, self.estimator.squared_biases)
+        if len(self.decoder.classes):
+            squares[np.abs(self.decoder.classes)] = self._decoded_squares
         logs, is_of_blocks = np.zeros(len(sources)), biased.is_of_blocks[sources[:, 0]]
         logs[~is_of_blocks] = self._forecast(sources[~is_of_blocks], squares)
         if biased.blocks:
@@ -145,15 +142,42 @@ class FewShares(Method):
             of_uses = np.exp(self._forecast(feeding, squares))
             squares = np.bincount(np.abs(fed), of_uses, 1 + biased.blocks.count).clip(max=1)
             logs[is_of_blocks] = self._forecast(sources[is_of_blocks], squares)
-        weights = np.array(
-            [biased.families[n].weights[group] for n, _, group, _ in sources.tolist()]
-        )
-        spreads = (np.tanh(pipeline.odds(biases) / 2 / weights[:, None]) ** 2).mean(axis=1)
-        is_star = np.array([len(family.sizes) > 1 for family in biased.families])[sources[:, 0]]
-        factors = np.minimum(np.exp(logs) / (spreads.astype(float) + 1e-300), 1)
-        factors = np.where(is_star & (count >= CALIBRATING_TRACES), factors, 1)
-        self._profiles[stage] = logs + np.log(weights), factors
-        return self._profiles[stage]
+        return logs
+
+    @cached_property
+    def _decoded_squares(self) -> Floats:
+        """Words x bits, from simulated traces."""
+        classes, rows = np.unique(np.abs(self.decoder.classes), return_inverse=True)
+        samples = self.estimator.simulated(max(DECODED_WORDS // self.model.structure.shares, 2))
+        odds = BitOdds(self.estimator, classes - 1, traces=0).of(samples)
+        self.decoder.mend(samples, odds, rows.reshape(-1, BITS))
+        return (np.tanh(odds / 2) ** 2).mean(axis=1)[rows.reshape(-1, BITS)]
+
+    def _weights(self, stage: int) -> Floats:
+        families = self.biased.families
+        return np.array([families[n].weights[group] for n, _, group, _ in self._sources_of(stage)])
+
+    def calibration(self, stage: int) -> Floats:
+        """For each target of the stage, the factor that makes its odds honest, by simulated traces.
+
+        The columns of a word are seen only together, which adds to the spread of a star's result
+        but not to what it tells.
+        """
+        if stage not in self._calibrations:
+            sources, factors = self._sources_of(stage), np.ones(len(self._sources_of(stage)))
+            is_star = np.array([len(each.sizes) > 1 for each in self.biased.families])[
+                sources[:, 0]
+            ]
+            is_affordable = len(self.model.cycles) <= MOST_CALIBRATED_SAMPLES
+            if is_star.any() and is_affordable and not len(self.decoder.classes):
+                pipeline = _Pipeline(self, sources[is_star], CALIBRATING_TRACES)
+                odds = pipeline.odds(pipeline.biases(self.estimator.simulated(CALIBRATING_TRACES)))
+                spreads = (np.tanh(odds / 2 / self._weights(stage)[is_star, None]) ** 2).mean(
+                    axis=1
+                )
+                factors[is_star] = np.exp(self._squared_biases(stage)[is_star]) / (spreads + 1e-300)
+            self._calibrations[stage] = np.minimum(factors, 1)
+        return self._calibrations[stage]
 
     def _forecast(self, sources: Source, squares: Floats) -> Floats:
         logs = np.zeros(len(sources))
@@ -167,13 +191,9 @@ class FewShares(Method):
                 logs[rows] -= forecast.log_least_spread(family.sizes[0])
         return logs
 
-    def calibration(self, stage: int) -> Floats | float:
-        has_stars = any(len(family.sizes) > 1 for family in self.biased.families)
-        return self._profile(stage)[1] if has_stars else 1.0
-
     def information(self) -> Floats:
-        logs, (of_stage, factors) = np.full(len(self.targets), -np.inf), self._profile(0)
-        logs[self.stages[0].part_of >= 0] = of_stage + np.log(factors + 1e-300)
+        logs, factors = np.full(len(self.targets), -np.inf), self._weights(0) * self.calibration(0)
+        logs[self.stages[0].part_of >= 0] = self._squared_biases(0) + np.log(factors + 1e-300)
         return logs
 
     def evidence(self, traces: TraceSet, deadline: float) -> Evidence:
@@ -209,8 +229,12 @@ class _Sums(Evidence):
             self._sums[number] = known.tobytes(), 0, np.zeros((stage.most_guesses, len(targets)))
         _, done, sums = self._sums[number]
         while done < stop and not (done and self._is_late()):
-            samples, texts = method.read(self._set, done, min(done + pipeline.batch_traces, stop))
+            batch = self._set.read(done, min(done + pipeline.batch_traces, stop))
+            samples, texts = method.read(batch)
             odds = pipeline.odds(pipeline.biases(samples))
+            if batch.group is not None and self._set.info._capture.plan == "fixed-vs-random":
+                numbers = np.arange(done, done + len(samples))
+                odds[:, (batch.group == 0) & (numbers >= FIXED_TEXTS_UP_TO)] = 0
             predictions = method.predictions(stage, known, secrets.tolist(), texts)
             for of_guess, words in zip(sums, predictions, strict=True):
                 of_guess += agreements(words, places, odds)

@@ -19,6 +19,8 @@ from masklab.stats.ranking import log2_rank
 #: The keys that are tried after each lot of traces.
 LOG2_KEYS = 20
 TEXTS, TRIALS, RANK_BINS = 64, 9, 128
+#: A profile has errors of its own, so the traces are divided by this.
+MARGIN = 2
 TINY = 1e-300
 
 
@@ -135,4 +137,4 @@ def log10_traces(method: Method) -> float | None:
         low, high = (
             (low, middle) if succeeds(10 ** (middle := (low + high) / 2)) else (middle, high)
         )
-    return float(low - unit / np.log(10))
+    return float(low - unit / np.log(10) - np.log10(MARGIN))

@@ -130,7 +130,7 @@ class _Recovered(Evidence):
         """Each trace in turn, and then all again with twice the effort."""
         for self._effort in (1 << doubling for doubling in range(30)):
             for first in range(0, len(self._set), SIDES):
-                samples, texts = self._method.read(self._set, first, first + SIDES)
+                samples, texts = self._method.read(self._set.read(first, first + SIDES))
                 means, start = self._method.estimator.means(samples).T, 0
                 while start < len(samples):
                     # The first trace may be enough. Later, each thread gets one of its own.

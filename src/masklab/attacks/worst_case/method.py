@@ -12,7 +12,7 @@ from masklab.attacks.worst_case.key_parts import Stage
 from masklab.ciphers.base import Bytes
 from masklab.flow.secrets import Secrets
 from masklab.stats.inputs import Floats, Singles
-from masklab.traces.base import TraceSet
+from masklab.traces.base import Batch, TraceSet
 
 #: The runs of the plain cipher that are evaluated at once.
 RUNS_AT_ONCE = 1 << 15
@@ -60,9 +60,8 @@ class Method(ABC):
     @abstractmethod
     def evidence(self, traces: TraceSet, deadline: float) -> Evidence: ...
 
-    def read(self, traces: TraceSet, start: int, stop: int) -> tuple[Singles, Bytes]:
-        """Their samples, and the texts that went in."""
-        batch = traces.read(start, stop)
+    def read(self, batch: Batch) -> tuple[Singles, Bytes]:
+        """Its samples, and the texts that went in."""
         texts = batch.ciphertext if self.model.subject.options.decrypt else batch.plaintext
         none = np.empty((len(batch.traces), 0), np.uint8)
         return self.estimator.in_bits(batch.traces), none if texts is None else texts

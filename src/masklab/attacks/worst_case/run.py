@@ -76,6 +76,7 @@ class Experimenter:
         witnesses, subject = Witnesses(traces), attacker.estimator.model.subject
         size = subject.options.cipher.key_bytes
         has_key = witnesses.key is not None and witnesses.key.shape[1] == size
+        ranks = outcome.ranks(witnesses.key[0]) if witnesses.key is not None and has_key else {}
         notes = witnesses.warnings(subject.cipher, outcome.fitting_keys) if outcome.key else []
         if attacker.method.key_bits < 8 * size:
             notes.append(
@@ -85,10 +86,14 @@ class Experimenter:
             )
         elif not outcome.fitting_keys and not witnesses.why_not_verifiable(subject.cipher):
             is_late = seconds > self._options.seconds
+            best = "".join(
+                f" The best rank of the stored {name} was 2^{min(rank for _, rank in tries):.0f}."
+                for name, tries in ranks.items()
+            )
             notes.append(
                 f"No key was found from {outcome.traces:,} of {len(traces):,} traces in "
                 f"{seconds:,.0f} s. That shows no security against more "
-                f"{'time: raise --seconds' if is_late else 'traces'}."
+                f"{'time: raise --seconds' if is_late else 'traces'}.{best}"
             )
         return Experiment(
             method=outcome.method,
@@ -96,7 +101,7 @@ class Experimenter:
             key=outcome.key.hex() if outcome.key else None,
             verified=outcome.fitting_keys > 0,
             seconds=seconds,
-            ranks=outcome.ranks(witnesses.key[0]) if witnesses.key is not None and has_key else {},
+            ranks=ranks,
             warnings=notes,
         )
 
