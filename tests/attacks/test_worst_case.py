@@ -248,3 +248,14 @@ def test_a_share_count_that_one_trace_breaks_gets_a_warning(recwarn):
     assert "one simulated trace" in command("build", "and32", "--shares", 64).stderr
     with pytest.warns(DataWarning, match="take the gadget refreshing"):
         masklab.capture("and32", "v1.h5", gadget="v1", shares=8, traces=1)
+
+
+def test_one_short_output_verifies_no_key():
+    words = [
+        {"role": "ciphertext", "bytes": 1},
+        *({"role": role, "bytes": 4} for role in ("key", "plaintext")),
+    ]
+    name = own.assembly_target(
+        "ldr r1, [r1]\nldr r2, [r2]\neors r1, r2\nstrb r1, [r0]\nbx lr", words
+    )
+    assert not masklab.attack(masklab.stream(name, plan="random", traces=1)).verified

@@ -38,6 +38,11 @@ class Witnesses:
             width = self.batch.plaintext.shape[1]
             self._pairs = pairs[:, :width].copy(), pairs[:, width:].copy()
 
+    @property
+    def output_bits(self) -> int:
+        """Of the ciphertexts that a key must explain to fit."""
+        return 0 if self._pairs is None else int(8 * AGREEING * self._pairs[1].size)
+
     def why_not_verifiable(self, cipher: Cipher) -> str | None:
         if self._pairs is None:
             return "that takes plaintexts and their ciphertexts"

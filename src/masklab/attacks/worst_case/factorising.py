@@ -19,6 +19,7 @@ from masklab.attacks.worst_case.estimator import Estimator
 from masklab.attacks.worst_case.mask_free_sums import leaking_groups
 from masklab.attacks.worst_case.mending import Mender
 from masklab.flow.graph import NONE, Indices
+from masklab.flow.linear_model import LinearModel
 from masklab.flow.words import BITS, Catalogue
 from masklab.stats.factorisation import ONES, Particles, Parts, Products, Seen
 from masklab.stats.inputs import Floats, Singles
@@ -56,30 +57,32 @@ class Shares:
         return np.tanh(self.odds.astype(float).clip(-SUREST, SUREST) / 2).prod(axis=1)
 
 
+def _products_of(model: LinearModel, words: Indices) -> tuple[NDArray[np.intp], Indices]:
+    """The model's listed words that are XORs of these, and their factors as `Products` has them."""
+    nodes = np.arange(len(model.words.varying_bits), dtype=np.int32)
+    numbers, _ = Catalogue(model.words, words.reshape(-1, 1)).find(nodes[:, None])
+    is_constant = model.words.varying_bits == 0
+    leaking = np.flatnonzero(((numbers != NONE) | is_constant)[model.listed].all(axis=1))
+    factors = np.sort(np.where(is_constant, ONES, numbers)[model.listed[leaking]], axis=1)
+    for place in range(3):  # a word that is in an XOR twice is not in it
+        factors[factors[:, place] == factors[:, place + 1], place : place + 2] = ONES
+    factors = np.sort(factors.astype(np.uint32), axis=1).astype(np.int32)  # with `ONES` last
+    return leaking[factors[:, 0] != ONES], factors[factors[:, 0] != ONES]
+
+
 class Chain:
     """Sharings that products connect, so that they share one order of their columns."""
 
     def __init__(self, estimator: Estimator, words: Indices) -> None:
         """`words` is groups x shares x 1."""
         self._estimator, self.words, model = estimator, words, estimator.model
-        # Every word that leaks and is an XOR of these says something of them.
-        numbers = np.where(model.words.varying_bits == 0, ONES, -2)
-        equal = Catalogue(model.words, words.reshape(-1, 1)).find(
-            np.arange(len(numbers), dtype=np.int32)[:, None]
-        )[0]
-        factors = np.sort(np.where(equal == NONE, numbers, equal)[model.listed], axis=1)
-        leaking = np.flatnonzero(factors[:, 0] >= ONES)
-        factors = factors[leaking]
-        for place in range(3):  # a word that is in an XOR twice is not in it
-            factors[factors[:, place] == factors[:, place + 1], place : place + 2] = ONES
-        factors = np.sort(factors.astype(np.uint32), axis=1).astype(np.int32)
-        leaking, factors = leaking[factors[:, 0] != ONES], factors[factors[:, 0] != ONES]
+        leaking, factors = _products_of(model, words)
         self._products = Products(factors, *words.shape[:2])
         self._sums = model.sums(np.append(words, NONE)[factors])
         # What the same instruction is the first to leak, in the same way, is known equally well.
         ways = np.rint(np.log2(abs(self._sums) @ model.strengths + 1) * 4).astype(np.int64)
-        self._pools = ways << 35 | self._products.degrees << 32 | model.first_addresses[leaking]
-        self._explained = estimator.explained(self._sums, self._pools)
+        pools = ways << 35 | self._products.degrees << 32 | model.first_addresses[leaking]
+        self._explained = estimator.explained(self._sums, pools)
 
     def _seen(self, means: Singles) -> Seen:
         explained = self._explained

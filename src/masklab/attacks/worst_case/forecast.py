@@ -3,9 +3,9 @@
 Each step errs in the attacker's favour: bits count as independent, and every search as successful.
 """
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal, localcontext
-from math import comb, prod
 
 import numpy as np
 
@@ -21,12 +21,14 @@ LOG2_KEYS = 20
 TEXTS, TRIALS, RANK_BINS = 64, 9, 128
 #: A profile has errors of its own, so the traces are divided by this.
 MARGIN = 2
+#: A smaller mean square than 10 to minus this is raised to it.
+DIGITS = 40
 TINY = 1e-300
 
 
 def _of_even_star(sizes: Sequence[int], singles: Floats, pairs: Floats) -> list[float]:
-    """In exact arithmetic, since its terms of both signs cancel to a tiny rest."""
-    with localcontext(prec=60 + 12 * sizes[0]):
+    """With many digits, since its terms of both signs cancel to a tiny rest."""
+    with localcontext(prec=DIGITS + 10):
         own, *others = (Decimal(min(each, 1 - 1e-9)) for each in singles)
         total, sums = Decimal(0), [Decimal(0)] * len(sizes)
         for ones in range(sizes[0] + 1):
@@ -36,11 +38,16 @@ def _of_even_star(sizes: Sequence[int], singles: Floats, pairs: Floats) -> list[
                 minus = (1 - single) * (1 - pair) ** zeros * (1 + pair) ** ones
                 evens.append((plus + minus) ** size)
                 odds.append((plus - minus) ** size)
-            weight = comb(sizes[0], ones) * (1 + own) ** zeros * (1 - own) ** ones * prod(evens)
+            weight = (
+                math.comb(sizes[0], ones)
+                * (1 + own) ** zeros
+                * (1 - own) ** ones
+                * math.prod(evens)
+            )
             total += weight
             ratios = [1, *(odd / even for odd, even in zip(odds, evens, strict=True))]
             sums = [sum_ + (-1) ** ones * weight * r for sum_, r in zip(sums, ratios, strict=True)]
-        return [float((each / total).ln()) if each > 0 else -np.inf for each in sums]
+        return [math.log(max(float(each / total), 10**-DIGITS)) for each in sums]
 
 
 def of_stars(sizes: Sequence[int], squares: Floats) -> Floats:
@@ -121,8 +128,10 @@ def log10_traces(method: Method) -> float | None:
         right = signals if right is None else right
         means.append(in_parts @ (signals * right).sum(axis=1))
         deviations.append(in_parts @ (signals[:, None] @ noise)[:, 0])
-    is_guess = np.arange(stage.most_guesses) < np.array(list(map(len, stage.changes)))[:, None]
-    expected, spreads = np.where(is_guess, np.transpose(means), -1e30), np.transpose(deviations)
+    expected, spreads = (
+        np.where(stage.is_guess, np.transpose(means), -1e30),
+        np.transpose(deviations),
+    )
     truth = np.zeros(len(stage.forms), np.uint8)
     allowed = LOG2_KEYS if len(method.stages) == 1 else 0.5
 

@@ -136,6 +136,11 @@ class Stage:
     def most_guesses(self) -> int:
         return max(map(len, self.changes))
 
+    @property
+    def is_guess(self) -> NDArray[np.bool_]:
+        """Parts x `most_guesses`: whether the part has that many."""
+        return np.arange(self.most_guesses) < np.array(list(map(len, self.changes)))[:, None]
+
     def key_with(self, known: Bytes, guesses: Iterable[int]) -> Bytes:
         """A guess beyond a part's last wraps around."""
         chosen = [

@@ -7,10 +7,8 @@ the columns, and some tens of traces are needed.
 import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from masklab import compute
 from masklab.attacks.worst_case.estimator import Estimator
@@ -22,7 +20,7 @@ from masklab.ciphers.base import Bytes
 from masklab.flow.graph import Indices
 from masklab.flow.secrets import Secrets
 from masklab.flow.words import BITS, bits_of
-from masklab.stats.inputs import Floats, Singles
+from masklab.stats.inputs import Floats, Integers, Singles
 from masklab.stats.ridge import SIDES
 from masklab.stats.sums_of_parts import scores_from_sums
 from masklab.traces.base import TraceSet
@@ -191,48 +189,41 @@ class _Recovered(Evidence):
                 self._deadline = -np.inf
                 raise
 
-    @cached_property
-    def _members(self) -> list[NDArray[np.bool_]]:
-        """For each chain: secrets x groups, whether the secret's XOR has the group."""
-        sizes = (len(chain.words) for chain in self._method.chains)
-        return [np.array([np.isin(range(size), each) for each in _subsets(size)]) for size in sizes]
+    def _predicted(self, stage: int, known: Bytes) -> Iterator[tuple[Shares, Singles, Integers]]:
+        """For each chain of each trace: what was found; its secrets x guesses x bits, as ±1; and
+        the part of each secret's bits."""
+        method, parts = self._method, self._method.stages[stage]
+        ends = np.cumsum(list(map(len, method.secrets_of)))
+        parts_of = np.split(parts.part_of.reshape(-1, BITS), ends[:-1])
+        for number, (secrets, part_of) in enumerate(zip(method.secrets_of, parts_of, strict=True)):
+            found = {trace: each for (trace, chain), each in self._found.items() if chain == number}
+            if found and (part_of >= 0).any():
+                texts = np.array([self._texts[trace] for trace in found])
+                words = np.array(list(method.predictions(parts, known, list(secrets), texts)))
+                for shares, of_trace in zip(found.values(), words.T, strict=True):
+                    yield shares, 1 - 2 * bits_of(of_trace).astype(np.float32), part_of
 
     def scores(self, stage: int, known: Bytes) -> list[Floats]:
-        method, parts = self._method, self._method.stages[stage]
-        count = len(parts.forms)
-        direct = np.zeros((count, parts.most_guesses))
+        parts = self._method.stages[stage]
+        scores = np.where(parts.is_guess, 0, -np.inf)
         tables, sums, variances = [], [], []
-        first = 0
-        for number, secrets in enumerate(method.secrets_of):
-            part_of = parts.part_of[first : (first := first + BITS * len(secrets))].reshape(
-                -1, BITS
-            )
-            found = {trace: shares for (trace, c), shares in self._found.items() if c == number}
-            if not found or (part_of < 0).all():
-                continue
-            texts = np.array([self._texts[trace] for trace in found])
-            words = np.array(list(method.predictions(parts, known, list(secrets), texts)))
+        for shares, signs, part_of in self._predicted(stage, known):
             # Secrets x bits x parts, and last what is known.
-            in_parts = (part_of[..., None] == np.append(np.arange(count), KNOWN)).astype(np.float32)
-            for trace, shares in enumerate(found.values()):
-                signs = 1 - 2 * bits_of(words[:, :, trace]).swapaxes(0, 1).astype(np.float32)
-                if shares.is_ordered:
-                    odds = np.arctanh(shares.biases).clip(-SUREST / 2, SUREST / 2)
-                    groups = len(odds)
-                    direct += (
-                        ((signs[:groups] * odds[:, None]) @ in_parts[:groups]).sum(axis=0).T[:-1]
-                    )
-                    continue
-                biases = np.where(self._members[number][..., None], shares.biases, 1).prod(axis=1)
-                table, strength = (signs @ in_parts).swapaxes(1, 2), (biases**2).mean(axis=1) + 1e-9
-                tables.append(table[:, :-1])
-                sums.append(biases.sum(axis=1) / strength - table[:, -1, 0])
-                unexplained = (part_of == NO_PART).sum(axis=1)
-                variances.append(BITS * (1 - strength).clip(0) / strength + unexplained + 1)
-        is_guess = np.arange(parts.most_guesses) < np.array(list(map(len, parts.changes)))[:, None]
+            in_parts = (part_of[..., None] == [*range(len(scores)), KNOWN]).astype(np.float32)
+            groups = len(shares.odds)
+            if shares.is_ordered:
+                odds = np.arctanh(shares.biases).clip(-SUREST / 2, SUREST / 2)
+                agreements = signs[:groups] * odds[:, None] @ in_parts[:groups]
+                scores += agreements.sum(axis=0).T[:-1]
+                continue
+            biases = np.array([shares.biases[list(each)].prod(axis=0) for each in _subsets(groups)])
+            table, strength = (signs @ in_parts).swapaxes(1, 2), (biases**2).mean(axis=1) + 1e-9
+            tables.append(table[:, :-1])
+            sums.append(biases.sum(axis=1) / strength - table[:, -1, 0])
+            unexplained = (part_of == NO_PART).sum(axis=1)
+            variances.append(BITS * (1 - strength).clip(0) / strength + unexplained + 1)
         if tables:
-            prior = np.where(is_guess, direct, -np.inf)
-            direct = scores_from_sums(
-                np.vstack(tables), np.hstack(sums), np.hstack(variances), prior
+            scores = scores_from_sums(
+                np.vstack(tables), np.hstack(sums), np.hstack(variances), scores
             )
-        return [scores[kept] for scores, kept in zip(direct, is_guess, strict=True)]
+        return [row[is_guess] for row, is_guess in zip(scores, parts.is_guess, strict=True)]

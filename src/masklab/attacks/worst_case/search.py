@@ -35,6 +35,8 @@ HOPELESS = 1e-3
 LIKELY = 0.1
 #: Factorising is tried if it would leave a secret bit at least this squared bias.
 LEAST_INFORMATION = 1e-4
+#: The stored outputs must have so many bits more than it takes to tell the tried keys apart.
+SPARE_BITS = 20
 KEYS_AT_ONCE = 1 << 15
 
 
@@ -161,6 +163,10 @@ class Attacker:
         if witnesses.why_not_verifiable(cipher):
             return
         most, least_chance = effort
+        # Among enough wrong keys, one would fit a short output by chance.
+        most = min(most, 1 << witnesses.output_bits >> SPARE_BITS)
+        if not most:
+            return
         keys = KeyList(scores, stage.changes, known, most)
         if keys.chance < HOPELESS and effort is ON_THE_WAY:
             return
