@@ -1,6 +1,7 @@
 """Puts the columns of recovered shares in their places, by the code that moves bits about."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,13 @@ MOST_SHARES = 64
 PHASES = ((0.5, 5000, 1.0, 0.3), (0.7, 1000, 0.6, 0.3), (0.9, 400, 0.5, 0.0), (1.0, 100, 1.0, 0.0))
 #: How far the weights of parts of a word are believed.
 TRUST_IN_PARTS = 0.5
-#: An order that leaves less than this part of a random one's error is taken for right.
-RIGHT_ORDER = 0.3
+
+
+class Order(NamedTuple):
+    #: For each place, the column that stands there.
+    columns: list[int]
+    #: The part of a random order's error that it leaves. Wrong bits leave some to any order.
+    error: float
 
 
 class ColumnOrder:
@@ -53,9 +59,8 @@ class ColumnOrder:
 
     def attempts(
         self, trace: Singles, means: Singles, bits: Singles, rng: np.random.Generator
-    ) -> Iterator[list[int] | None]:
-        """For each attempt: the column for each place, or None if that does not fit. `means` are
-        the estimator's, and `bits` is groups x shares x columns."""
+    ) -> Iterator[Order]:
+        """`means` are the estimator's, and `bits` is groups x shares x columns."""
         from scipy.optimize import linear_sum_assignment
 
         bits = bits.reshape(-1, BITS)
@@ -73,7 +78,7 @@ class ColumnOrder:
                 temperatures = np.linspace(hottest, coldest, min(effort, 4) * steps).tolist()
                 annealing = self._stride, temperatures, int(rng.integers(2**63))
                 order, error = program.order_columns(trace, words, costs, order, annealing)
-            yield order if error - 1 < RIGHT_ORDER * (worst - 1) else None
+            yield Order(order, (error - 1) / max(worst - 1, 1e-9))
 
 
 def _stride(fit: Fit) -> int:

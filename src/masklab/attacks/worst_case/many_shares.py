@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from masklab import compute
+from masklab.attacks.worst_case.column_order import Order
 from masklab.attacks.worst_case.estimator import Estimator
 from masklab.attacks.worst_case.factorising import Chain, Shares
 from masklab.attacks.worst_case.key_parts import KNOWN, NO_PART, Stage, find_stages
@@ -31,6 +32,8 @@ LONGEST_CHAIN = 5
 ROUNDS, ATTEMPTS = 64, 2
 #: A chain whose columns have not been ordered in so many traces is left unordered.
 MOST_UNORDERED = 2
+#: The search ends at an order with less error than this, and one with less than that is used.
+SURE_ORDER, USABLE_ORDER = 0.01, 0.3
 #: No one trace gives a secret bit more log-odds.
 SUREST = 8
 
@@ -89,7 +92,7 @@ class _Job:
     def __init__(self, chain: Chain, trace: Singles, means: Singles) -> None:
         self._chain, self._trace, self._means = chain, trace, means
         self.found: Shares | None = None
-        self._order: list[int] | None = None
+        self._order = Order([], np.inf)
 
     def factorise(self, seed: list[int], effort: int, is_late: Callable[[], bool]) -> None:
         def stops() -> bool:
@@ -105,14 +108,18 @@ class _Job:
             self._trace, self._means, np.sign(self.found.odds), np.random.default_rng(seed)
         )
         for _ in range(ATTEMPTS * effort):
-            if self._order or is_late():
+            if self.is_sure or is_late():
                 return
-            if order := next(attempts):
-                self._order = order
+            order = next(attempts)
+            self._order = min(self._order, order, key=lambda each: each.error)
+
+    @property
+    def is_sure(self) -> bool:
+        return self._order.error < SURE_ORDER
 
     def finish(self) -> None:
-        if self.found and self._order:
-            self.found = self._chain.ordered(self.found, self._order, self._trace)
+        if self.found and self._order.error < USABLE_ORDER:
+            self.found = self._chain.ordered(self.found, self._order.columns, self._trace)
 
 
 class _Recovered(Evidence):
@@ -121,6 +128,8 @@ class _Recovered(Evidence):
         self._method = method
         #: By trace and chain.
         self._found: dict[tuple[int, int], Shares] = {}
+        #: Those of them that more effort would not improve.
+        self._done: set[tuple[int, int]] = set()
         self._texts: dict[int, Bytes] = {}
         self._effort = 0
 
@@ -139,28 +148,25 @@ class _Recovered(Evidence):
                     yield
                     if self._is_late():
                         return
-            jobs = itertools.product(range(len(self._set)), range(len(self._method.chains)))
-            if all(itertools.starmap(self._is_done, jobs)):
+            if len(self._done) == len(self._set) * len(self._method.chains):
                 return
-
-    def _is_done(self, trace: int, chain: int) -> bool:
-        found = self._found.get((trace, chain))
-        return bool(found and (found.is_ordered or not self._method.chains[chain].column_order))
 
     def _recover(self, traces: dict[int, tuple[Singles, Singles]]) -> None:
         jobs = {
             (trace, number): _Job(chain, *given)
             for trace, given in traces.items()
             for number, chain in enumerate(self._method.chains)
-            if not self._is_done(trace, number)
+            if (trace, number) not in self._done
         }
         self._run(_Job.factorise, jobs)
         self._run(
             _Job.order,
             {key: job for key, job in jobs.items() if job.found and self._orders(key[1])},
         )
-        for job in jobs.values():
+        for key, job in jobs.items():
             job.finish()
+            if job.found and (job.is_sure or not self._method.chains[key[1]].column_order):
+                self._done.add(key)
         self._found |= {key: job.found for key, job in jobs.items() if job.found}
 
     def _orders(self, chain: int) -> bool:
