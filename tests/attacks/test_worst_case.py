@@ -259,3 +259,17 @@ def test_one_short_output_verifies_no_key():
         "ldr r1, [r1]\nldr r2, [r2]\neors r1, r2\nstrb r1, [r0]\nbx lr", words
     )
     assert not masklab.attack(masklab.stream(name, plan="random", traces=1)).verified
+
+
+def test_with_no_evidence_few_keys_are_tried(monkeypatch):
+    """All guesses tie where no trace was factorised."""
+    tried, fitting = [], search.Witnesses.fitting
+
+    def counting(self, cipher, keys, *rest):
+        tried.append(len(keys))
+        return fitting(self, cipher, keys, *rest)
+
+    monkeypatch.setattr(search.Witnesses, "fitting", counting)
+    result = masklab.attack(stream(shares=24, traces=1), seconds=0.01)
+    assert (result.method, result.ranks["key"]) == ("factorising products", [(1, 128)])
+    assert 0 < sum(tried) < 5000

@@ -20,7 +20,7 @@ from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.subject import Subject
-from masklab.stats.enumeration import KeyList
+from masklab.stats.enumeration import FIRST_BATCH, KeyList
 from masklab.stats.inputs import Floats
 from masklab.stats.ranking import log2_rank
 from masklab.traces.base import TraceSet
@@ -170,11 +170,14 @@ class Attacker:
         keys = KeyList(scores, stage.changes, known, most)
         if keys.chance < HOPELESS and effort is ON_THE_WAY:
             return
-        for number, batch in enumerate(keys.batches()):
-            for first in range(0, len(batch), KEYS_AT_ONCE):
-                if number and (keys.chance < least_chance or time.monotonic() > deadline):
+        if keys.chance < least_chance:
+            keys = KeyList(scores, stage.changes, known, min(most, FIRST_BATCH))
+        tried = 0
+        for batch in keys.batches():
+            for some in np.split(batch, range(KEYS_AT_ONCE, len(batch), KEYS_AT_ONCE)):
+                if tried and time.monotonic() > deadline:
                     return
-                some, is_quick = batch[first : first + KEYS_AT_ONCE], bool(number)
+                is_quick, tried = tried > 0, tried + len(some)
                 if len(found := witnesses.fitting(cipher, some, is_quick)):
                     outcome.key, outcome.fitting_keys = found[0].tobytes(), len(found)
                     return
