@@ -8,7 +8,7 @@ from scipy import sparse
 
 from masklab.stats import parities
 from masklab.stats.enumeration import KeyList, agreements
-from masklab.stats.factorisation import ONES, Energies, Particles, Products, Seen
+from masklab.stats.factorisation import ONES, Energies, Particles, Parts, Products, Seen
 from masklab.stats.ridge import BLOCK, Ridge, whitening
 from masklab.stats.sums_of_parts import scores_from_sums
 
@@ -76,15 +76,20 @@ def planted_products(rng, size):
 
 def test_a_cold_step_of_the_particles_follows_the_gradient(rng):
     products, seen, _ = planted_products(rng, 21)
-    particles = Particles(products, seen, rng)
-    start = particles.state[0].reshape(3, -1, 32)[:, :21].copy()
+    masks, sums = rng.choice(np.float32([-1, 0, 1]), (5, 32)), np.float32([3, -2, 0, 1, 4])
+    parts = Parts(np.array([0, 7, 30, 31, 62]), masks, Seen(sums, np.ones(5, np.float32)))
+    particles = Particles(products, seen, parts, rng)
+    start = particles.state[0, :96].reshape(3, -1, 32)[:, :21].copy()
     particles.move(1, pull=0, temperature=0)
-    speeds = particles.state[1].reshape(3, -1, 32)[:, :21].reshape(-1, 32)
+    speeds = particles.state[1, :96].reshape(3, -1, 32)[:, :21].reshape(-1, 32)
     errors, forces = seen.values - products.of(start, products.factors).sum(1), np.zeros((64, 32))
     for place in range(4):
         others = products.of(start, np.delete(products.factors, place, axis=1))
         np.add.at(forces, products.factors[:, place], errors[:, None] * others)
-    is_inside = np.abs(particles.state[0].reshape(3, -1, 32)[:, :21].reshape(-1, 32)) < 0.7
+    forces[parts.words] += (sums - (masks * start.reshape(-1, 32)[parts.words]).sum(1))[
+        :, None
+    ] * masks
+    is_inside = np.abs(particles.state[0, :96].reshape(3, -1, 32)[:, :21].reshape(-1, 32)) < 0.7
     ratios = (speeds / forces[:-1])[is_inside & (np.abs(forces[:-1]) > 1)]
     assert len(ratios) > 1000 and ratios.min() > 0 and np.ptp(ratios) < 0.01 * ratios.mean()
 

@@ -72,9 +72,9 @@ def test_pair_sums_hold_codes_that_all_lie_far_from_their_mean(reach):
     traces = (signs * (reach - np.arange(20))).astype(np.int16)
     sums = PairSums(20)
     sums.update(traces, np.ones(1000, bool))
-    values = traces.astype(float)
+    values = traces.astype(np.int64)  # how a product of floats rounds depends on the host
     assert np.allclose(sums.state[0], values.T @ values, rtol=1e-14)
-    assert np.allclose(sums.state[2], (values**2).T @ values**2, rtol=1e-14)
+    assert np.allclose(sums.state[2], (values**2).T @ values**2, rtol=1e-13)
 
 
 @pytest.mark.usefixtures("simd_level")

@@ -51,7 +51,7 @@ class KeyList:
 
     def batches(self) -> Iterator[Bytes]:
         """Each is worse than the one before, and longer. The first starts with the best key."""
-        done, listed, wanted = -1, 0, FIRST_BATCH
+        done, listed, wanted = -1, 0, min(FIRST_BATCH, self._most)
         while done < BINS and listed < self._most:
             upto = max(int(np.searchsorted(self._totals, wanted, "right")) - 1, done + 1)
             keys = _native.list_keys(

@@ -29,7 +29,7 @@ def _tables(result: AttackResult) -> Iterator[NamedTable]:
 @figures_of.register(AttackResult)
 def _figures(result: AttackResult) -> Iterator[NamedFigure]:
     if result.ranks:
-        description = "Key rank against trace count"
+        description = "The key rank against trace count"
         yield NamedFigure("ranks", description, partial(draw_key_ranks, result))
     if result.success:
         description = "Success rate, guessing entropy and rank against trace count"
