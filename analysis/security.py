@@ -41,7 +41,9 @@ def main() -> None:
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
         [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
-        Estimates err low, and no attack has checked those from 7 to 30 shares.""")
+        Estimates err low, and no attack has checked those from 7 to 30 shares. Those of `v1`
+        leap where our search stops reading whole shares, near 8 bits of noise: a better search
+        would go on, so do not rely on `v1` beyond that.""")
     shown = by_shares(tables["security"], traces, "Traces that give the key half of the time.")
     section.table("security", tables["security"], shown)
 

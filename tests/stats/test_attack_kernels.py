@@ -32,6 +32,11 @@ def test_both_ridge_solvers_give_the_posterior_mean(rng, cases):
     assert np.allclose(ridge.filters(np.array([5, 99])) @ observed, expected[[5, 99]], atol=1e-3)
 
 
+def test_much_noise_still_leaves_an_estimate(rng):
+    matrix, observed = sparse_matrix(rng, 90, 130), rng.normal(0, 1e4, (90, 1)).astype(np.float32)
+    assert np.allclose(Ridge(matrix, 1e4).solve(observed), matrix.T @ observed / 1e8, atol=1e-7)
+
+
 def test_whitening_leaves_each_block_with_variance_1_and_little_correlation(rng):
     matrix = sparse_matrix(rng, 2 * BLOCK + 5, 60)
     factor = whitening(matrix, 1.5).toarray()

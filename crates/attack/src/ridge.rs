@@ -98,6 +98,7 @@ impl Ridge<'_> {
         self.transposed.multiply(y, &mut residual, compute);
         x.fill([0.0; SIDES]);
         let (mut size, mut length) = ([0.0; SIDES], [0.0; SIDES]);
+        let mut enough = None;
         for _ in 0..=most_steps {
             let new_size = total(count, |at, sum| {
                 add_scaled(&mut x[at], &length, &direction[at]);
@@ -105,7 +106,10 @@ impl Ridge<'_> {
                 add_scaled(sum, &residual[at].map(|value| value * scales[at]), &residual[at]);
             });
             // Each unknown has variance 1, and this is far below what the noise leaves of that.
-            if new_size.iter().all(|&size| size <= 1e-4 * self.ridge * count as f32) {
+            // Under much noise even the start is, and then it must shrink by as much.
+            let enough = *enough
+                .get_or_insert(new_size.map(|size| 1e-4 * size.min(self.ridge * count as f32)));
+            if new_size.iter().zip(enough).all(|(&size, enough)| size <= enough) {
                 break;
             }
             let kept = ratio(new_size, size);

@@ -1,10 +1,10 @@
-"""The builds of our ciphers that one trace is known to break. tests/acceptance repeats each."""
+"""The builds of our ciphers that one trace is known to break."""
 
 from masklab.targets import Target
 
 #: By gadget: from so many shares, one simulated trace has given a Pyjamask-128 key. The paper's
 #: gadgets fall at any count, but few shares are picked for tests, and not for their security.
-ONE_TRACE_FROM = {"v1": 5, "v2": 5, "tiled": 72, "hardened": 32}
+ONE_TRACE_FROM = {"v1": 5, "v2": 5, "tiled": 96, "hardened": 32}
 
 
 def one_trace_warning(target: Target | None, gadget: str | None, shares: int | None) -> str | None:

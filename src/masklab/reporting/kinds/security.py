@@ -185,7 +185,7 @@ def draw_information(report: Report) -> Figure:
     panel.annotate(
         "a whole word", (0.02, 32), xycoords=("axes fraction", "data"), va="bottom", fontsize=8
     )
-    panel.set(ylabel="bits on one share, modelled", ylim=(0, None))
+    panel.set(ylabel="bits on one share from its products, modelled", ylim=(0, None))
     panel.set_title(_noise_title(noise, series), fontsize=9)
     _share_axis(panel)
     _legend(figure, _colours(report))
@@ -206,12 +206,14 @@ def draw_least_noise(report: Report) -> Figure:
             panel.plot([nudge * point.shares for point in points], noises, **style)
         panel.set_yscale("log")
         panel.yaxis.set_major_formatter("{x:g}")
-        panel.sharey(axes[0])
         panel.set_title(
             f"to withstand {count:,} simulated {'traces' if count > 1 else 'trace'}", fontsize=9
         )
         panel.grid(axis="y", color=BAND)
         _share_axis(panel)
+    lows, highs = zip(*(panel.get_ylim() for panel in axes), strict=True)
+    for panel in axes:
+        panel.set_ylim(min(lows), max(highs))
     axes[0].set_ylabel("least noise in bits, estimated")
     _legend(figure, _colours(report), ESTIMATED | {"label": "estimate, errs high", "marker": "."})
     return figure
