@@ -25,7 +25,8 @@ def traces(row: Any) -> str:
 
 
 def noises(row: Any) -> str:
-    return ", ".join(f"{noise:.3g}" if noise else "–" for noise in list(row.values())[2:])
+    rounded = (float(f"{noise or 0:.3g}") for noise in list(row.values())[2:])
+    return ", ".join(f"{noise:g}" if noise else "–" for noise in rounded)
 
 
 def main() -> None:
@@ -41,9 +42,8 @@ def main() -> None:
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
         [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
-        Estimates err low, and no attack has checked those from 7 to 30 shares. Those of `v1`
-        leap where our search stops reading whole shares, near 8 bits of noise: a better search
-        would go on, so do not rely on `v1` beyond that.""")
+        Estimates err low, and no attack has checked those from 7 to 30 shares. They assume
+        a perfect search, so one can stand at 1 where our attack fails.""")
     shown = by_shares(tables["security"], traces, "Traces that give the key half of the time.")
     section.table("security", tables["security"], shown)
 

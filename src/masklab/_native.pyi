@@ -318,6 +318,9 @@ class Program:
         samples: Sequence[tuple[int, float]],
     ) -> Self: ...
     def decode(self, observed: _Singles, odds: _Singles, compute: _Compute) -> None: ...
+    def posterior_biases(
+        self, word: int, noise: _Singles, sweeps: int, compute: _Compute
+    ) -> list[float]: ...
     def decode_with_prior(
         self,
         observed: _Singles,

@@ -227,6 +227,17 @@ def test_a_campaign_tells_attacks_failures_and_estimates_apart(monkeypatch):
     assert "Attack failed with" in report.html.read_text()
 
 
+@pytest.mark.parametrize(
+    ("shares", "noise"), [(8, 11), pytest.param(128, 8, marks=pytest.mark.acceptance)]
+)
+def test_an_estimate_stays_low_where_only_a_better_search_would_read_the_shares(
+    shares, noise, monkeypatch
+):
+    monkeypatch.setattr("masklab.attacks.worst_case.decoding.MOST_DOUBT", 0)
+    method = Attacker.of(stream(gadget="v1", shares=shares, noise=noise, traces=1), {}).few_shares
+    assert method.name == "summing over sharings" and forecast.log10_traces(method) < 0.5
+
+
 @pytest.mark.acceptance
 def test_the_least_noise_grows_with_the_traces_and_holds_against_an_attack():
     config = {"target": "pyjamask128", "gadget": "v1", "region": "round1.and1", "traces": 200}

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from masklab import _native, compute
+from masklab.flow.graph import OPERATIONS
 from masklab.stats import parities
 from masklab.stats.enumeration import KeyList, agreements
 from masklab.stats.factorisation import ONES, Energies, Particles, Parts, Products, Seen
@@ -165,3 +167,19 @@ def test_sums_of_parts_need_fewer_sums_than_a_correlation():
     sums = terms[:, np.arange(24), key].sum(1).astype(float)
     assert (scores_from_sums(terms, sums, np.ones(110), np.zeros((24, 16))).argmax(1) == key).all()
     assert (np.einsum("s,spg->pg", sums, terms).argmax(1) == key).mean() < 0.9
+
+
+def test_sampled_biases_are_those_of_the_exact_posterior(rng):
+    masks, deviation, word = [0b0111, 0b1101, 0b0010, 0b1010], 0.8, 0xABCD0006
+    constant, both = OPERATIONS.index("constant"), OPERATIONS.index("and")
+    steps = [[constant, mask, 0, 0] for mask in masks] + [[both, 0, 1, 2 + n] for n in range(4)]
+    terms = np.array([[6 + n, 0] for n in range(4)], np.uint32), np.ones(4, np.float32)
+    samples = [(1 + n, deviation**-2) for n in range(4)]
+    program = _native.Program(1, np.array(steps, np.uint32), terms, samples)
+    noise = rng.standard_normal(4, np.float32)
+    weights = np.array([[(value & mask).bit_count() for mask in masks] for value in range(16)])
+    errors = (weights - weights[word % 16]) / deviation - noise
+    chances = np.exp(-(errors**2).sum(axis=1) / 2)
+    exact = chances @ (1 - 2 * (np.arange(16)[:, None] >> np.arange(4) & 1)) / chances.sum()
+    found = program.posterior_biases(word, noise, 900, compute.native())
+    assert found == pytest.approx([*exact, *[0] * 28], abs=0.03) and abs(exact).max() > 0.3

@@ -2,7 +2,8 @@
 //!
 //! `design` and `ridge` turn samples into estimates of single bits. `parities` joins those over the
 //! shares where they are few. Where they are many, `factorise`, `words` and `order` recover every
-//! share, as `decode` does where code handles bits one by one. `keys` scores and lists guesses.
+//! share, as `decode` does where code handles bits one by one. `posterior` says how well any search
+//! could do there. `keys` scores and lists guesses.
 
 pub mod decode;
 pub mod design;
@@ -10,6 +11,7 @@ pub mod factorise;
 pub mod keys;
 pub mod order;
 pub mod parities;
+pub mod posterior;
 pub mod program;
 pub mod ridge;
 pub mod words;

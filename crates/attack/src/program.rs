@@ -49,9 +49,9 @@ impl Program {
         vec![[0; LANES]; 1 + self.free_words + self.steps.len()]
     }
 
-    /// Half the weighted squared error of the samples, given the free words in their slots.
+    /// Computes every slot from the free words in theirs.
     #[inline(always)]
-    pub fn energies(&self, slots: &mut [Words], observed: &[f32]) -> [f32; LANES] {
+    fn run(&self, slots: &mut [Words]) {
         for (slot, step) in (1 + self.free_words..).zip(&self.steps) {
             let (a, b) = (&slots[step.operands[0] as usize], &slots[step.operands[1] as usize]);
             let count = step.parameter;
@@ -68,21 +68,42 @@ impl Program {
                 _ => unreachable!("a program takes no other"),
             };
         }
-        let (mut energies, mut first) = ([0.0; LANES], 0);
-        for (&(end, precision), &observed) in self.samples.iter().zip(observed) {
-            let mut errors = [observed; LANES];
+    }
+
+    /// Gives `each_sample` the number of a sample, and its value for the free words in their slots.
+    #[inline(always)]
+    pub fn predict(&self, slots: &mut [Words], mut each_sample: impl FnMut(usize, [f32; LANES])) {
+        self.run(slots);
+        let mut first = 0;
+        for (number, &(end, _)) in self.samples.iter().enumerate() {
+            let mut values = [0.0; LANES];
             for term in &self.terms[first..end] {
                 let (a, b) = (&slots[term.slots[0] as usize], &slots[term.slots[1] as usize]);
                 let ones = each(a, b, |a, b| (a ^ b).count_ones());
                 for lane in 0..LANES {
-                    errors[lane] -= term.weight * ones[lane] as i32 as f32;
+                    values[lane] += term.weight * ones[lane] as i32 as f32;
                 }
             }
-            for lane in 0..LANES {
-                energies[lane] += 0.5 * precision * errors[lane] * errors[lane];
-            }
+            each_sample(number, values);
             first = end;
         }
+    }
+
+    /// Half the weighted squared error of the samples, given the free words in their slots.
+    #[inline(always)]
+    pub fn energies(&self, slots: &mut [Words], observed: &[f32]) -> [f32; LANES] {
+        let mut energies = [0.0; LANES];
+        self.predict(
+            slots,
+            #[inline(always)]
+            |number, values| {
+                let (observed, precision) = (observed[number], self.samples[number].1);
+                for lane in 0..LANES {
+                    let error = observed - values[lane];
+                    energies[lane] += 0.5 * precision * error * error;
+                }
+            },
+        );
         energies
     }
 }

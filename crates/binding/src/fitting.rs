@@ -3,6 +3,7 @@ use crate::stats::compute_from;
 use masklab_attack::BITS;
 use masklab_attack::decode::{decode, decode_with_prior};
 use masklab_attack::order::{Order, Ordering};
+use masklab_attack::posterior;
 use masklab_attack::program::{self, Step, Term};
 use masklab_attack::words::{Annealer, Quadratic, Row};
 use masklab_emulator::Operation;
@@ -55,6 +56,20 @@ impl Program {
             }
         });
         Ok(())
+    }
+
+    fn posterior_biases(
+        &self,
+        py: Python,
+        word: u32,
+        noise: PyReadonlyArray1<f32>,
+        sweeps: usize,
+        #[pyo3(from_py_with = compute_from)] compute: Compute,
+    ) -> PyResult<Row> {
+        require(self.0.free_words == 1 && sweeps > 0, "one word is sampled")?;
+        require(noise.len() == self.0.samples.len(), "a value for each sample")?;
+        let noise = noise.as_slice()?;
+        Ok(py.detach(|| posterior::biases(&self.0, (word, noise), sweeps, compute)))
     }
 
     fn decode_with_prior(

@@ -30,6 +30,8 @@ STEPS: dict[str, Callable[[Any, Any, int], Any]] = {
 WORD_VARIANCE = BITS / 4
 #: The most words that are drawn from a prior, to find one that fits.
 MOST_DRAWS = 8192
+#: So many words are simulated to see how well they show, and each bit is drawn anew so often.
+SIMULATED_WORDS, SWEEPS = 32, 12
 
 
 class Terms(NamedTuple):
@@ -155,6 +157,17 @@ class Program(NamedTuple):
         observed = np.ascontiguousarray(traces[:, self.samples] - self.offsets)
         self.native.decode(observed, odds, compute.native())
         return odds
+
+    def squared_bias(self) -> float:
+        """For one free word: the mean square of the bias that a perfect search gives its bits."""
+        rng = np.random.default_rng(0)
+        words = rng.integers(0, 2**BITS, SIMULATED_WORDS).tolist()
+        noises = rng.standard_normal((SIMULATED_WORDS, len(self.samples)), np.float32)
+        biases = [
+            self.native.posterior_biases(word, noise, SWEEPS, compute.native())
+            for word, noise in zip(words, noises, strict=True)
+        ]
+        return float(np.square(biases).mean())
 
     def decode_with_prior(
         self, trace: Singles, prior: Energies, odds: Singles, seed: int

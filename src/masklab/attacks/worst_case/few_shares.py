@@ -1,19 +1,17 @@
 """Each trace gives some secret bits a faint bias, and those add up over many traces."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab.attacks.worst_case import forecast
 from masklab.attacks.worst_case.biased_bits import BiasedBits, Source
-from masklab.attacks.worst_case.decoding import Decoder
+from masklab.attacks.worst_case.decoding import Decoder, best_squared_biases
 from masklab.attacks.worst_case.estimator import BitOdds, Estimator
 from masklab.attacks.worst_case.mask_free_sums import Family
 from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
-from masklab.flow.words import BITS
 from masklab.stats import parities
 from masklab.stats.enumeration import agreements
 from masklab.stats.inputs import Floats, Integers, Singles
@@ -31,8 +29,6 @@ BATCH_VALUES = 1 << 22
 GROWTH = 10**0.1
 #: The traces that calibrate stars, if they have at most so many samples that depend on the data.
 CALIBRATING_TRACES, MOST_CALIBRATED_SAMPLES = 1024, 6000
-#: So many of each sharing's words are decoded, to see how well that goes.
-DECODED_WORDS = 32
 
 
 def _signed_rows(biases: Singles, inputs: Integers, rows: NDArray[np.intp]) -> Singles:
@@ -128,13 +124,10 @@ class FewShares(Method):
     def _sources_of(self, stage: int) -> Source:
         return self.biased.sources[self.stages[stage].part_of >= 0]
 
-    def _squared_biases(self, stage: int) -> Floats:
+    def _squared_biases(self, stage: int, of_classes: Floats) -> Floats:
         """For each target of the stage, the logarithm of its mean squared bias, were the columns
-        independent."""
-        sources, biased = self._sources_of(stage), self.biased
-        squares = np.append(0, self.estimator.squared_biases)
-        if len(self.decoder.classes):
-            squares[np.abs(self.decoder.classes)] = self._decoded_squares
+        independent. It follows from that of each class of leaking bits."""
+        sources, biased, squares = self._sources_of(stage), self.biased, np.append(0, of_classes)
         logs, is_of_blocks = np.zeros(len(sources)), biased.is_of_blocks[sources[:, 0]]
         logs[~is_of_blocks] = self._forecast(sources[~is_of_blocks], squares)
         if biased.blocks:
@@ -143,15 +136,6 @@ class FewShares(Method):
             squares = np.bincount(np.abs(fed), of_uses, 1 + biased.blocks.count).clip(max=1)
             logs[is_of_blocks] = self._forecast(sources[is_of_blocks], squares)
         return logs
-
-    @cached_property
-    def _decoded_squares(self) -> Floats:
-        """Words x bits, from simulated traces."""
-        classes, rows = np.unique(np.abs(self.decoder.classes), return_inverse=True)
-        samples = self.estimator.simulated(max(DECODED_WORDS // self.model.structure.shares, 2))
-        odds = BitOdds(self.estimator, classes - 1, traces=0).of(samples)
-        self.decoder.mend(samples, odds, rows.reshape(-1, BITS))
-        return (np.tanh(odds / 2) ** 2).mean(axis=1)[rows.reshape(-1, BITS)]
 
     def _weights(self, stage: int) -> Floats:
         families = self.biased.families
@@ -175,7 +159,8 @@ class FewShares(Method):
                 spreads = (np.tanh(odds / 2 / self._weights(stage)[is_star, None]) ** 2).mean(
                     axis=1
                 )
-                factors[is_star] = np.exp(self._squared_biases(stage)[is_star]) / (spreads + 1e-300)
+                logs = self._squared_biases(stage, self.estimator.squared_biases)
+                factors[is_star] = np.exp(logs[is_star]) / (spreads + 1e-300)
             self._calibrations[stage] = np.minimum(factors, 1)
         return self._calibrations[stage]
 
@@ -193,7 +178,8 @@ class FewShares(Method):
 
     def information(self) -> Floats:
         logs, factors = np.full(len(self.targets), -np.inf), self._weights(0) * self.calibration(0)
-        logs[self.stages[0].part_of >= 0] = self._squared_biases(0) + np.log(factors + 1e-300)
+        best = self._squared_biases(0, best_squared_biases(self.estimator))
+        logs[self.stages[0].part_of >= 0] = best + np.log(factors + 1e-300)
         return logs
 
     def evidence(self, traces: TraceSet, deadline: float) -> Evidence:
