@@ -34,6 +34,7 @@ class Board:
         external_clock: bool = True,
         code: list[tuple[int, bytes]] | None = None,
         ram: Sequence[tuple[int, int]] | None = None,
+        chip: str | None = None,
     ) -> None:
         """`code` lies beside flash, or in its place; `ram` replaces the chip's banks."""
 
@@ -176,7 +177,7 @@ class Verifier:
         self, order: int, per_bit: bool, seconds: float, seconds_with_leak: float, threads: int
     ) -> tuple[int, list[tuple[list[tuple[list[int], int]], bool, list[list[int]]]], bool]: ...
 
-def describe_chip() -> dict[str, Any]:
+def describe_chips() -> list[dict[str, Any]]:
     """The fields of masklab.chip.Chip."""
 
 def read_elf(

@@ -1,6 +1,6 @@
-"""The emulated chip, as the emulator describes it."""
+"""The emulated chips, as the emulator describes them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from masklab import _native
 
@@ -12,20 +12,22 @@ class Extent(NamedTuple):
 
 class Chip(NamedTuple):
     name: str
+    #: What its bootloader answers when asked for its ID.
+    id: int
     flash: Extent
     #: The main bank comes first.
     ram: list[Extent]
-    #: From here up lie the peripherals, and from `system` up the core's own registers.
-    first_peripheral: int
+    #: From here up lie the core's own registers.
     system: int
     #: The writes by which start-up code readies the chip: addresses and words.
     start_up: list[tuple[int, int]]
 
 
-def _described() -> Chip:
-    facts = _native.describe_chip()
+def _described(facts: dict[str, Any]) -> Chip:
     flash, ram = Extent(*facts.pop("flash")), [Extent(*bank) for bank in facts.pop("ram")]
     return Chip(flash=flash, ram=ram, **facts)
 
 
-CHIP = _described()
+CHIPS = {chip.name: chip for chip in map(_described, _native.describe_chips())}
+#: Our own firmware is for this one. No other has more flash or RAM, or has them elsewhere.
+CHIP = next(iter(CHIPS.values()))

@@ -11,7 +11,7 @@ from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
 from support import assembly, block_vectors, oracle, random_code
 from support.assembly import END, FLASH, RAM, STATE, STATE_BYTES
-from support.random_code import ALU, COMPUTE, FLOAT, FLOW, MEMORY
+from support.random_code import ALU, COMPUTE, FLOAT, FLOW, MEMORY, SPECIAL
 
 EDGES = [
     0,
@@ -63,9 +63,10 @@ def unicorn_states(flash, states):
         (ALU + COMPUTE, ALU + COMPUTE, True),
         (FLOAT * 2, ALU, True),
         (ALU + MEMORY, ALU, True),
+        (SPECIAL * 4, ALU, True),
         (ALU + FLOW * 3, ALU + COMPUTE, False),
     ],
-    ids=["alu", "compute", "float", "memory", "flow"],
+    ids=["alu", "compute", "float", "memory", "special", "flow"],
 )
 def test_random_sequences_end_in_unicorns_state(templates, conditional, stays_in_step):
     rng = random.Random(len(templates))

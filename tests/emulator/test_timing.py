@@ -1,7 +1,11 @@
 """The cycle model against sequences counted by hand from the table in docs/emulator.md."""
 
+from pathlib import Path
+
 import pytest
 
+import masklab
+from support import own
 from support.assembly import STATE, bits_leaked
 
 MEMORY = STATE + 64
@@ -43,3 +47,30 @@ MEMORY = STATE + 64
 )
 def test_cycles(body, cycles):
     assert len(bits_leaked(body, r7=MEMORY)) == cycles
+
+
+@pytest.mark.parametrize(
+    ("body", "cycles"),
+    [
+        ("b.n 1f; nop; 1: nop.w", 3),
+        ("b.n 1f; 1: nop.w", 4),
+        ("b.n 1f; 1: nop", 3),
+        ("cmp r0, r0; bne 1f; 1: nop.w", 3),
+        ("str r1, [r0]; ldr r2, [r0]", 2),
+        ("str r1, [r0, r3]; ldr r2, [r0]", 4),
+        ("str r1, [r0]; str r1, [r0, r3]", 3),
+    ],
+)
+def test_cycles_of_the_stm32f303(body, cycles):
+    source = Path("f.S").resolve()
+    functions = (
+        f".balign 4; .global {name}; .thumb_func; {name}: movs r3, #0; nop; {code}; nop; bx lr\n"
+        for name, code in {"f": body, "empty": ""}.items()
+    )
+    source.write_text(own.ASSEMBLY_HEAD + "".join(functions))
+    elf = own.linked(source, "f.elf")
+    whole, frame = (
+        masklab.cycles(own.target(elf=elf, call=name, chip="stm32f303")).cycles
+        for name in ("f", "empty")
+    )
+    assert whole - frame == cycles

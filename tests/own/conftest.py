@@ -11,3 +11,8 @@ def toy(tmp_path_factory):
 @pytest.fixture(scope="session")
 def image(tmp_path_factory):
     return own.image(tmp_path_factory.mktemp("image") / "image.elf")
+
+
+@pytest.fixture(scope="session")
+def f303(tmp_path_factory):
+    return own.f303_image(tmp_path_factory.mktemp("f303") / "f303.elf")

@@ -15,6 +15,8 @@ FLASH, RAM = 0x08000000, 0x20000000
 STATE, REGISTER_BYTES, MEMORY_BYTES = RAM + 0x400, 64, 256
 STATE_BYTES = REGISTER_BYTES + MEMORY_BYTES
 SLOT = 2048
+#: CPACR, and what start-up code writes to it.
+FPU_ON = 0xE000ED88, 15 << 20
 #: The cycles between the trigger's rise and the body.
 LEAD_IN = 21
 #: And those after it.
@@ -72,6 +74,7 @@ class Outcome(NamedTuple):
 
 def snapshot(flash, weights):
     board = _native.Board(flash, weights=weights, noise=0, seed=0, rng_period=8)
+    board.write_peripheral(*FPU_ON)
     parts = [(STATE, STATE_BYTES)]
     return _native.Batch(board, max_cycles=10_000, until=END, input_at=parts, output_at=parts)
 

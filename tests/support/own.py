@@ -72,6 +72,24 @@ def image(output, *flags):
     return output
 
 
+def f303_image(output, *flags):
+    placed = ["-nostdlib", "-Wl,-e,0,--section-start=.vectors=0x08000000,-Ttext=0x08000010"]
+    output = Path(output).resolve()
+    run(
+        "arm-none-eabi-gcc",
+        "-mthumb",
+        *CPUS["m4"],
+        "-O1",
+        "-g",
+        *placed,
+        *flags,
+        "f303.c",
+        "-o",
+        output,
+    )
+    return output
+
+
 def target(name="target.toml", argument=(WORD,), **keys):
     def text(value):
         return json.dumps(value, default=str)

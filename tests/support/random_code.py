@@ -136,6 +136,11 @@ MEMORY = [
     "cpsid i; mrs <r>, PRIMASK; cpsie i",
     "mrs <r>, MSP",
 ]
+SPECIAL = [
+    "and r0, <r>, #0xf0; msr BASEPRI, r0; and r0, <r>, #0xf0; msr BASEPRI_MAX, r0; mrs <r>, BASEPRI",
+    "bic r0, <r>, #3; msr PSP, r0; movs r0, #2; msr CONTROL, r0; isb; mov r1, sp; mrs r2, MSP;"
+    "mrs r3, PSP; movs r0, #0; msr CONTROL, r0; isb",
+]
 #: Lanes may branch apart in these.
 FLOW = [
     *each("udiv sdiv", "<r>, <r>, <r>"),

@@ -1,3 +1,4 @@
+use crate::chip::chip_named;
 use masklab_emulator::{self as emulator, Hardware, Leakage, Limits, Memory, Pause, RngFault};
 use numpy::PyReadwriteArray1;
 use pyo3::exceptions::{PyException, PyValueError};
@@ -15,7 +16,7 @@ pub struct Board(pub emulator::Board);
 #[pymethods]
 impl Board {
     #[new]
-    #[pyo3(signature = (flash, *, weights, noise, seed, rng_period, external_clock = true, code = None, ram = None))]
+    #[pyo3(signature = (flash, *, weights, noise, seed, rng_period, external_clock = true, code = None, ram = None, chip = None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         flash: Option<Vec<u8>>,
@@ -26,15 +27,16 @@ impl Board {
         external_clock: bool,
         code: Option<Vec<(u32, Vec<u8>)>>,
         ram: Option<Vec<(u32, u32)>>,
+        chip: Option<&str>,
     ) -> PyResult<Self> {
-        let hardware = Hardware { rng_period, rng_fault: None, external_clock };
-        let flash = flash.map(|flash| (emulator::CHIP.flash.base, flash));
+        let chip = chip_named(chip)?;
+        let hardware = Hardware { chip, rng_period, rng_fault: None, external_clock };
+        let flash = flash.map(|flash| (chip.flash.base, flash));
         let code = flash.into_iter().chain(code.into_iter().flatten()).collect();
         let memory = Memory {
             code,
-            ram: ram.unwrap_or_else(|| {
-                emulator::CHIP.ram.iter().map(|bank| (bank.base, bank.bytes)).collect()
-            }),
+            ram: ram
+                .unwrap_or_else(|| chip.ram.iter().map(|bank| (bank.base, bank.bytes)).collect()),
         };
         let board = emulator::Board::new(&memory, hardware, Leakage { weights, noise }, seed);
         board.map(Self).map_err(PyValueError::new_err)

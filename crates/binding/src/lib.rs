@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::batch::Batch;
     #[pymodule_export]
-    use crate::chip::describe_chip;
+    use crate::chip::describe_chips;
     #[pymodule_export]
     use crate::elf::{read_elf, read_lines};
     #[pymodule_export]

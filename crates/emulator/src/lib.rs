@@ -1,4 +1,4 @@
-//! An emulated CW308-STM32F4 that leaks.
+//! An emulated STM32 that leaks.
 //!
 //! The `core` runs instructions on any kind of `word`, and tells an observer what each cycle does.
 //! A `leakage` model turns that into terms, which the observers in `observe` sum into samples or
@@ -15,7 +15,7 @@ mod run;
 mod word;
 
 pub use chip::peripherals::{Hardware, RngFault};
-pub use chip::{CHIP, Chip, Extent};
+pub use chip::{CHIPS, Chip, Extent, SYSTEM};
 pub use core::activity::{Access, Activity, Read, Second, Unit};
 pub use core::fault::Fault;
 pub use core::gate::{Await, Gate};

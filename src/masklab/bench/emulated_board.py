@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from masklab import _native
 from masklab.bench import messages, protocol
-from masklab.chip import CHIP
+from masklab.chip import CHIP, Chip
 from masklab.ciphers.base import Cipher
 from masklab.errors import BenchError
 from masklab.options import BenchOptions, CaptureOptions
@@ -32,15 +32,23 @@ def native_board(
     flash: bytes | None,
     code: list[tuple[int, bytes]] | None = None,
     ram: Sequence[tuple[int, int]] | None = None,
+    chip: Chip | None = None,
 ) -> _native.Board:
-    """Just out of reset, and leaking as `options` say."""
+    """Just out of reset, and leaking as `options` say. The chip is the target's by default."""
     weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0
     if isinstance(options, CaptureOptions):
         weights, noise, seed = options.component_weights(), options.noise, options.seed or 0
     period = 0 if options.rng == "fast" else options.rng_period
     try:
         board = _native.Board(
-            flash, weights=weights, noise=noise, seed=seed, rng_period=period, code=code, ram=ram
+            flash,
+            weights=weights,
+            noise=noise,
+            seed=seed,
+            rng_period=period,
+            code=code,
+            ram=ram,
+            chip=(chip or options.resolved_target.chip).name,
         )
     except ValueError as error:
         raise elf.refusal(f"does not fit the emulator: {error}") from None

@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
+from masklab.chip import CHIP, Chip
 from masklab.ciphers.base import Cipher
 from masklab.targets.rounds import Rounds
 
@@ -18,6 +20,12 @@ class Access(Enum):
     CALL = auto()
     #: A finished image boots, and takes SimpleSerial commands.
     SERIAL = auto()
+
+
+class Prebuilt(NamedTuple):
+    path: Path
+    #: It is Intel HEX, and not an ELF.
+    is_hex: bool
 
 
 class Target(ABC):
@@ -55,8 +63,8 @@ class Target(ABC):
 
     @property
     @abstractmethod
-    def prebuilt_elf(self) -> Path | None:
-        """The ELF to take as it is, if there is nothing to compile."""
+    def prebuilt(self) -> Prebuilt | None:
+        """The file to take as it is, if there is nothing to compile."""
 
     @property
     @abstractmethod
@@ -64,6 +72,10 @@ class Target(ABC):
         """Whether the option `shares` tells how the code is masked."""
 
     # Running
+
+    @property
+    def chip(self) -> Chip:
+        return CHIP
 
     @property
     @abstractmethod

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from masklab import ciphers
 from masklab.ciphers.base import Cipher
-from masklab.targets.base import Access, Target
+from masklab.targets.base import Access, Prebuilt, Target
 from masklab.targets.rounds import Rounds
 
 #: The regions that end before the input is first used.
@@ -32,7 +31,7 @@ class BuiltInTarget(Target):
         return iter(())
 
     @property
-    def prebuilt_elf(self) -> Path | None:
+    def prebuilt(self) -> Prebuilt | None:
         return None
 
     @property

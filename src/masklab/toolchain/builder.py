@@ -9,7 +9,7 @@ from masklab.compute import threads
 from masklab.errors import BenchError, InputError
 from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
-from masklab.toolchain import macro_lines, own_code, prebuilt, sections
+from masklab.toolchain import intel_hex, macro_lines, own_code, prebuilt, sections
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import CROSS, compiler_version, run_tool
 
@@ -60,8 +60,8 @@ def _checksums(firmware: Firmware) -> Path:
     return firmware.elf.with_suffix(".sha256")
 
 
-def _sums_of(elf: bytes, intel_hex: bytes) -> bytes:
-    return "".join(f"{hashlib.sha256(each).hexdigest()}\n" for each in (elf, intel_hex)).encode()
+def _sums_of(elf: bytes, as_hex: bytes) -> bytes:
+    return "".join(f"{hashlib.sha256(each).hexdigest()}\n" for each in (elf, as_hex)).encode()
 
 
 def _cached(name: str, identity: str, compiler: str) -> tuple[Firmware, bool]:
@@ -75,30 +75,29 @@ def _cached(name: str, identity: str, compiler: str) -> tuple[Firmware, bool]:
         return firmware, False
 
 
-def _store(firmware: Firmware, elf: bytes, intel_hex: bytes) -> None:
+def _store(firmware: Firmware, elf: bytes, as_hex: bytes) -> None:
     try:
-        write_atomically(firmware.hex, intel_hex, replace=True)
+        write_atomically(firmware.hex, as_hex, replace=True)
         write_atomically(firmware.elf, elf, replace=True)
-        write_atomically(_checksums(firmware), _sums_of(elf, intel_hex), replace=True)
+        write_atomically(_checksums(firmware), _sums_of(elf, as_hex), replace=True)
     except (InputError, BenchError) as error:
         raise type(error)(f"{error} It is the firmware cache, which MASKLAB_CACHE moves.") from None
 
 
-def _adopt(name: str, path: Path) -> Firmware:
+def _adopt(name: str, elf: Elf) -> Firmware:
     """A copy, so that it cannot change while it is in use."""
-    elf = prebuilt.read(path)
     identity = f"{name}-{hashlib.sha256(elf.content).hexdigest()[:24]}"
     firmware, is_there = _cached(name, identity, prebuilt.compiler(elf))
     if not is_there:
-        _store(firmware, elf.content, prebuilt.intel_hex(elf.flash))
+        _store(firmware, elf.content, intel_hex.of_flash(elf.flash))
     return firmware
 
 
 def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Firmware:
     target = options.resolved_target
     cipher = target.cipher
-    if path := target.prebuilt_elf:
-        return _adopt(cipher.label, path)
+    if file := target.prebuilt:
+        return _adopt(cipher.label, prebuilt.read(file.path, file.is_hex))
     compiler = compiler_version()
     if options.shares > cipher.max_shares:
         raise InputError(f"{cipher.label} takes {cipher.max_shares} shares at most. Ask for fewer.")

@@ -22,6 +22,20 @@ pub struct Place {
     pub pc: u32,
     pub it_state: u8,
     pub exclusive_address: Option<u32>,
+    pub control: u8,
+}
+
+impl Place {
+    /// Those of CONTROL. The third says that the FPU is in use, and here keeps what is written.
+    pub const CONTROL_BITS: u32 = 7;
+
+    pub fn is_privileged(&self) -> bool {
+        self.control & 1 == 0
+    }
+
+    pub fn uses_process_stack(&self) -> bool {
+        self.control & 2 != 0
+    }
 }
 
 #[derive(Clone)]
@@ -31,6 +45,8 @@ pub struct Cpu<W> {
     /// Q and GE, at their places in the APSR.
     pub dsp_flags: W,
     pub interrupt_masks: [W; 3],
+    /// Of MSP and PSP, the one that SP is not.
+    pub other_stack: W,
     pub place: Place,
 }
 
@@ -61,6 +77,7 @@ impl<W: Word> Cpu<W> {
             flags: Flags { negative: zero, carry: zero, overflow: zero, nonzero },
             dsp_flags: zero,
             interrupt_masks: [zero; 3],
+            other_stack: zero,
             place: Place::default(),
         }
     }
@@ -75,15 +92,16 @@ impl<W: Word> Cpu<W> {
 
     pub fn values(&self) -> impl Iterator<Item = &W> {
         let Flags { negative, carry, overflow, nonzero } = &self.flags;
-        let flags = [negative, carry, overflow, nonzero, &self.dsp_flags];
-        self.registers.iter().chain(flags).chain(&self.interrupt_masks)
+        let singles = [negative, carry, overflow, nonzero, &self.dsp_flags, &self.other_stack];
+        self.registers.iter().chain(singles).chain(&self.interrupt_masks)
     }
 
     /// In the same order.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut W> {
         let Flags { negative, carry, overflow, nonzero } = &mut self.flags;
-        let flags = [negative, carry, overflow, nonzero, &mut self.dsp_flags];
-        self.registers.iter_mut().chain(flags).chain(&mut self.interrupt_masks)
+        let singles =
+            [negative, carry, overflow, nonzero, &mut self.dsp_flags, &mut self.other_stack];
+        self.registers.iter_mut().chain(singles).chain(&mut self.interrupt_masks)
     }
 
     #[inline(always)]

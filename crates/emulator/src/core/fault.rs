@@ -1,6 +1,6 @@
 //! Why a run ends early.
 
-use crate::chip::CHIP;
+use crate::chip::FIRST_PERIPHERAL;
 use thiserror::Error;
 
 #[derive(Clone, Copy, Debug, Error, PartialEq)]
@@ -19,6 +19,8 @@ pub enum Cause {
     Unaligned(u32),
     #[error("{0} is used while its clock is off")]
     ClockOff(&'static str),
+    #[error("the FPU is used while it is off")]
+    FpuOff,
     #[error("endless loop: still running after {0} cycles")]
     Endless(u64),
     #[error("endless loop: waiting for serial input that never comes")]
@@ -37,14 +39,15 @@ impl Cause {
                 "Compile for a Cortex-M0, M3 or M4, and check that the code runs into no trap"
             }
             Cause::Trap(_) => "Leave that out: no interrupt fires, and no debugger answers",
-            &Cause::BadRead(at) | &Cause::BadWrite(at) if at >= CHIP.first_peripheral => {
-                "That is an unknown peripheral: leave it out, or use a real board. \
-                 The emulator has the clocks, GPIO, USART1, the RNG and the core's registers"
+            &Cause::BadRead(at) | &Cause::BadWrite(at) if at >= FIRST_PERIPHERAL => {
+                "That is an unknown peripheral: leave it out, or use a real board. The emulator \
+                 has the clocks, GPIO, USART1, the core's registers and the STM32F405's RNG"
             }
             Cause::BadJump(_) | Cause::BadRead(_) | Cause::BadWrite(_) | Cause::Unaligned(_) => {
                 "Check the pointers there, and the order and sizes of the arguments"
             }
             Cause::ClockOff(_) => "Enable it in RCC first",
+            Cause::FpuOff => "Enable it in CPACR first, or compile with -mfloat-abi=soft",
             Cause::Endless(_) => {
                 "Mend the loop (no interrupt fires), or raise max_cycles in the target file"
             }

@@ -270,11 +270,21 @@ pub enum Special {
     },
     /// NZCV alone.
     Conditions,
-    Stack,
+    /// MSP or PSP.
+    Stack {
+        process: bool,
+    },
+    Control,
     /// PRIMASK, BASEPRI and FAULTMASK are kept, and mask nothing: there are no interrupts.
     Mask(u8),
+    /// BASEPRI_MAX.
+    HigherPriority,
     Zero,
 }
+
+pub const PRIMASK: u8 = 0;
+pub const BASEPRI: u8 = 1;
+pub const FAULTMASK: u8 = 2;
 
 #[derive(Clone, Copy)]
 pub enum Op {
@@ -309,6 +319,7 @@ pub struct Instruction {
     pub bytes: u8,
     /// The program counter is kept outside the register file, and copied in only for these.
     pub reads_pc: bool,
+    pub needs_fpu: bool,
 }
 
 impl Op {

@@ -2,12 +2,14 @@
 
 use super::activity::{Activity, Observer};
 use super::cpu::Cpu;
+use super::decode::decode;
 use super::fault::{Cause, Fault, Step};
 use super::gate::Gate;
 use super::instruction::{Instruction, LR, PC, SP};
 use super::program::Program;
 use super::ram::Ram;
 use super::timing::Previous;
+use crate::chip::Timing;
 use crate::chip::peripherals::Peripherals;
 use crate::word::Word;
 
@@ -59,6 +61,8 @@ pub struct Machine<W: Word, O> {
     pub cpu: Cpu<W>,
     pub ram: Ram<W>,
     pub peripherals: Peripherals,
+    /// The chip's, at hand.
+    pub timing: Timing,
     pub observer: O,
     pub supply: W::Supply,
     pub previous: Previous,
@@ -87,6 +91,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         Self {
             cpu: Cpu::at_reset(),
             ram,
+            timing: peripherals.hardware.chip.timing,
             peripherals,
             observer,
             supply,
@@ -133,11 +138,34 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         }
     }
 
+    /// The floor is the main stack's. The process stack may lie anywhere.
+    #[inline(always)]
+    fn overflows(&self, stack: u32) -> bool {
+        stack < self.stack_floor && !self.cpu.place.uses_process_stack()
+    }
+
+    /// The next instruction, where the firmware has copied code into RAM.
+    #[cold]
+    pub fn fetch_from_ram(&mut self) -> Step<Instruction> {
+        let pc = self.cpu.place.pc;
+        let mut halfword = |address: u32| {
+            let word = *self.ram.word(self.ram.index(address).ok_or(Cause::BadJump(pc))?);
+            let half = word.shr(8 * (address % 4)) & W::splat(0xffff);
+            half.decide().map(|half| half as u16).ok_or(Cause::Diverged)
+        };
+        match halfword(pc)? {
+            // It would be a move that does nothing, and is RAM that nobody has written.
+            0 => Err(Cause::BadJump(pc)),
+            first if decode(pc, first, 0).bytes == 2 => Ok(decode(pc, first, 0)),
+            first => Ok(decode(pc, first, halfword(pc + 2)?)),
+        }
+    }
+
     /// Only the one-lane machine watches its stack all the time.
     #[cold]
     pub fn fault(&self, cause: Cause) -> Fault {
         let stack = self.cpu[SP].first();
-        let is_overflow = stack < self.stack_floor && cause != Cause::Diverged;
+        let is_overflow = self.overflows(stack) && cause != Cause::Diverged;
         Fault {
             address: self.address,
             cause: if is_overflow { Cause::StackOverflow(stack) } else { cause },
@@ -159,12 +187,19 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             if self.cycles > deadline {
                 return Err(Cause::Endless(limits.cycles));
             }
-            let pc = self.cpu.place.pc;
-            self.step(program, program.instruction(pc).ok_or(Cause::BadJump(pc))?)?;
+            let from_ram;
+            let instruction = match program.instruction(self.cpu.place.pc) {
+                Some(instruction) => instruction,
+                None => {
+                    from_ram = self.fetch_from_ram()?;
+                    &from_ram
+                }
+            };
+            self.step(program, instruction)?;
             if Self::SINGLE {
                 let stack = self.cpu[SP].first();
                 self.lowest_stack = self.lowest_stack.min(stack);
-                if stack < self.stack_floor {
+                if self.overflows(stack) {
                     return Err(Cause::StackOverflow(stack));
                 }
             }
@@ -182,7 +217,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     #[cold]
     fn attend(&mut self, limits: Limits) -> Step<bool> {
         let (touched, was_open) = (self.touched_peripheral.take(), self.gate.is_open());
-        if touched.is_some_and(Peripherals::is_output_port) {
+        if touched.is_some_and(|address| self.peripherals.is_output_port(address)) {
             let (trigger, counts) = (self.peripherals.trigger(), self.counts());
             if let Some(writes) = &mut self.port_writes
                 && writes.len() < MOST_PORT_WRITES
@@ -233,6 +268,9 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                 self.idle(instruction, 1);
                 return Ok(());
             }
+        }
+        if instruction.needs_fpu && !self.peripherals.is_fpu_on {
+            return Err(Cause::FpuOff);
         }
         self.execute(program, instruction, in_it_block)?;
         if let Some(saved) = partial {

@@ -3,7 +3,7 @@
 //! A page is spread over the lanes when first touched. So going back to the snapshot costs no
 //! more than the last run used.
 
-use crate::chip::CHIP;
+use crate::chip::FIRST_PERIPHERAL;
 use crate::word::Word;
 use crate::word::lanes::{Lanes, Vector};
 use std::sync::Arc;
@@ -39,7 +39,7 @@ impl Contents {
             if bytes > MOST_BYTES - offset {
                 return Err(format!("it needs over {MOST_BYTES} bytes of RAM"));
             }
-            if (base | bytes) % 4 != 0 || base > CHIP.first_peripheral - bytes {
+            if (base | bytes) % 4 != 0 || base > FIRST_PERIPHERAL - bytes {
                 return Err(format!("RAM cannot lie at {base:#010x}"));
             }
             *bank = Bank { base, bytes, offset };

@@ -50,8 +50,10 @@ impl Board {
         leakage: Leakage,
         seed: u64,
     ) -> Result<Self, String> {
-        let (program, ram) =
-            (Program::new(&memory.code)?, Ram::new(Contents::zeroed(&memory.ram)?));
+        let (program, ram) = (
+            Program::new(&memory.code, hardware.chip.flash)?,
+            Ram::new(Contents::zeroed(&memory.ram)?),
+        );
         let (masks, observer) =
             (Streams::new(seed, Purpose::Masks, |_| 0), Samples::new(&leakage, seed));
         let mut machine: Single = Machine::new(ram, Peripherals::new(hardware), masks, observer);

@@ -145,13 +145,14 @@ mod tests {
 
     #[test]
     fn a_new_model_needs_nothing_but_its_own_terms() {
-        let (flash, ram) = (CHIP.flash.base, CHIP.ram[0].base);
+        let (flash, ram) = (CHIPS[0].flash.base, CHIPS[0].ram[0].base);
         // nop; ldr r0, [sp]; lsls r1, r0, #28; mov r2, sp; ldrb r1, [r2, #1]; b .
         let code: [u16; 6] = [0xbf00, 0x9800, 0x0701, 0x466a, 0x7851, 0xe7fe];
         let vectors = [ram, flash + 9].map(u32::to_le_bytes).concat();
         let image = [vectors, code.map(u16::to_le_bytes).concat()].concat();
         let memory = Memory { code: vec![(flash, image)], ram: vec![(ram, 64)] };
-        let hardware = Hardware { rng_period: 0, rng_fault: None, external_clock: true };
+        let hardware =
+            Hardware { chip: CHIPS[0], rng_period: 0, rng_fault: None, external_clock: true };
         let board = Board::new(&memory, hardware, Leakage { weights: [0.0; 9], noise: 0.0 }, 0);
         let batch = Batch {
             snapshot: &board.unwrap(),

@@ -195,8 +195,10 @@ impl Batch<'_> {
             let was_skipped =
                 was_conditional && machine.cpu.holds(place.it_state >> 4).first() == 0;
             machine.accessed = None;
+            let in_flash = program.instruction(place.pc).copied();
+            let instruction = in_flash.or_else(|| machine.fetch_from_ram().ok());
             run_single(machine, program, one_step, &mut Rows::none())?;
-            if let Some(&Instruction { op, bytes, .. }) = program.instruction(place.pc) {
+            if let Some(Instruction { op, bytes, .. }) = instruction {
                 let following = place.pc + u32::from(bytes);
                 see(
                     machine,

@@ -5,6 +5,7 @@
 
 use super::functions::evaluate;
 use super::{Cells, Operands, Supply, Word};
+use crate::chip::{FIRST_PERIPHERAL, bit_band};
 use crate::core::instruction::Function;
 use crate::graph::builder::Builder;
 use crate::graph::{Call, NONE, Operation, Output};
@@ -193,7 +194,8 @@ impl<'g> Word for Traced<'g> {
     fn as_address(&self) -> Option<u32> {
         let (lowest, highest) = self.range();
         let is_table = (1..WIDEST_TABLE).contains(&(highest - lowest));
-        if is_table && highest < crate::chip::CHIP.first_peripheral { None } else { self.decide() }
+        let is_memory = highest < FIRST_PERIPHERAL && bit_band(highest).is_none();
+        if is_table && is_memory { None } else { self.decide() }
     }
 
     fn or_else(self, mask: Self, other: Self) -> Self {

@@ -7,9 +7,9 @@ from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Entry, Window
 from masklab.bench.image_commands import MOST_ANSWER_BYTES, ImageCommands
-from masklab.chip import CHIP
+from masklab.chip import CHIP, CHIPS, Chip
 from masklab.ciphers.base import Bytes, Transcript
-from masklab.errors import InputError
+from masklab.errors import BenchError, InputError
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
 
@@ -22,8 +22,8 @@ PUSH_BYTES = 64
 def require_bootable(elf: Elf) -> None:
     if len(elf.flash) < 8:
         raise InputError(
-            f"{elf.name} has no vector table at {CHIP.flash.base:#010x}. Build it for the "
-            "CW308-STM32F4, or name a function to call."
+            f"{elf.name} has no vector table at {CHIP.flash.base:#010x}. Build it for an "
+            "STM32F4 or STM32F3, or name a function to call."
         )
 
 
@@ -41,16 +41,35 @@ class ImageEntry(Entry):
         }
         self.output_bytes = min(len(self._rehearse()) + ANSWER_SLACK, MOST_ANSWER_BYTES)
 
-    def _booted(self, options: BenchOptions) -> _native.Board:
-        elf = self.elf
-        in_ram = [(at, code) for at, code in memory.code(elf) if at >> 28]
-        board = native_board(elf, options, elf.flash, in_ram, CHIP.ram)
-        with located_faults(elf):
+    def _boot(self, options: BenchOptions, chip: Chip) -> _native.Board:
+        board = native_board(self.elf, options, self.elf.flash, chip=chip)
+        with located_faults(self.elf):
             board.run(self._layout.max_cycles)
+        return board
+
+    def _refuse_image_for_another_chip(self, given: Chip) -> None:
+        for chip in CHIPS.values():
+            if chip != given:
+                try:
+                    self._boot(self.options, chip)
+                except (BenchError, InputError):
+                    continue
+                raise InputError(
+                    f"{self.elf.name} boots on an {chip.name}, and not on an {given.name}. Set "
+                    f'chip = "{chip.name}" in the target file.'
+                ) from None
+
+    def _booted(self, options: BenchOptions) -> _native.Board:
+        elf, chip = self.elf, options.resolved_target.chip
+        try:
+            board = self._boot(options, chip)
+        except (BenchError, InputError):
+            self._refuse_image_for_another_chip(chip)
+            raise
         # Below the stack lie the variables, or else the end of RAM.
         stack = board.registers[SP]
         ends = [s.address + s.size for s in elf.all_symbols if s.size and not s.is_code]
-        ends += [start + PUSH_BYTES for start, _ in CHIP.ram]
+        ends += [start + PUSH_BYTES for start, _ in chip.ram]
         below = (end for end in ends if end <= stack and end >> 28 == stack >> 28)
         board.set_stack_floor(max(below, default=0))
         board.receive()

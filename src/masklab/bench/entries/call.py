@@ -9,7 +9,6 @@ from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Await, Entry, Window
 from masklab.bench.sharing import InputByte, ShareByte, Sharing, argument_share_bytes
-from masklab.chip import CHIP
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -77,7 +76,7 @@ class CallEntry(Entry):
             board.write_ram(address, data)
         for address, frame in self._frames.items():
             board.write_ram(address, frame)
-        for address, word in CHIP.start_up:
+        for address, word in options.resolved_target.chip.start_up:
             board.write_peripheral(address, word)
         board.set_stack_floor(STACK + STACK_MARGIN)
         with located_faults(elf):

@@ -3,8 +3,15 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
+from masklab.chip import CHIP, CHIPS
 from masklab.errors import InputError, nearest
 from masklab.validation import INTERNAL, NUMBER, Options, one_of
 
@@ -86,6 +93,7 @@ class Layout(Options):
     call: Signature | None = None
     setup: Signature | None = None
     simpleserial: Annotated[str, one_of("1.1", "2.1")] | None = None
+    chip: Annotated[str, one_of(*CHIPS)] = CHIP.name
     argument: tuple[Argument, ...] = Field((), max_length=MAX_ARGUMENTS)
     #: Any more in one run is an endless loop.
     max_cycles: Annotated[int, NUMBER] = Field(20_000_000, ge=100, le=10**9)
@@ -101,6 +109,11 @@ class Layout(Options):
         for role in ("key", "plaintext", "ciphertext"):
             if self.bytes_of(role) > MAX_TEXT_BYTES:
                 raise InputError(f"The {role} may have {MAX_TEXT_BYTES:,} bytes at most.")
+        if self.is_linked and self.chip != CHIP.name:
+            raise InputError(
+                f"Sources are linked into our firmware for the {CHIP.name}. Drop chip, or link "
+                "them yourself and give elf."
+            )
         if self.simpleserial:
             self._check_serial()
         elif any(argument.command for argument in self.argument):
@@ -109,9 +122,16 @@ class Layout(Options):
             self._check_calls()
         return self
 
+    @model_serializer(mode="wrap")
+    def _without_the_default_chip(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A capture resumes only with equal settings, and many files name no chip."""
+        return {
+            key: value for key, value in dump(self).items() if (key, value) != ("chip", CHIP.name)
+        }
+
     def _check_serial(self) -> None:
         if self.setup or self.is_linked:
-            raise InputError("A SimpleSerial image is an ELF that sets itself up. Give only elf.")
+            raise InputError("A SimpleSerial image sets itself up. Give only elf or hex.")
         for argument in self.argument:
             if argument.role in ("scratch", "integer"):
                 raise InputError(f"SimpleSerial takes no {argument.role}. Drop that argument.")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
+from masklab.chip import CHIPS, Chip
 from masklab.errors import InputError
-from masklab.targets.base import Access, Target
+from masklab.targets.base import Access, Prebuilt, Target
 from masklab.targets.own.cipher import OwnCipher
 from masklab.targets.own.layout import Layout
 from masklab.targets.own.target_file import TargetFile
@@ -54,9 +54,15 @@ class OwnTarget(Target):
             yield ["shares"], 'on an ELF with no argument of shares = "SHARES"'
 
     @property
-    def prebuilt_elf(self) -> Path | None:
+    def prebuilt(self) -> Prebuilt | None:
         layout = self._layout
-        return layout.path(layout.elf) if isinstance(layout, TargetFile) and layout.elf else None
+        if isinstance(layout, TargetFile) and (name := layout.elf or layout.hex):
+            return Prebuilt(layout.path(name), is_hex=bool(layout.hex))
+        return None
+
+    @property
+    def chip(self) -> Chip:
+        return CHIPS[self._layout.chip]
 
     @property
     def has_known_shares(self) -> bool:

@@ -17,6 +17,7 @@ Paths = Annotated[
 
 class TargetFile(Layout):
     elf: str | None = None
+    hex: str | None = None
     sources: Paths = Field((), max_length=256)
     cflags: str = ""
     #: Each names a Python function, as in "model.py:encrypt".
@@ -27,10 +28,17 @@ class TargetFile(Layout):
 
     @model_validator(mode="after")
     def _check_files(self) -> Self:
-        if bool(self.elf) == bool(self.sources):
-            raise InputError('Give either elf = "firmware.elf", or sources = ["cipher.c"].')
-        if self.elf and self.cflags:
+        if bool(self.elf) + bool(self.hex) + bool(self.sources) != 1:
+            raise InputError(
+                'Give either elf = "firmware.elf", or sources = ["cipher.c"], or else hex.'
+            )
+        if self.cflags and not self.sources:
             raise InputError("cflags is for sources, and an ELF is compiled already. Drop it.")
+        if self.hex and (self.call or any(argument.symbol for argument in self.argument)):
+            raise InputError(
+                "A HEX file has no names of functions or variables. Give its ELF as elf, or run "
+                "it with simpleserial and no symbol."
+            )
         return self
 
     def path(self, name: str) -> Path:
@@ -38,7 +46,7 @@ class TargetFile(Layout):
 
 
 def is_named_by(target: str) -> bool:
-    return target.strip().lower().endswith((".toml", ".elf")) or (
+    return target.strip().lower().endswith((".toml", ".elf", ".hex")) or (
         "/" in target and ":" not in target
     )
 
@@ -48,6 +56,11 @@ def read(path: Path) -> TargetFile:
         raise InputError(
             f'{path} needs a target file: a .toml with elf = "{path.name}", the function to call '
             "and its arguments. docs/own-firmware.md has an example."
+        )
+    if path.suffix.lower() == ".hex":
+        raise InputError(
+            f'{path} needs a target file: a .toml with hex = "{path.name}", the version of '
+            "simpleserial and the arguments. docs/own-firmware.md has an example."
         )
     values: dict[str, Any] = {}
     for name, value in read_toml(path).items():

@@ -36,16 +36,16 @@ pub fn branch_or_control(address: u32, bits: Bits) -> Option<Op> {
 }
 
 fn special(bits: Bits) -> Option<Special> {
-    let is_read = bits.bit(21);
     Some(match bits.field(7, 0) {
         0..=3 => Special::Status { flags: bits.bit(11), ge: bits.bit(10) },
         5..=7 => Special::Zero,
-        8 => Special::Stack,
-        16 => Special::Mask(0),
-        17 => Special::Mask(1),
-        19 => Special::Mask(2),
-        // CONTROL. A write might switch to the process stack, which is not emulated.
-        20 if is_read => Special::Zero,
+        8 => Special::Stack { process: false },
+        9 => Special::Stack { process: true },
+        16 => Special::Mask(PRIMASK),
+        17 => Special::Mask(BASEPRI),
+        18 => Special::HigherPriority,
+        19 => Special::Mask(FAULTMASK),
+        20 => Special::Control,
         _ => return None,
     })
 }

@@ -1,12 +1,12 @@
 //! The shifter, the adder and the logic unit.
 
 use super::{agreed, fields};
-use crate::chip::CHIP;
 use crate::core::activity::*;
 use crate::core::cpu::Cpu;
 use crate::core::fault::Step;
 use crate::core::instruction::*;
 use crate::core::machine::Machine;
+use crate::core::program::Program;
 use crate::core::timing::{self, Previous};
 use crate::word::{Operands, Word};
 
@@ -66,7 +66,13 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     }
 
     #[inline(always)]
-    pub(super) fn alu(&mut self, at: &Instruction, alu: &Alu, in_it_block: bool) -> Step {
+    pub(super) fn alu(
+        &mut self,
+        program: &Program,
+        at: &Instruction,
+        alu: &Alu,
+        in_it_block: bool,
+    ) -> Step {
         use AluOp::*;
         let sets_flags = sets_flags(alu.flags, in_it_block);
         let second = self.shifter(alu.second);
@@ -95,8 +101,8 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
 
         let mut dest = alu.dest;
         if dest == Some(PC) {
-            self.cpu.place.pc = agreed(&result)? & !1;
-            self.idle(at, CHIP.timing.refill);
+            self.idle(at, self.timing.refill);
+            self.jump(program, at, agreed(&result)? & !1);
             dest = None;
         }
         let is_move = matches!(alu.op, Mov | Mvn);

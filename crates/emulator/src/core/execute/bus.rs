@@ -4,8 +4,9 @@
 
 use super::agreed;
 use super::alu::{shifted_by, shifted_left};
-use crate::chip::CHIP;
-use crate::chip::peripherals::{DWT_CYCCNT, RNG_DR, RandomWord, USART1_DR};
+use crate::chip::peripherals::RandomWord;
+use crate::chip::registers::DWT_CYCCNT;
+use crate::chip::{FIRST_PERIPHERAL, bit_band};
 use crate::core::activity::Observer;
 use crate::core::fault::{Cause, Step};
 use crate::core::instruction::Shift;
@@ -62,7 +63,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         };
         let word = if let Some(index) = self.ram.index(address) {
             *self.ram.word(index)
-        } else if address & !3 == RNG_DR {
+        } else if address & !3 == self.peripherals.registers().rng.data {
             match self.peripherals.read_random(self.cycles)? {
                 RandomWord::Fresh => self.supply.random(),
                 RandomWord::Constant(word) => W::splat(word),
@@ -71,12 +72,19 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             W::splat(word)
         } else if let Some(word) = program.word(address) {
             W::splat(word)
+        } else if let Some((word, bit)) = bit_band(address) {
+            return W::apart(
+                #[inline(always)]
+                || self.read_bit(word, bit),
+            );
         } else {
             self.touched_peripheral = Some(0);
             let has_input = !self.peripherals.to_target.is_empty();
             let word = self.peripherals.read(address & !3, self.cycles)?;
             match address {
-                USART1_DR if has_input => self.supply.received(word),
+                _ if has_input && address == self.peripherals.registers().usart1.received => {
+                    self.supply.received(word)
+                }
                 DWT_CYCCNT => W::splat(word).add(self.counter_skew),
                 _ => W::splat(word),
             }
@@ -100,6 +108,12 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         let shift = 8 * (address % 4);
         let mask = low_bytes(bytes) << shift;
         let Some(index) = self.ram.index(address) else {
+            if let Some((word, bit)) = bit_band(address) {
+                return W::apart(
+                    #[inline(always)]
+                    || self.write_bit(word, bit, value),
+                );
+            }
             let word = agreed(value)? << shift;
             self.peripherals.write(address & !3, word, mask, self.cycles)?;
             self.touched_peripheral = Some(address);
@@ -118,6 +132,33 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         Ok(Written { after, before })
     }
 
+    /// Through a bit-band alias. The bus moves the whole word.
+    #[inline(always)]
+    fn read_bit(&mut self, address: u32, bit: u32) -> Step<(W, W)> {
+        let word = match self.ram.index(address) {
+            Some(index) => *self.ram.word(index),
+            None => {
+                self.touched_peripheral = Some(0);
+                W::splat(self.peripherals.read(address, self.cycles)?)
+            }
+        };
+        Ok((word.shr(bit) & W::splat(1), word))
+    }
+
+    #[inline(always)]
+    fn write_bit(&mut self, address: u32, bit: u32, value: &W) -> Step<Written<W>> {
+        let (placed, mask) = ((*value & W::splat(1)).shl(bit), 1 << bit);
+        let Some(index) = self.ram.index(address) else {
+            self.peripherals.write(address, agreed(&placed)?, mask, self.cycles)?;
+            self.touched_peripheral = Some(address);
+            return Ok(Written { after: placed, before: placed });
+        };
+        let cell = self.ram.word(index);
+        let before = *cell;
+        *cell = placed.or_else(W::splat(mask), before);
+        Ok(Written { after: *cell, before })
+    }
+
     #[inline(always)]
     fn note_access(&mut self, addresses: &W) {
         if Self::SINGLE {
@@ -126,15 +167,17 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     }
 
     /// Notes addresses that differ between lanes. Peripherals have one state for all lanes, so
-    /// lanes that reach them apart must run apart.
+    /// lanes that reach them apart must run apart. So must those that reach single bits.
     #[inline(always)]
     fn check_lane_addresses(&mut self, addresses: &W) -> Step {
         let varies = addresses.uniform().is_none();
         if varies {
             self.varying_address.get_or_insert(self.address);
         }
-        match addresses.highest() {
-            address if address < CHIP.first_peripheral => Ok(()),
+        let highest = addresses.highest();
+        let is_alias = bit_band(highest).is_some() && self.ram.index(highest).is_none();
+        match highest {
+            _ if highest < FIRST_PERIPHERAL && !is_alias => Ok(()),
             _ if varies => Err(Cause::Diverged),
             address => Err(Cause::Unaligned(address)),
         }

@@ -6,12 +6,12 @@ mod alu;
 mod bus;
 mod fields;
 mod predicate;
+mod special;
 mod transfer;
 
 pub use alu::shifted_left;
 pub use bus::low_bytes;
 
-use crate::chip::CHIP;
 use crate::core::activity::*;
 use crate::core::fault::{Cause, Step};
 use crate::core::instruction::*;
@@ -26,7 +26,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         let op = &at.op;
         let previous = std::mem::take(&mut self.previous);
         match op {
-            Op::Alu(alu) => self.alu(at, alu, in_it_block),
+            Op::Alu(alu) => self.alu(program, at, alu, in_it_block),
             Op::Compute(compute) => self.compute(at, compute, in_it_block),
             Op::Load(transfer) | Op::LoadExclusive(transfer) => {
                 if matches!(op, Op::LoadExclusive(_)) {
@@ -38,15 +38,15 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             Op::Block(block) => self.block(program, at, block, previous),
             &Op::Branch { condition, target } => {
                 let taken = condition == ALWAYS || agreed(&self.cpu.holds(condition))? != 0;
-                self.branch_if(at, taken, target)
+                self.branch_if(program, at, taken, target)
             }
             &Op::BranchOnZero { register, if_zero, target } => {
                 let is_zero = agreed(&self.cpu[register].zero_mask())? != 0;
-                self.branch_if(at, is_zero == if_zero, target)
+                self.branch_if(program, at, is_zero == if_zero, target)
             }
             &Op::Call { target } => {
                 self.link(at);
-                self.cpu.place.pc = target;
+                self.jump(program, at, target);
                 Ok(())
             }
             &Op::BranchRegister { register, link } => {
@@ -54,9 +54,9 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                 if link {
                     self.link(at);
                 } else {
-                    self.idle(at, 1 + CHIP.timing.refill);
+                    self.idle(at, 1 + self.timing.refill);
                 }
-                self.cpu.place.pc = target;
+                self.jump(program, at, target);
                 Ok(())
             }
             &Op::IfThen(state) => {
@@ -92,7 +92,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             Op::TableBranch { base, index, bytes } => {
                 let offset = self.cpu[index].shl(u32::from(bytes) - 1);
                 let address = self.cpu[base].add(offset);
-                self.idle(at, 1 + CHIP.timing.refill);
+                self.idle(at, 1 + self.timing.refill);
                 let (entry, bus) = self.read(program, &address, bytes)?;
                 self.cycles += 1;
                 self.observer.cycle(&Activity {
@@ -107,15 +107,10 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                     access: Some(Access { address: &address, bytes, bus: &bus, overwritten: None }),
                     ..Activity::quiet(at, &self.cpu)
                 });
-                self.cpu.place.pc += 2 * agreed(&entry)?;
+                self.jump(program, at, self.cpu.place.pc + 2 * agreed(&entry)?);
             }
             Op::ReadSpecial(register, special) => {
-                let value = match special {
-                    Special::Status { .. } | Special::Conditions => self.cpu.status(),
-                    Special::Stack => self.cpu[SP],
-                    Special::Mask(index) => self.cpu.interrupt_masks[usize::from(index)],
-                    Special::Zero => W::splat(0),
-                };
+                let value = self.cpu.special(special);
                 self.idle(at, 1);
                 self.also_write(at, register, value);
             }
@@ -126,32 +121,21 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                     first: Some(self.cpu.read(register)),
                     ..Activity::quiet(at, &self.cpu)
                 });
-                match special {
-                    Special::Status { flags, ge } => self.cpu.set_status(value, flags, ge),
-                    Special::Conditions => {
-                        let status = value.or_else(W::splat(15 << 28), self.cpu.dsp_flags);
-                        self.cpu.set_status(status, true, false);
-                    }
-                    Special::Stack => self.also_write(at, SP, value & W::splat(!3)),
-                    Special::Mask(index) => {
-                        let kept = W::splat(if index == 1 { 0xf0 } else { 1 });
-                        self.cpu.interrupt_masks[usize::from(index)] = value & kept;
-                    }
-                    Special::Zero => {}
-                }
+                self.write_special(at, special, value)?;
             }
             Op::SetMasks { primask, faultmask, value } => {
-                for (index, chosen) in [(0, primask), (2, faultmask)] {
+                self.idle(at, 1);
+                for (mask, chosen) in [(PRIMASK, primask), (FAULTMASK, faultmask)] {
                     if chosen {
-                        self.cpu.interrupt_masks[index] = W::splat(value.into());
+                        self.write_special(at, Special::Mask(mask), W::splat(value.into()))?;
                     }
                 }
-                self.idle(at, 1);
             }
             Op::MovePair { dest, source } => {
                 for (dest, source) in dest.into_iter().zip(source) {
                     let (second, flags) = (Operand::Plain(source), SetFlags::No);
                     self.alu(
+                        program,
                         at,
                         &Alu { op: AluOp::Mov, dest: Some(dest), first: 0, second, flags },
                         false,
@@ -167,17 +151,29 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     }
 
     #[inline(always)]
-    fn branch_if(&mut self, at: &Instruction, taken: bool, target: u32) -> Step {
+    fn branch_if(&mut self, program: &Program, at: &Instruction, taken: bool, target: u32) -> Step {
+        self.idle(at, if taken { 1 + self.timing.refill } else { 1 });
         if taken {
-            self.cpu.place.pc = target;
+            self.jump(program, at, target);
         }
-        self.idle(at, if taken { 1 + CHIP.timing.refill } else { 1 });
         Ok(())
+    }
+
+    /// The cycles that every jump takes are the caller's to count.
+    #[inline(always)]
+    fn jump(&mut self, program: &Program, at: &Instruction, target: u32) {
+        self.cpu.place.pc = target;
+        if self.timing.waits_for_split_target
+            && target % 4 == 2
+            && program.instruction(target).is_some_and(|next| next.bytes == 4)
+        {
+            self.idle(at, 1);
+        }
     }
 
     #[inline(always)]
     fn link(&mut self, at: &Instruction) {
-        self.idle(at, 1 + CHIP.timing.refill);
+        self.idle(at, 1 + self.timing.refill);
         self.also_write(at, LR, W::splat(self.cpu.place.pc | 1));
     }
 

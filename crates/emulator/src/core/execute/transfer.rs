@@ -1,7 +1,6 @@
 //! Loads and stores.
 
 use super::{agreed, low_bytes, thumb_target};
-use crate::chip::CHIP;
 use crate::core::activity::*;
 use crate::core::cpu::Cpu;
 use crate::core::fault::{Cause, Step};
@@ -57,7 +56,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         self.idle(
             at,
             match is_branch {
-                true => previous.before_block(load.address.base) + CHIP.timing.refill_after_load,
+                true => previous.before_block(load.address.base) + self.timing.refill_after_load,
                 false => previous.before_transfer(load.address, true),
             },
         );
@@ -85,7 +84,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         });
         self.write_back(at, load.address);
         if is_branch {
-            self.cpu.place.pc = thumb_target(&value)?;
+            self.jump(program, at, thumb_target(&value)?);
         } else {
             self.cpu[load.register] = value;
             self.previous = Previous::loaded(load.register);
@@ -99,6 +98,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         let addresses = self.effective(store.address);
         self.store_register(at, store.register, store.bytes, store.address, &addresses)?;
         self.write_back(at, store.address);
+        self.previous = Previous::stored(&self.timing, store.address);
         Ok(())
     }
 
@@ -153,7 +153,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             };
             if block.load {
                 if register == PC {
-                    self.idle(at, CHIP.timing.refill);
+                    self.idle(at, self.timing.refill);
                 }
                 let (value, _) = self.read(program, &addresses, 4)?;
                 self.cycles += 1;
@@ -172,7 +172,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                 });
                 self.cpu[register] = value;
                 if register == PC {
-                    self.cpu.place.pc = thumb_target(&value)?;
+                    self.jump(program, at, thumb_target(&value)?);
                 }
             } else {
                 self.store_register(
