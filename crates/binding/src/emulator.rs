@@ -1,5 +1,8 @@
 use crate::chip::chip_named;
-use masklab_emulator::{self as emulator, Hardware, Leakage, Limits, Memory, Pause, RngFault};
+use crate::require;
+use masklab_emulator::{
+    self as emulator, Hardware, Leakage, Limits, Memory, Pause, Response, RngFault, SPAN,
+};
 use numpy::PyReadwriteArray1;
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
@@ -10,17 +13,39 @@ pub fn raise(fault: emulator::Fault) -> PyErr {
     Fault::new_err((fault.to_string(), fault.address))
 }
 
+/// From each component's number, a delay and its weight there.
+fn leakage(
+    terms: &[(usize, usize, f32)],
+    noise: f32,
+    response: Option<(usize, Vec<f32>, [f32; 3])>,
+) -> PyResult<Leakage> {
+    let mut weights = [[0.0; SPAN]; _];
+    for &(component, delay, weight) in terms {
+        require(component < weights.len() && delay < SPAN, "no such component or delay")?;
+        weights[component][delay] = weight;
+    }
+    let response = response.map(|(samples_per_cycle, pulse, [fresh, echo, decay])| Response {
+        samples_per_cycle,
+        pulse,
+        fresh,
+        echo,
+        decay,
+    });
+    require(response.as_ref().is_none_or(|it| it.samples_per_cycle > 0), "a cycle has samples")?;
+    Ok(Leakage { weights, noise, response })
+}
+
 #[pyclass(module = "masklab._native")]
 pub struct Board(pub emulator::Board);
 
 #[pymethods]
 impl Board {
     #[new]
-    #[pyo3(signature = (flash, *, weights, noise, seed, rng_period, external_clock = true, code = None, ram = None, chip = None))]
+    #[pyo3(signature = (flash, *, weights, noise, seed, rng_period, external_clock = true, code = None, ram = None, chip = None, response = None))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         flash: Option<Vec<u8>>,
-        weights: [f32; emulator::COMPONENTS.len()],
+        weights: Vec<(usize, usize, f32)>,
         noise: f32,
         seed: u64,
         rng_period: u32,
@@ -28,6 +53,7 @@ impl Board {
         code: Option<Vec<(u32, Vec<u8>)>>,
         ram: Option<Vec<(u32, u32)>>,
         chip: Option<&str>,
+        response: Option<(usize, Vec<f32>, [f32; 3])>,
     ) -> PyResult<Self> {
         let chip = chip_named(chip)?;
         let hardware = Hardware { chip, rng_period, rng_fault: None, external_clock };
@@ -38,7 +64,8 @@ impl Board {
             ram: ram
                 .unwrap_or_else(|| chip.ram.iter().map(|bank| (bank.base, bank.bytes)).collect()),
         };
-        let board = emulator::Board::new(&memory, hardware, Leakage { weights, noise }, seed);
+        let board =
+            emulator::Board::new(&memory, hardware, leakage(&weights, noise, response)?, seed);
         board.map(Self).map_err(PyValueError::new_err)
     }
 

@@ -39,7 +39,13 @@ mod _native {
     #[pymodule_export]
     const CODES_PER_BIT: f32 = masklab_emulator::CODES_PER_BIT;
     #[pymodule_export]
-    const COMPONENTS: [&str; 9] = masklab_emulator::COMPONENTS;
+    const COMPONENTS: [&str; masklab_emulator::COMPONENTS.len()] = masklab_emulator::COMPONENTS;
+    #[pymodule_export]
+    const BASIC_COMPONENTS: usize = masklab_emulator::BASIC_COMPONENTS;
+    #[pymodule_export]
+    const SPAN: usize = masklab_emulator::SPAN;
+    #[pymodule_export]
+    const PULSE_CYCLES: usize = masklab_emulator::PULSE_CYCLES;
     #[pymodule_export]
     const LANES: usize = masklab_emulator::LANES;
     #[pymodule_export]

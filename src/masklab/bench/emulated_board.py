@@ -42,7 +42,7 @@ def native_board(
     try:
         board = _native.Board(
             flash,
-            weights=weights,
+            weights=[(n, 0, w) for n, w in enumerate(weights)],
             noise=noise,
             seed=seed,
             rng_period=period,

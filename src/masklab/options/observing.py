@@ -44,5 +44,5 @@ class ObservationOptions(BenchOptions):
         transitions = float(self.leakage == "transition")
         return [
             self.weights.get(name, 1.0 if name == "value" else transitions)
-            for name in _native.COMPONENTS
+            if n < 9 or name in self.weights else 0.0 for n, name in enumerate(_native.COMPONENTS)
         ]

@@ -40,9 +40,10 @@ pub struct Chip {
 pub struct Timing {
     /// Of the pipeline, after a taken branch.
     pub refill: u32,
-    /// The same after a load into the program counter.
+    /// The same after a single load into the program counter, and after a block of loads.
     pub refill_after_load: u32,
-    /// Whether either takes a cycle more where the next instruction lies across two words.
+    pub refill_after_block: u32,
+    /// Whether each takes a cycle more where the next instruction lies across two words.
     pub waits_for_split_target: bool,
     /// Whether a load saves a cycle behind a store with a constant offset, as it does behind a load.
     pub load_overlaps_store: bool,

@@ -67,7 +67,8 @@ pub static STM32F303: Chip = Chip {
     // docs/emulator.md says which measurement these come from.
     timing: Timing {
         refill: 1,
-        refill_after_load: 2,
+        refill_after_load: 3,
+        refill_after_block: 3,
         waits_for_split_target: true,
         load_overlaps_store: true,
     },

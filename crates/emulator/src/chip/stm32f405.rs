@@ -72,6 +72,7 @@ pub static STM32F405: Chip = Chip {
     timing: Timing {
         refill: 2,
         refill_after_load: 3,
+        refill_after_block: 2,
         waits_for_split_target: false,
         load_overlaps_store: false,
     },

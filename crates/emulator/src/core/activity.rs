@@ -16,15 +16,21 @@ pub enum Unit {
     Load,
     Store,
     TableBranch,
+    /// A second register is written in the cycle just gone.
+    SecondWrite,
+    /// An instruction behind a taken branch has read its registers, and does not run.
+    Discarded,
 }
 
 /// A register that is read, and what it gives.
+#[derive(Clone, Copy)]
 pub struct Read<'a, W> {
     pub register: Register,
     pub word: &'a W,
 }
 
 /// The second operand, or the index of an address.
+#[derive(Clone, Copy)]
 pub struct Second<'a, W> {
     /// None for a constant.
     pub register: Option<Register>,
@@ -33,6 +39,7 @@ pub struct Second<'a, W> {
 }
 
 /// An access to memory. The bus moves whole words: that to a byte shows its neighbours too.
+#[derive(Clone, Copy)]
 pub struct Access<'a, W> {
     pub address: &'a W,
     pub bytes: u8,
@@ -50,6 +57,7 @@ impl<W: Word> Access<'_, W> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Activity<'a, W> {
     /// With its encoding, from which the fields that name registers can be read.
     pub instruction: &'a Instruction,
@@ -93,8 +101,11 @@ pub trait Observer<W> {
     #[inline(always)]
     fn begin(&mut self, _address: u32, _instruction: &Instruction) {}
     fn cycle(&mut self, activity: &Activity<W>);
-    /// A second register is written in the cycle just gone.
+    /// More happens in the cycle just gone.
     fn same_cycle(&mut self, activity: &Activity<W>);
+
+    /// Whether `same_cycle` is also to be told of discarded instructions.
+    fn sees_discarded(&self) -> bool;
 
     /// The gate has opened or closed.
     fn set_recording(&mut self, is_recording: bool);

@@ -344,6 +344,25 @@ impl Op {
         }
     }
 
+    /// The registers on its two read ports, as far as they can hold data.
+    pub fn read(&self) -> [Option<Register>; 2] {
+        let index = |address: Address| match address.offset {
+            Offset::Register(index, _) => Some(index),
+            _ => None,
+        };
+        match *self {
+            Op::Alu(Alu { op: AluOp::Mov | AluOp::Mvn, second, .. }) => [None, second.register()],
+            Op::Alu(alu) => [Some(alu.first), alu.second.register()],
+            Op::Compute(Compute { first, second, .. }) => {
+                [first, second.and_then(|second| second.register())]
+            }
+            Op::Load(load) => [Some(load.address.base), index(load.address)],
+            Op::Store(store) => [Some(store.address.base), Some(store.register)],
+            Op::Block(block) => [Some(block.base), None],
+            _ => [None, None],
+        }
+    }
+
     pub fn reads_pc(&self) -> bool {
         match *self {
             Op::Alu(alu) => alu.first == PC || matches!(alu.second, Operand::Plain(PC)),

@@ -16,6 +16,7 @@ pub const COMPONENTS: [&str; 9] = [
     "store_bus",
     "data_bus",
 ];
+pub const LATCHES: usize = 6;
 const VALUE: usize = 0;
 const REGISTER: usize = 1;
 const MEMORY: usize = 2;
@@ -28,6 +29,9 @@ pub struct Transitions;
 impl Model for Transitions {
     #[inline(always)]
     fn cycle<W: Word>(activity: &Activity<W>, terms: &mut impl Terms<W>) {
+        if activity.unit == Unit::Discarded {
+            return;
+        }
         if let Some(result) = activity.result {
             terms.weight(VALUE, result);
             if let Some(register) = activity.destination {
@@ -67,7 +71,7 @@ fn drive<W>(terms: &mut impl Terms<W>, latch: usize, word: Option<&W>) {
 }
 
 #[inline(always)]
-fn latch_b<'a, W>(activity: &Activity<'a, W>) -> Option<&'a W> {
+pub(super) fn latch_b<'a, W>(activity: &Activity<'a, W>) -> Option<&'a W> {
     if activity.unit == Unit::Store {
         return activity.third.as_ref().map(|stored| stored.word);
     }

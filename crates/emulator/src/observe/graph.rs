@@ -3,7 +3,7 @@
 use crate::core::activity::{Activity, Observer};
 use crate::core::instruction::{Instruction, Op, REGISTERS};
 use crate::graph::{Cycles, Frame, NONE, Term};
-use crate::leakage::{COMPONENTS, Cell, LATCHES, Model, Terms};
+use crate::leakage::{COMPONENTS, Cell, DISCARDED, LATCHES, Leakage, Model, Terms};
 use crate::word::Word;
 use crate::word::traced::{Graph, Traced};
 use std::collections::HashMap;
@@ -78,6 +78,7 @@ pub struct GraphWriter<'g, M> {
     /// Whether the cycle just gone is kept, and its terms, which may still change.
     is_kept: bool,
     pending: Vec<Pending<'g>>,
+    is_weighed: [bool; COMPONENTS.len()],
     latches: [Traced<'g>; LATCHES],
     writers: Writers,
     calls: Calls,
@@ -90,6 +91,7 @@ impl<'g, M: Model> GraphWriter<'g, M> {
     /// `wanted` rises.
     pub fn new(
         graph: &'g Graph,
+        leakage: &Leakage,
         latches: [u32; LATCHES],
         wanted: Option<&[u32]>,
         most_bytes: usize,
@@ -104,6 +106,7 @@ impl<'g, M: Model> GraphWriter<'g, M> {
             is_recording: false,
             is_kept: false,
             pending: Vec::new(),
+            is_weighed: std::array::from_fn(|component| leakage.weighs(component)),
             latches: latches.map(Traced::splat),
             writers: Writers { latches: [0; _], registers: [0; _], memory: HashMap::new() },
             calls: Calls::default(),
@@ -126,7 +129,8 @@ impl<'g, M: Model> GraphWriter<'g, M> {
         let (mut public, graph) = ([0; COMPONENTS.len()], &mut self.graph.borrow_mut());
         for Pending { component, words: [new, old], cell, earlier } in self.pending.drain(..) {
             if new.node() == old.node() {
-                public[component] += (new.first() ^ old.first()).count_ones() as u8;
+                let ones = (new.first() ^ old.first()).count_ones() as u8;
+                public[component] = ones.saturating_add(public[component]);
                 continue;
             }
             let register =
@@ -151,6 +155,14 @@ impl<'g, M: Model> GraphWriter<'g, M> {
 }
 
 impl<'g, M: Model> Terms<Traced<'g>> for GraphWriter<'g, M> {
+    fn wants(&self, component: usize) -> bool {
+        self.is_weighed[component]
+    }
+
+    fn held(&self, latch: usize) -> Traced<'g> {
+        self.latches[latch]
+    }
+
     fn weight(&mut self, component: usize, word: &Traced<'g>) {
         self.note(Pending { component, words: [*word, Traced::splat(0)], cell: None, earlier: 0 });
     }
@@ -198,6 +210,10 @@ impl<'g, M: Model> Observer<Traced<'g>> for GraphWriter<'g, M> {
 
     fn same_cycle(&mut self, activity: &Activity<Traced<'g>>) {
         M::cycle(activity, self);
+    }
+
+    fn sees_discarded(&self) -> bool {
+        self.is_weighed[DISCARDED]
     }
 
     fn set_recording(&mut self, is_recording: bool) {

@@ -4,3 +4,4 @@ pub mod graph;
 mod noise;
 pub mod recorder;
 pub mod samples;
+pub mod smear;

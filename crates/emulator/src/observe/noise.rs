@@ -29,9 +29,20 @@ pub fn squared_radius<V: Vector, const K: usize>(random: Lanes<V, K>) -> Lanes<V
 /// -2 ln(1 + x) / x on [-0.293, 0.415], fitted for the least relative error: 5e-5.
 const LOG: [f32; 5] = [-0.35277763, 0.5419029, -0.6728247, 0.99890006, -1.9999317];
 
+/// Two independent values of deviation `sigma`, from random bits and a squared radius.
+#[inline(always)]
+pub fn pairs<V: Vector, const K: usize>(
+    angle: Lanes<V, K>,
+    squared_radius: Lanes<V, K>,
+    sigma: f32,
+) -> (Lanes<V, K>, Lanes<V, K>) {
+    let (radius, (x, y)) = (squared_radius.fsqrt().fmul(Lanes::fsplat(sigma)), direction(angle));
+    (x.fmul(radius), y.fmul(radius))
+}
+
 /// A uniform point of the unit circle, from the top bits.
 #[inline(always)]
-pub fn direction<V: Vector, const K: usize>(random: Lanes<V, K>) -> (Lanes<V, K>, Lanes<V, K>) {
+fn direction<V: Vector, const K: usize>(random: Lanes<V, K>) -> (Lanes<V, K>, Lanes<V, K>) {
     let sign = Lanes::splat(1 << 31);
     // x in [-1, 1) stands for an angle of 45 degrees +- 45 degrees; two bits pick the quadrant.
     let x = random.shl(2).signed_to_float().fmul(Lanes::fsplat(0.5f32.powi(31)));

@@ -1,16 +1,19 @@
 //! Turns the samples, which come a cycle at a time for all lanes, into noisy codes in
 //! rows of one trace each.
 
+use crate::leakage::Leakage;
 use crate::observe::noise;
+use crate::observe::smear::Smear;
 use crate::random::Streams;
 use crate::word::lanes::{Lanes, Vector};
+use std::ops::Range;
 
 /// A stored code is this fraction of one bit of weight.
 pub const CODES_PER_BIT: f32 = 16.0;
 
 /// Samples converted at once. Even, since noise comes in pairs: so a sample's noise depends on
 /// its index alone.
-const TILE: usize = 64;
+pub const TILE: usize = 64;
 /// More than the cycles of any instruction, which therefore need not check for room.
 const SLACK: usize = 40;
 const CODES_PER_CACHE_LINE: usize = 32;
@@ -33,23 +36,29 @@ pub struct Recorder<V, const K: usize> {
     /// Floats, in codes.
     tile: Box<[Lanes<V, K>; TILE + SLACK]>,
     filled: usize,
+    /// In cycles.
     flushed: usize,
     sigma: f32,
     noise: Streams<V, K>,
+    smear: Option<Box<Smear<V, K>>>,
 }
 
 impl<V: Vector, const K: usize> Recorder<V, K> {
-    pub fn new(noise_bits: f32, noise: Streams<V, K>) -> Self {
-        let tile = Box::new([Lanes([V::zeroed(); K]); _]);
-        Self { tile, filled: 0, flushed: 0, sigma: noise_bits * CODES_PER_BIT, noise }
+    pub fn new(leakage: &Leakage, noise: Streams<V, K>) -> Self {
+        let (tile, sigma) = (Box::new([Lanes([V::zeroed(); K]); _]), leakage.noise * CODES_PER_BIT);
+        let smear = leakage.response.clone().map(|response| Box::new(Smear::new(response)));
+        Self { tile, filled: 0, flushed: 0, sigma, noise, smear }
     }
 
     pub fn reseed(&mut self, noise: Streams<V, K>) {
         self.noise = noise;
     }
 
-    /// Starts new rows, and returns the length of the last ones.
+    /// Starts new rows, and returns the cycles of the last ones.
     pub fn rewind(&mut self) -> usize {
+        if let Some(smear) = &mut self.smear {
+            smear.rewind();
+        }
         std::mem::take(&mut self.flushed) + std::mem::take(&mut self.filled)
     }
 
@@ -78,25 +87,15 @@ impl<V: Vector, const K: usize> Recorder<V, K> {
     #[inline(always)]
     pub fn flush(&mut self, rows: &mut Rows) {
         let count = self.filled.min(TILE);
-        let kept = count.min(rows.samples.saturating_sub(self.flushed));
-        if kept > 0 {
-            let mut pairs = [V::zeroed(); TILE / 2];
-            let mut radii = [Lanes::zero(); TILE / 8];
-            for (vector, codes) in rows.codes.chunks_mut(V::WIDTH * rows.samples).enumerate() {
-                // Too many rows are written in turn for the processor to follow by itself.
-                for lane in 0..V::WIDTH {
-                    let start = codes.as_ptr().wrapping_add(lane * rows.samples + self.flushed);
-                    for offset in (TILE..2 * TILE).step_by(CODES_PER_CACHE_LINE) {
-                        V::prefetch(start.wrapping_add(offset));
-                    }
-                }
-                self.noisy_pairs(vector, &mut pairs, &mut radii);
-                for square in pairs.chunks_exact_mut(V::WIDTH) {
-                    V::transpose(square);
-                }
-                for (lane, row) in codes.chunks_exact_mut(rows.samples).enumerate() {
-                    copy_lane(&pairs, lane, &mut row[self.flushed..][..kept]);
-                }
+        let parts = self.smear.as_ref().map_or(1, |smear| smear.samples_per_cycle());
+        if let Some(smear) = &mut self.smear {
+            smear.take(&self.tile[..TILE]);
+        }
+        for part in 0..parts {
+            let first = self.flushed * parts + part * TILE;
+            let end = rows.samples.min((self.flushed + count) * parts).min(first + TILE);
+            if first < end {
+                self.write(rows, part, first..end);
             }
         }
         self.tile.copy_within(count..self.filled, 0);
@@ -104,10 +103,34 @@ impl<V: Vector, const K: usize> Recorder<V, K> {
         self.flushed += count;
     }
 
-    /// The tile's codes for one vector of lanes, two to a word. Four pairs go side by side:
-    /// one alone is a chain of dependent operations that leaves the processor waiting.
+    /// These samples of each row, which are one `part` of the tile's.
     #[inline(always)]
-    fn noisy_pairs(
+    fn write(&mut self, rows: &mut Rows, part: usize, samples: Range<usize>) {
+        let mut pairs = [V::zeroed(); TILE / 2];
+        let mut radii = [Lanes::zero(); TILE / 8];
+        for (vector, codes) in rows.codes.chunks_mut(V::WIDTH * rows.samples).enumerate() {
+            // Too many rows are written in turn for the processor to follow by itself.
+            for lane in 0..V::WIDTH {
+                let start = codes.as_ptr().wrapping_add(lane * rows.samples + samples.start);
+                for offset in (TILE..2 * TILE).step_by(CODES_PER_CACHE_LINE) {
+                    V::prefetch(start.wrapping_add(offset));
+                }
+            }
+            self.draw_noise(vector, &mut pairs, &mut radii);
+            self.add_signal(vector, (part, samples.start == 0), &mut pairs, &radii);
+            for square in pairs.chunks_exact_mut(V::WIDTH) {
+                V::transpose(square);
+            }
+            for (lane, row) in codes.chunks_exact_mut(rows.samples).enumerate() {
+                copy_lane(&pairs, lane, &mut row[samples.clone()]);
+            }
+        }
+    }
+
+    /// For one vector of lanes: a tile's noise, as the angles and squared radii of pairs. Four pairs
+    /// go side by side: one alone is a chain of operations that leaves the processor waiting.
+    #[inline(always)]
+    fn draw_noise(
         &mut self,
         vector: usize,
         pairs: &mut [V; TILE / 2],
@@ -128,10 +151,34 @@ impl<V: Vector, const K: usize> Recorder<V, K> {
             }
             self.noise.0[vector] = generator;
         }
+    }
+
+    /// From those to codes, two to a word.
+    #[inline(always)]
+    fn add_signal(
+        &mut self,
+        vector: usize,
+        (part, is_first): (usize, bool),
+        pairs: &mut [V; TILE / 2],
+        radii: &[Lanes<V, 4>; TILE / 8],
+    ) {
+        let (quads, sigma) = (pairs.as_chunks_mut::<4>().0, self.sigma);
+        if let Some(smear) = &mut self.smear {
+            let mut samples = [V::zeroed(); TILE];
+            for ((quad, radius), eight) in quads.iter().zip(radii).zip(samples.chunks_mut(8)) {
+                let (even, odd) = noise::pairs(Lanes(*quad), *radius, sigma);
+                for pair in 0..4 {
+                    (eight[2 * pair], eight[2 * pair + 1]) = (even.0[pair], odd.0[pair]);
+                }
+            }
+            smear.onto_noise(&mut samples, vector, part, is_first);
+            for (pair, &[even, odd]) in pairs.iter_mut().zip(samples.as_chunks().0) {
+                *pair = even.pack_codes(odd);
+            }
+            return;
+        }
         for (index, (quad, radius)) in quads.iter_mut().zip(radii).enumerate() {
-            let radius = radius.fsqrt().fmul(Lanes::fsplat(self.sigma));
-            let (x, y) = noise::direction(Lanes(*quad));
-            let (mut even, mut odd) = (x.fmul(radius), y.fmul(radius));
+            let (mut even, mut odd) = noise::pairs(Lanes(*quad), *radius, sigma);
             for pair in 0..4 {
                 let sample = 8 * index + 2 * pair;
                 even.0[pair] = even.0[pair].fadd(self.tile[sample].0[vector]);

@@ -6,7 +6,7 @@ use crate::core::machine::{Limits, Machine, Pause};
 use crate::core::program::Program;
 use crate::core::ram::{Contents, Ram};
 use crate::observe::recorder::Rows;
-use crate::observe::samples::{Mode, Sampler, Samples, Single};
+use crate::observe::samples::{Sampler, Samples, Single};
 use crate::random::{Purpose, Streams};
 use crate::run::board::{Board, run_single};
 use crate::word::Word;
@@ -182,7 +182,7 @@ impl Batch<'_> {
         let trace = |lane: usize| first + lane.min(count - 1) as u64;
         machine.go_back_to(snapshot, &self.gate);
         machine.supply = Streams::new(*seed, Purpose::Masks, trace);
-        machine.observer.mode = Mode::Latching;
+        machine.observer.await_recording();
         machine.observer.latches =
             snapshot.observer.latches.map(|latch| Lanes::filled(latch.first()));
         machine.observer.recorder.rewind();
@@ -253,7 +253,8 @@ impl<V: Vector, const K: usize> Worker<'_, V, K> {
         }
         for (lane, &length) in group.lengths.iter().enumerate() {
             let row = &mut group.codes[lane * batch.samples..][..batch.samples];
-            row[batch.samples.min(length as usize)..].fill(0);
+            let recorded = length as usize * batch.snapshot.leakage.samples_per_cycle();
+            row[batch.samples.min(recorded)..].fill(0);
             let output = &mut group.outputs[lane * batch.output.bytes..][..batch.output.bytes];
             match is_lockstep {
                 true => batch.unload(&mut self.wide, lane, output)?,

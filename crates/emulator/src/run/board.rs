@@ -9,7 +9,7 @@ use crate::core::program::Program;
 use crate::core::ram::{Contents, Ram};
 use crate::leakage::Leakage;
 use crate::observe::recorder::Rows;
-use crate::observe::samples::{Mode, Samples, Single};
+use crate::observe::samples::{Samples, Single};
 use crate::random::{Purpose, Streams};
 use crate::word::lanes::Lanes;
 use crate::word::{Supply, Word};
@@ -74,7 +74,7 @@ impl Board {
         }
         let mut rows = Rows { samples: samples.len(), codes: samples };
         let result = run_single(machine, &self.program, limits, &mut rows);
-        machine.observer.mode = Mode::Latching;
+        machine.observer.await_recording();
         machine.observer.recorder.rewind();
         result.map(|()| machine.cycles - start)
     }

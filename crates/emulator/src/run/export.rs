@@ -93,7 +93,13 @@ impl Batch<'_> {
             next_byte: in_ram as u32,
         };
         let latches = snapshot.observer.latches.map(|latch| latch.first());
-        let observer = GraphWriter::new(graph, latches, request.cycles, request.most_bytes);
+        let observer = GraphWriter::new(
+            graph,
+            &self.snapshot.leakage,
+            latches,
+            request.cycles,
+            request.most_bytes,
+        );
         let ram = Ram::new(snapshot.ram.flatten());
         let mut machine = Machine::new(ram, snapshot.peripherals.clone(), sources, observer);
         machine.go_back_to(snapshot, &self.gate);
@@ -153,7 +159,12 @@ mod tests {
         let memory = Memory { code: vec![(flash, image)], ram: vec![(ram, 64)] };
         let hardware =
             Hardware { chip: CHIPS[0], rng_period: 0, rng_fault: None, external_clock: true };
-        let board = Board::new(&memory, hardware, Leakage { weights: [0.0; 9], noise: 0.0 }, 0);
+        let board = Board::new(
+            &memory,
+            hardware,
+            Leakage { weights: [[0.0; _]; _], noise: 0.0, response: None },
+            0,
+        );
         let batch = Batch {
             snapshot: &board.unwrap(),
             limits: Limits { until: None, cycles: 100, pause: Pause::Never },
@@ -175,6 +186,6 @@ mod tests {
         let components: Vec<_> = graph.terms.iter().map(|term| term.component).collect();
         assert_eq!((components, weights), (vec![3, 1, 3], vec![12, 12, 3]));
         // The second cycle is that of the load: its opcode has 3 bits set, and its address one.
-        assert_eq!(graph.cycles.public_weights[9..12], [3, 0, 1]);
+        assert_eq!(graph.cycles.public_weights[COMPONENTS.len()..][..3], [3, 0, 1]);
     }
 }

@@ -162,12 +162,39 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     /// The cycles that every jump takes are the caller's to count.
     #[inline(always)]
     fn jump(&mut self, program: &Program, at: &Instruction, target: u32) {
+        if self.observer.sees_discarded() {
+            W::apart(
+                #[inline(always)]
+                || self.discard(program, at),
+            );
+        }
         self.cpu.place.pc = target;
         if self.timing.waits_for_split_target
             && target % 4 == 2
             && program.instruction(target).is_some_and(|next| next.bytes == 4)
         {
             self.idle(at, 1);
+        }
+    }
+
+    /// The pipeline has fetched two instructions behind a jump.
+    #[inline(always)]
+    fn discard(&mut self, program: &Program, at: &Instruction) {
+        let mut address = self.address + u32::from(at.bytes);
+        for _ in 0..2 {
+            let Some(fetched) = program.instruction(address) else { return };
+            address += u32::from(fetched.bytes);
+            let [first, second] = fetched.op.read().map(|port| port.map(|n| self.cpu.read(n)));
+            self.observer.same_cycle(&Activity {
+                unit: Unit::Discarded,
+                first,
+                second: second.map(|Read { register, word }| Second {
+                    register: Some(register),
+                    unshifted: word,
+                    shifted: word,
+                }),
+                ..Activity::quiet(at, &self.cpu)
+            });
         }
     }
 
@@ -182,6 +209,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     fn also_write(&mut self, at: &Instruction, register: Register, value: W) {
         self.observer.same_cycle(&Activity {
             result: Some(&value),
+            unit: Unit::SecondWrite,
             destination: Some(register),
             ..Activity::quiet(at, &self.cpu)
         });

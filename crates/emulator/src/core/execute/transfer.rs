@@ -153,7 +153,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             };
             if block.load {
                 if register == PC {
-                    self.idle(at, self.timing.refill);
+                    self.idle(at, self.timing.refill_after_block);
                 }
                 let (value, _) = self.read(program, &addresses, 4)?;
                 self.cycles += 1;
