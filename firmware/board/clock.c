@@ -3,11 +3,14 @@
 
 #define INTERNAL_HERTZ 16000000u
 
-/* At 7.37 MHz, M = 4 feeds the PLL 1.84 MHz; N = 120 gives a 221 MHz VCO and Q = 6 an RNG
- * clock of 5 core clocks, so a word takes 8 cycles. All three are within specification. */
-#define PLL_M ((EXTERNAL_HERTZ + 1999999u) / 2000000u)
-#define PLL_N 120u
-#define PLL_Q 6u
+/* The RNG gets the fastest clock that it may have, since the fast mode does not wait for it. That
+ * is 48 MHz, less the 2% by which the host lets the scope's clock be off. At 7.37 MHz, M = 4 and
+ * N = 127 give 46.8 MHz, so a word of up to 42 RNG clocks takes 7 cycles. */
+#define RNG_HERTZ 47000000ull
+#define PLL_M     ((EXTERNAL_HERTZ + 1999999u) / 2000000u)
+#define PLL_Q     5u
+#define PLL_N     ((uint32_t)(RNG_HERTZ * PLL_Q * PLL_M / EXTERNAL_HERTZ))
+
 #define PLL_FIELDS     0x0F437FFFu
 #define PLL_SOURCE_HSE BIT(22)
 
