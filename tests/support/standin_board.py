@@ -1,21 +1,74 @@
 """A CW308-STM32F4 as a scope's pins see it: the emulator, with ST's serial bootloader (AN3155)."""
 
-from functools import reduce
+import math
+from functools import cache, reduce
 from operator import xor
+from typing import NamedTuple
 
 import numpy as np
 
 from masklab import _native
 
 FLASH, ACK, NACK = 0x08000000, b"\x79", b"\x1f"
-USART1_BRR, RCC_CFGR = 0x40011008, 0x40023808
+USART1_BRR, RCC_PLLCFGR, RCC_CFGR = 0x40011008, 0x40023804, 0x40023808
+#: ST's manuals give 40 for this chip, and 42 for a later one.
+RNG_CLOCKS_PER_WORD = 42
+_power = np.zeros(1 << 24, np.int16)
+
+
+class Pulse(NamedTuple):
+    #: In cycles, from the end of the command.
+    rise: int
+    cycles: int
+    #: From the rise until the firmware waits again.
+    power: np.ndarray
+
+
+class Response(NamedTuple):
+    answer: bytes = b""
+    pulses: tuple[Pulse, ...] = ()
+    cycles: int = 0
+
+
+class Pll(NamedTuple):
+    input_divider: int
+    multiplier: int
+    rng_divider: int
+
+
+def _booted(flash, seed=0, rng_period=0, has_clock=True, rng_fault=None):
+    core = _native.Board(
+        flash,
+        weights=[1] * len(_native.COMPONENTS),
+        noise=1,
+        seed=seed,
+        rng_period=rng_period,
+        external_clock=has_clock,
+    )
+    core.break_rng(rng_fault)
+    core.run(10**7)
+    core.take_port_writes()
+    return core
+
+
+@cache
+def pll_of(flash):
+    """As the firmware sets it up."""
+    word = _booted(flash).read_peripheral(RCC_PLLCFGR)
+    return Pll(word & 0x3F, word >> 6 & 0x1FF, word >> 24 & 0xF)
+
+
+def rng_period_of(flash):
+    pll = pll_of(flash)
+    return math.ceil(RNG_CLOCKS_PER_WORD * pll.input_divider * pll.rng_divider / pll.multiplier)
 
 
 class StandInBoard:
-    def __init__(self, rng_period=8):
-        self.flash, self.rng_period = bytearray(), rng_period
+    def __init__(self):
+        self.flash, self.chip_id = bytearray(), 0x413
         self.has_clock_jumper = self.has_bootloader = True
-        self.rng_fault = None
+        #: Without a period, the generator is as fast as the firmware's PLL makes it.
+        self.rng_period = self.rng_fault = None
         self.erasures = self.resets = 0
         self.core = self.bootloader = None
 
@@ -25,21 +78,13 @@ class StandInBoard:
         if boot0 and self.has_bootloader:
             self.bootloader, self.pending = self._bootloader(), bytearray()
             self.wanted, _ = next(self.bootloader)
-        elif self.flash and not boot0:
-            self.core = _native.Board(
-                bytes(self.flash),
-                weights=[1] * len(_native.COMPONENTS),
-                noise=1,
-                seed=self.resets,
-                rng_period=self.rng_period,
-                external_clock=has_clock and self.has_clock_jumper,
-            )
-            self.core.break_rng(self.rng_fault)
-            self.core.run(10**7)
-            self.core.take_port_writes()
+        elif self.flash and not boot0 and self.chip_id == 0x413:
+            flash = bytes(self.flash)
+            period = self.rng_period or rng_period_of(flash)
+            has_clock = has_clock and self.has_clock_jumper
+            self.core = _booted(flash, self.resets, period, has_clock, self.rng_fault)
 
     def receive(self, data, baud, parity, clock):
-        """Returns the answer, and for each pulse of the trigger its length and the power from its rise."""
         if self.bootloader and parity == "even":
             self.pending += data
             answer = b""
@@ -47,23 +92,24 @@ class StandInBoard:
                 taken, self.pending = self.pending[: self.wanted], self.pending[self.wanted :]
                 self.wanted, reply = self.bootloader.send(taken)
                 answer += reply
-            return answer, []
+            return Response(answer)
         if not self.core or parity != "none":
-            return b"", []
+            return Response()
         core_clock = clock if self.core.read_peripheral(RCC_CFGR) & 4 else 16e6
         if abs(core_clock / self.core.read_peripheral(USART1_BRR) / baud - 1) > 0.02:
-            return b"", []
+            return Response()
         self.core.send(data)
-        start, power = self.core.cycles, np.zeros(1 << 24, np.int16)
-        self.core.run(10**9, samples=power)
-        pulses, rise = [], None
-        for _, is_high, cycle, *_ in self.core.take_port_writes():
+        start = self.core.cycles
+        self.core.run(10**9, samples=_power)
+        cycles, writes = self.core.cycles - start, self.core.take_port_writes()
+        pulses, rise, power = [], None, _power[: cycles if writes else 0].copy()
+        for _, is_high, cycle, *_ in writes:
             if is_high and rise is None:
-                rise = cycle
+                rise = cycle - start
             elif not is_high and rise is not None:
-                pulses.append((cycle - rise, power[rise - start :]))
+                pulses.append(Pulse(rise, cycle - start - rise, power[rise:]))
                 rise = None
-        return self.core.receive(), pulses
+        return Response(self.core.receive(), tuple(pulses), cycles)
 
     def _bootloader(self):
         """Yields how many bytes it waits for, and its answer to the last ones."""
@@ -77,7 +123,7 @@ class StandInBoard:
             elif command == 0x00:
                 answer = ACK + bytes([5, 0x31, 0x00, 0x02, 0x11, 0x31, 0x44]) + ACK
             elif command == 0x02:
-                answer = ACK + bytes([1, 0x04, 0x13]) + ACK
+                answer = ACK + b"\x01" + self.chip_id.to_bytes(2) + ACK
             elif command == 0x44:
                 assert (yield 3, ACK) == b"\xff\xff\x00"
                 self.flash, self.erasures, answer = bytearray(), self.erasures + 1, ACK

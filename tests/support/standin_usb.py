@@ -1,49 +1,74 @@
 """Takes the place of chipwhisperer's USB class, with a model of the scope behind it.
 
-It follows what the package's code expects of the hardware; it was not compared with a scope.
+It follows the package's code and NewAE's Verilog; it was not compared with a scope. Each
+transaction takes some virtual time, and the board's pulses and answers come when they are due.
 """
 
 import re
 import struct
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
+from functools import cache, partial
+from types import SimpleNamespace
 
 import numpy as np
 import usb1
 from chipwhisperer.capture.scopes.cwhardware import ChipWhispererFWLoader as loaders
+from chipwhisperer.hardware.naeusb import naeusb
 
 from support.standin_board import StandInBoard
+from support.standin_fifo import IDLE, Frame, HuskyFifo, OpenAdcFifo
 
-#: Product ID, hardware type, buffer, and the package's own list of registers.
+#: Product ID, hardware type, the FIFO's depth, and the package's own list of registers.
 MODELS = {
     "lite": (0xACE2, 8, 24_573, loaders.CWLite_Loader),
-    "pro": (0xACE3, 9, 98_119, loaders.CW1200_Loader),
+    "pro": (0xACE3, 9, 98_307, loaders.CW1200_Loader),
     "husky": (0xACE5, 10, 131_124, loaders.CWHusky_Loader),
     "husky-plus": (0xACE6, 11, 327_828, loaders.CWHuskyPlus_Loader),
 }
-FPGA_STATUS, SERIAL_DATA, SERIAL_SETUP, PLL = 0x15, 0x1A, 0x1B, 0x29
-SYSTEM_HERTZ, SERIAL_BUFFER = 96_000_000, 200
+FPGA_STATUS, FPGA_PROGRAM, SERIAL_DATA, SERIAL_SETUP, PLL = 0x15, 0x16, 0x1A, 0x1B, 0x29
+ERASE_FPGA, SERIAL_INIT, BYTES_RECEIVED, BYTES_UNSENT = 0xA0, 0x10, 0x14, 0x18
+RESET, ARM, TRIGGER_NOW = 0x01, 0x08, 0x40
+SYSTEM_HERTZ = 96_000_000
+TRANSACTION_SECONDS = 125e-6
+#: One poll stands for all those that a host would make in vain within this time.
+POLL_SECONDS = 0.05
+#: Above this rate, the reset by which the package connects leaves a Husky's FIFO out of step.
+SAFE_RESET_RATE = 150e6
+#: At the amplifier's input.
+VOLTS_PER_CODE, NOISE_VOLTS, RIPPLE_VOLTS = 5e-5, 5e-5, 1e-4
+
+
+@cache
+def _register_names(loader):
+    defines = loader()._registers.getvalue().decode()
+    pairs = re.findall(r"`define\s+(\w+)\s+(\d+)\s", defines)
+    return {int(number): name for name, number in pairs if name != "REGISTER_VERSION"}
 
 
 class StandInUsb:
     stream, snum = False, "standin-1"
+    check_feature = naeusb.NAEUSB.check_feature
 
-    def __init__(self, model, board=None):
-        self.product, self.kind, self.buffer, loader = MODELS[model]
-        self.is_husky, self.board = model.startswith("husky"), board or StandInBoard()
-        defines = loader()._registers.getvalue().decode()
-        self.names = {
-            int(n): name
-            for name, n in re.findall(r"`define\s+(\w+)\s+(\d+)\s", defines)
-            if name != "REGISTER_VERSION"
-        }
+    def __init__(self, model, time):
+        self.product, self.kind, self.depth, loader = MODELS[model]
+        self.is_husky, self.board, self.time = model.startswith("husky"), StandInBoard(), time
+        self.names, self.rng = _register_names(loader), np.random.default_rng(0)
+        self.firmware = naeusb.NEWAE_PIDS[self.product]["fwver"]
+        #: "package", None, or "foreign": another design, which has no trigger input.
+        self.bitstream = "package"
         self.registers, self.pll = defaultdict(lambda: bytearray(8)), defaultdict(int)
-        self.registers["SAMPLES_ADDR"][:4] = struct.pack("<I", self.buffer + 45)
-        self.received, self.segments = bytearray(), []
-        self.baud, self.parity, self.trigger_samples, self.is_in_reset = 0, "none", 0, False
+        self.baud, self.parity, self.received = 0, "none", bytearray()
+        #: What the board is yet to do, as times and actions in order.
+        self.due = deque()
+        self.sending_until = self.board_busy_until = 0.0
+        self.is_in_reset = self.is_out_of_step = False
+        self.fifo = self._armed_fifo(Frame(0, 0, 1, 1.0), 0)
         self.transactions = 0
         #: Wiring and amplitude, for tests to spoil.
         self.is_plugged_in = self.is_locked = self.can_lock = self.has_trigger_wire = True
-        self.amplitude, self.segment_slip = 1.0, 0
+        self.amplitude, self.noise, self.extra_segment_samples = 1.0, 1.0, 0
+        #: Called whenever PDIC is driven high.
+        self.on_pdic_high = lambda: None
         #: For each fault, which of its occasions it strikes, counted from `inject`.
         self.faults, self.occasions = {}, Counter()
 
@@ -59,14 +84,32 @@ class StandInUsb:
         self.is_plugged_in &= not self._strikes("pulled cable")
         if not self.is_plugged_in:
             raise usb1.USBErrorNoDevice
+        self._advance(self.time.now + TRANSACTION_SECONDS)
+
+    def _advance(self, time):
+        self.time.now = max(self.time.now, time)
+        while self.due and self.due[0][0] <= self.time.now:
+            self.due.popleft()[1]()
+
+    def _poll(self, is_ready):
+        """Returns at the first moment that it can, which is the worst for a host that hurries."""
+        limit = self.time.now + POLL_SECONDS
+        while not is_ready() and self.time.now < limit:
+            times = [limit, self.fifo.ends_at, self.due[0][0] if self.due else limit]
+            self._advance(min(time for time in times if time > self.time.now))
 
     def con(self, idProduct, serial_number=None, **others):
         if not self.is_plugged_in:
             raise OSError("Could not find ChipWhisperer. Is it connected?")
         if serial_number not in (None, self.snum):
             raise Warning(f"Unable to find ChipWhisperer with serial number {serial_number}.")
-        self.registers["SAMPLES_ADDR"][:4] = struct.pack("<I", self.buffer + 45)
-        return self.product
+        self.usbtx = SimpleNamespace(
+            open=lambda **choice: None,
+            sn=self.snum,
+            pid=self.product,
+            device=SimpleNamespace(getProductID=lambda: self.product),
+        )
+        return naeusb.NAEUSB.con(self)
 
     def close(self): ...
     def set_cdc_settings(self, port): ...
@@ -77,11 +120,12 @@ class StandInUsb:
     def get_cdc_settings(self):
         return [0, 0, 0, 0]
 
-    def check_feature(self, name, raise_exception=False):
-        return True
-
     def readFwVersion(self):
-        return [1, 5, 0]
+        return [int(part) for part in self.firmware.split(".")]
+
+    def writeBulkEP(self, data):
+        self._transact()
+        self.bitstream = "package"
 
     def _number(self, name, size=4):
         return int.from_bytes(self.registers[name][:size], "little")
@@ -112,12 +156,19 @@ class StandInUsb:
 
     # Control requests.
 
+    @property
+    def _serial_buffer(self):
+        return 200 if self.check_feature("SERIAL_200_BUFFER") else 128
+
     def sendCtrl(self, request, value=0, data=b""):
         self._transact()
         data = bytes(data)
         if request == SERIAL_DATA:
             self._send_serial(data)
-        elif request == SERIAL_SETUP and value == 0x10:
+        elif request == FPGA_PROGRAM and value == ERASE_FPGA:
+            self.bitstream = None
+            self.registers.clear()
+        elif request == SERIAL_SETUP and value == SERIAL_INIT:
             self.baud, self.parity = (
                 int.from_bytes(data[:4], "little"),
                 ["none", "odd", "even"][data[5]],
@@ -137,35 +188,44 @@ class StandInUsb:
         if request == PLL:
             word = self.is_locked << 11 if self.pll_address == 7 else self.pll[self.pll_address]
             return bytearray(struct.pack("<BH", 2, word))
-        first = 1 if request == FPGA_STATUS else len(self.received) if value == 0x14 else 0
+        first = 0
+        if request == FPGA_STATUS:
+            first = self.bitstream is not None
+        elif value == BYTES_RECEIVED:
+            self._poll(lambda: not self.due)
+            first = len(self.received)
+        elif value == BYTES_UNSENT:
+            self._advance(self.sending_until)
         return bytearray([first, 0, 0, 0][:dlen])
 
     def _send_serial(self, data):
         if self.registers["CW_IOROUTE_ADDR"][:2] != b"\x02\x01":
             return
+        byte_seconds, clock = 10 / self.baud, self.clock
+        start = max(self.sending_until, self.time.now)
+        data = data[: max(self._serial_buffer - round((start - self.time.now) / byte_seconds), 0)]
+        self.sending_until = start + len(data) * byte_seconds
         if len(data) > 40 and self._strikes("damaged request"):
             data = data[:20] + bytes([data[20] % 255 + 1]) + data[21:]
-        answer, pulses = self.board.receive(data, self.baud, self.parity, self.clock)
+        answer, pulses, cycles = self.board.receive(data, self.baud, self.parity, clock)
         if len(answer) == 15 and self._strikes("damaged reply"):
             answer = answer[:4] + bytes([answer[4] % 255 + 1]) + answer[5:]
-        self.received = (self.received + answer)[:SERIAL_BUFFER]
         if pulses and self._strikes("lost lock"):
             self.is_locked = False
-        for cycles, power in pulses:
-            if self.has_trigger_wire and not self._strikes("missed trigger"):
-                self._trigger(cycles, power)
+        start = max(self.sending_until, self.board_busy_until)
+        if self.has_trigger_wire and self.bitstream == "package":
+            for pulse in pulses:
+                if not self._strikes("missed trigger"):
+                    rise = start + pulse.rise / clock
+                    self.due.append((rise, partial(self._trigger, rise, pulse)))
+        self.board_busy_until = start + cycles / clock + len(answer) * byte_seconds
+        if answer:
+            self.due.append((self.board_busy_until, partial(self._receive_serial, answer)))
 
-    # The sample buffer.
+    def _receive_serial(self, answer):
+        self.received = (self.received + answer)[: self._serial_buffer]
 
-    @property
-    def _is_segmented(self):
-        return not self.is_husky and self.registers["ADVCLOCK_ADDR"][3] & 0x30 == 0x20
-
-    @property
-    def _is_full(self):
-        if self._is_segmented:
-            return sum(map(len, self.segments)) >= self.buffer + 45
-        return len(self.segments) >= (self._number("NUM_SEGMENTS", 2) if self.is_husky else 1)
+    # The samples.
 
     def _gain_db(self):
         steps = self.registers["GAIN_ADDR"][0]
@@ -173,84 +233,109 @@ class StandInUsb:
             return (15 if self.registers["CW_VMAG_CTRL"][0] else -15) + 50 * steps / 109
         return (5.5 if self.registers["SETTINGS_ADDR"][0] & 2 else -6.5) + 50 * 3.3 * steps / 256
 
-    def _trigger(self, cycles, power):
-        self.trigger_samples = cycles * self.samples_per_cycle
-        if not self.registers["SETTINGS_ADDR"][0] & 8 or self._is_full:
-            return
-        count = min(self._number("SAMPLES_ADDR"), self.buffer) - self._is_segmented * (
-            1 + self.segment_slip
-        )
-        cycle, phase = np.divmod(
-            self._number("OFFSET_ADDR") + np.arange(count), self.samples_per_cycle
-        )
-        # The current peaks at the clock's edge, and the voltage drops with it.
-        volts = (
-            -(power[cycle] - 300.0)
-            * 0.5**phase
-            * self.amplitude
-            * 5e-5
-            * 10 ** (self._gain_db() / 20)
-        )
-        levels = 4096 if self.is_husky else 1024
-        codes = np.clip(np.rint((volts + 0.5) * levels), 0, levels - 1).astype(np.uint32)
-        self.segments.append(codes if self.is_locked else codes[::-1])
-
-    def _packed_samples(self, size):
-        codes = np.concatenate([*self.segments, np.zeros(size + 6, np.uint32)])
-        codes = codes[: len(codes) // 6 * 6]
+    def _armed_fifo(self, frame, extra_segment_samples):
         if self.is_husky:
-            return (
-                (codes[::2] << 12 | codes[1::2])
-                .astype(">u4")
-                .view(np.uint8)
-                .reshape(-1, 4)[:, 1:]
-                .tobytes()[:size]
-            )
-        return (
-            b"\xac" + (codes[::3] | codes[1::3] << 10 | codes[2::3] << 20).astype(">u4").tobytes()
-        )[:size]
+            return HuskyFifo(frame)
+        return OpenAdcFifo(frame, self.depth - 134, extra_segment_samples)
+
+    def _arm(self):
+        if self.is_husky:
+            segments = self._number("NUM_SEGMENTS", 2)
+        else:
+            segments = 2 if self.registers["ADVCLOCK_ADDR"][3] & 0x30 == 0x20 else 1
+        samples, offset = self._number("SAMPLES_ADDR"), self._number("OFFSET_ADDR")
+        frame = Frame(samples, offset, segments, self.clock * self.samples_per_cycle)
+        self.fifo = self._armed_fifo(frame, self.extra_segment_samples)
+
+    def _trigger(self, time, pulse):
+        signal = partial(self._codes, pulse.power, self.is_locked)
+        self.fifo.pulse(time, pulse.cycles * self.samples_per_cycle, signal)
+
+    def _codes(self, power, is_locked, offset, count):
+        if self.is_out_of_step:
+            offset += int(self.rng.integers(64))
+        per_cycle = self.samples_per_cycle
+        first, skipped = divmod(offset, per_cycle)
+        current = np.zeros(count // per_cycle + 2, np.float32)
+        running = power[first : first + len(current)]
+        current[: len(running)] = running - 300.0
+        # The current peaks at the clock's edge, and the voltage drops with it. The clock also
+        # reaches the amplifier by itself, with no cable.
+        shape = 0.5 ** np.arange(per_cycle, dtype=np.float32)
+        volts = np.outer(
+            self.noise * RIPPLE_VOLTS - self.amplitude * VOLTS_PER_CODE * current, shape
+        )
+        volts = volts.ravel()[skipped : skipped + count]
+        volts += self.noise * NOISE_VOLTS * self.rng.standard_normal(count, np.float32)
+        levels = 4096 if self.is_husky else 1024
+        codes = np.rint((volts * 10 ** (self._gain_db() / 20) + 0.5) * levels)
+        return np.clip(codes, 0, levels - 1).astype(np.uint32)[:: 1 if is_locked else -1]
 
     # The FPGA's registers.
 
+    def _change_settings(self, before, after):
+        if after & RESET:
+            self.registers["SAMPLES_ADDR"][:4] = struct.pack("<I", self.depth - 128)
+            if self.is_husky and all(self._dividers()):
+                self.is_out_of_step = self.clock * self.samples_per_cycle > SAFE_RESET_RATE
+        if after & ~before & ARM:
+            self._arm()
+        elif before & ~after & ARM:
+            self.fifo.disarm(self.time.now)
+        if after & TRIGGER_NOW:
+            self.fifo.force(self.time.now)
+
+    def _change_pins(self, pins):
+        boot0 = pins >> 4 & 3 == 3
+        if boot0:
+            self.on_pdic_high()
+        was_in_reset, self.is_in_reset = self.is_in_reset, pins & 3 == 1
+        if was_in_reset and not self.is_in_reset:
+            self.due.clear()
+            self.board_busy_until = self.time.now
+            self.board.reset(boot0, has_clock=self.registers["CW_EXTCLK_ADDR"][0] >> 5 & 3 == 2)
+
     def cmdWriteMem(self, address, data):
         self._transact()
-        name = self.names.get(address, address)
-        was_armed = self.registers["SETTINGS_ADDR"][0] & 8
+        name, settings = self.names.get(address, address), self.registers["SETTINGS_ADDR"][0]
         self.registers[name][: len(data)] = bytes(data)
-        if name == "SETTINGS_ADDR" and data[0] & 8 and not was_armed:
-            self.segments = []
+        if name == "SETTINGS_ADDR":
+            self._change_settings(settings, data[0])
+        elif name == "RESET" and data[0] and self.is_husky:
+            self.registers.clear()
+            self.is_out_of_step = False
         elif name == "ADVCLOCK_ADDR" and data[3] & 4 and not self.is_husky:
             self.is_locked = self.can_lock
         elif name == "CW_IOROUTE_ADDR":
-            pins = self.registers[name][6]
-            was_in_reset, self.is_in_reset = self.is_in_reset, pins & 3 == 1
-            if was_in_reset and not self.is_in_reset:
-                self.board.reset(
-                    boot0=pins >> 4 & 3 == 3,
-                    has_clock=self.registers["CW_EXTCLK_ADDR"][0] >> 5 & 3 == 2,
-                )
+            self._change_pins(self.registers[name][6])
+
+    def _status(self):
+        self._poll(lambda: self.fifo.status(self.time.now) == IDLE)
+        return self.fifo.status(self.time.now)
+
+    def _is_done(self):
+        self._poll(lambda: self.time.now >= self.fifo.ends_at)
+        return self.time.now >= self.fifo.ends_at
 
     def cmdReadMem(self, address, size):
         self._transact()
         name, size = self.names.get(address, address), int(size)
         if name == "ADCREAD_ADDR":
-            return bytearray(self._packed_samples(size))
+            return bytearray(self.fifo.read(size))
         value = bytearray(self.registers[name])
         if name == "ADVCLOCK_ADDR":
             value[0], value[3] = value[0] & 0x1F | (0xE0 if self.is_locked else 0x80), value[3] | 2
-        # A Husky leaves the armed state at its first trigger, the others once they are full.
-        has_triggered = bool(self.segments) if self.is_husky else self._is_full
         numbers = {
             "VERSION_ADDR": lambda: 1 | self.kind << 11,
-            "STATUS_ADDR": lambda: 2 if has_triggered else 1,
-            "CAPTURE_DONE": lambda: self._is_full,
+            "STATUS_ADDR": self._status,
+            "CAPTURE_DONE": self._is_done,
             "SYSTEMCLK_ADDR": lambda: SYSTEM_HERTZ,
             "ADCFREQ_ADDR": lambda: self.clock * self.samples_per_cycle * 2**23 / SYSTEM_HERTZ,
-            "RETSAMPLES_ADDR": lambda: sum(map(len, self.segments)) * 4 // 3 + 8,
-            "TRIGGER_DUR_ADDR": lambda: self.trigger_samples,
-            "MAX_SAMPLES_ADDR": lambda: self.buffer,
-            "MAX_SEGMENT_SAMPLES_ADDR": lambda: self.buffer * 3 // 4,
-            "FIFO_STAT": lambda: 0,
+            "RETSAMPLES_ADDR": lambda: self.fifo.stored_bytes(),
+            "TRIGGER_DUR_ADDR": lambda: self.fifo.trigger_samples(self.time.now),
+            "MAX_SAMPLES_ADDR": lambda: self.depth,
+            "MAX_SEGMENT_SAMPLES_ADDR": lambda: self.depth * 3 // 4,
+            "FIFO_STAT": lambda: self.fifo.errors,
             "RECONFIG_REG": lambda: 0,
             "SAD_BITS_PER_SAMPLE": lambda: 8,
             "SAD_REF_SAMPLES": lambda: 192,
