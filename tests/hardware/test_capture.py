@@ -9,26 +9,9 @@ import masklab
 from masklab.bench import protocol
 from masklab.bench.hardware import package
 from support import block_vectors
+from support.standin_captures import BOARD, PLAIN, assert_rows_match_their_inputs, connected
 
 MODELS = ["lite", "pro", "husky", "husky-plus"]
-BOARD = {"bench": "chipwhisperer", "region": "round1.sbox", "seed": 1}
-PLAIN = BOARD | {"shares": 1, "gadget": "v1"}
-
-
-def connected(**options):
-    live = masklab.stream("pyjamask128", **options)
-    live.connect()
-    return live
-
-
-def assert_rows_match_their_inputs(batch, options):
-    """Without masks, each trace is most like the emulated one of its own input."""
-    emulated = options | {"bench": "emulator", "noise": 0, "traces": len(batch.traces)}
-    with masklab.stream("pyjamask128", **emulated) as live:
-        model = live.read().traces.astype(float)
-    measured = -batch.traces[:, :: batch.traces.shape[1] // model.shape[1]].astype(float)
-    likeness = np.corrcoef(measured - measured.mean(axis=0), model - model.mean(axis=0))
-    assert list(likeness[: len(model), len(model) :].argmax(axis=1)) == list(range(len(model)))
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -165,7 +148,7 @@ def test_the_check_of_rows_catches_a_shift(plug_in):
 
 def test_segments_that_slip_are_not_used(plug_in):
     usb, options = plug_in(), PLAIN | {"plan": "random"}
-    usb.segment_slip = 3
+    usb.extra_segment_samples = 3
     live = connected(traces=30, **options)
     assert live.info.scope["segments"] == 1
     assert_rows_match_their_inputs(live.read(), options)
@@ -217,15 +200,6 @@ def test_no_input_is_on_the_device_in_the_clear_during_a_batch(plug_in):
     memories.clear()
     live.read()
     assert any(word in memories[0] for word in clear)
-
-
-def test_the_fast_rng_mode_needs_a_generator_that_keeps_up(plug_in):
-    options = BOARD | {"gadget": "v1", "rng": "fast", "shares": 3, "traces": 1}
-    plug_in(rng_period=8)
-    assert connected(**options).info.settings["rng"] == "fast"
-    plug_in(rng_period=17)
-    with pytest.raises(masklab.InputError, match="takes 17 cycles.*--rng polling"):
-        connected(**options)
 
 
 @pytest.mark.parametrize("model", MODELS)

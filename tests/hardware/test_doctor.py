@@ -8,7 +8,7 @@ def test_a_sound_bench_passes(plug_in, model):
     plug_in(model)
     checks = {check.name: check for check in masklab.doctor()}
     assert {check.status for check in checks.values()} == {"ok"}
-    assert "8 cycles" in checks["RNG"].detail
+    assert "7 cycles" in checks["RNG"].detail
 
 
 @pytest.mark.parametrize(
@@ -17,11 +17,13 @@ def test_a_sound_bench_passes(plug_in, model):
         ({"is_plugged_in": False}, {}, "USB", "udev"),
         ({"is_locked": False, "can_lock": False}, {}, "scope clock", "Plug the scope in again"),
         ({}, {"has_bootloader": False}, "serial line", "PDIC"),
+        ({}, {"chip_id": 0x422}, "serial line", "303"),
         ({}, {"has_clock_jumper": False}, "board clock", "J3"),
         ({}, {"rng_fault": "seed"}, "RNG", "supply"),
         ({}, {"rng_fault": "stuck"}, "RNG", "supply"),
         ({"has_trigger_wire": False}, {}, "trigger", "TIO4"),
-        ({"amplitude": 0}, {}, "signal", "MEASURE"),
+        ({"amplitude": 0, "noise": 0}, {}, "signal", "is flat"),
+        ({"amplitude": 0}, {}, "signal", "only noise"),
         ({"amplitude": 1000}, {}, "signal", "clips"),
     ],
 )

@@ -1,13 +1,17 @@
 """Users' sources and images on the stand-in for a board."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import masklab
+from masklab.errors import DataWarning
 from support import block_vectors, own
 from support.own import CODE, WORD, XOR_ARGUMENTS, line_of, target
 
 BOARD = {"bench": "chipwhisperer"}
+TWO_PULSES = "trigger_low() (trigger_low(), work(), GPIOA_BSRR = BIT(TRIGGER_PIN), trigger_low())"
 
 
 def test_sources_run_on_a_board_and_leak_at_their_line(plug_in):
@@ -52,3 +56,56 @@ def test_the_arguments_shares_are_planted_on_a_board(plug_in):
     name = own.assembly_target("ldr r1, [r0, #4]\nldr r1, [r0, #8]\nbx lr", [WORD | {"shares": 4}])
     masklab.capture(name, "board.h5", plan="equal-vs-independent", traces=200, seed=1, **BOARD)
     assert masklab.tvla("board.h5").verdict == "leak"
+
+
+def changed_image(macro, **keys):
+    """The usual image, with one of the trigger's functions redefined."""
+    Path("change.h").write_text(f'#include "board/trigger.h"\n#define {macro}\n')
+    image = own.image("image.elf", "-include", Path("change.h").resolve())
+    return target(elf=image, simpleserial="1.1", argument=XOR_ARGUMENTS, **keys)
+
+
+def test_an_image_that_pulses_the_trigger_twice_is_not_timed_on_a_board(plug_in):
+    usb, name = plug_in(), changed_image(TWO_PULSES)
+    assert masklab.cycles(name).cycles > 0
+    with pytest.raises(masklab.InputError, match="2 times in a run"):
+        masklab.cycles(name, **BOARD)
+    with pytest.raises(masklab.InputError, match="2 times in a run"):
+        masklab.capture(name, "board.h5", traces=2, **BOARD)
+    assert usb.board.erasures == 0
+
+
+def test_an_image_that_leaves_the_trigger_high_is_refused_on_a_board():
+    with pytest.raises(masklab.InputError, match="leaves the trigger high"):
+        masklab.stream(changed_image("trigger_low()"), traces=2, **BOARD)
+
+
+def test_a_husky_finds_the_second_pulse_of_an_image_that_the_emulator_cannot_run(plug_in):
+    plug_in("husky")
+    name = changed_image(TWO_PULSES, max_cycles=100)
+    with (
+        pytest.warns(DataWarning, match="fails in the emulator.*endless loop"),
+        pytest.raises(masklab.BenchError, match="too soon.*trigger once"),
+    ):
+        masklab.capture(name, "board.h5", traces=2, **BOARD)
+
+
+def test_an_image_that_the_emulator_cannot_run_is_still_captured(plug_in):
+    plug_in()
+    name = target(
+        elf=own.image("image.elf"), simpleserial="1.1", argument=XOR_ARGUMENTS, max_cycles=100
+    )
+    with pytest.warns(DataWarning, match="fails in the emulator"):
+        assert masklab.capture(name, "board.h5", traces=2, **BOARD).samples > 400
+
+
+def test_a_dry_run_shows_why_an_image_does_not_boot():
+    name = changed_image("trigger_init() (REGISTER(0x40013000) = 1)")
+    with pytest.raises(masklab.BenchError, match=r"image\.c:\d+.*0x40013000.*without --dry-run"):
+        masklab.capture(name, traces=2, dry_run=True, scope="lite", **BOARD)
+
+
+def test_sources_that_move_the_trigger_are_refused_on_a_board():
+    drop_trigger = "ldr r1, =0x40020018\nmov r2, #1 << 28\nstr r2, [r1]\nbx lr"
+    with pytest.raises(masklab.InputError, match=r"moves the trigger at .*f\.S:8"):
+        masklab.stream(own.assembly_target(drop_trigger, [WORD]), traces=1, **BOARD)

@@ -108,7 +108,7 @@ def build(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -183,7 +183,7 @@ def capture(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -347,7 +347,7 @@ def cycles(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -398,7 +398,7 @@ def decrypt(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -420,7 +420,7 @@ def doctor(*, serial_number: str | None = None, clock: Real | str | None = 73728
 
     Keyword Args:
         serial_number: Which scope, if several are plugged in.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
 
     Example:
         >>> for check in masklab.doctor(clock="8 MHz"):
@@ -462,7 +462,7 @@ def encrypt(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -745,7 +745,7 @@ def run(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -944,7 +944,7 @@ def stream(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
@@ -1094,7 +1094,7 @@ def verify(
         cflags: More compiler flags: for your own code, or else for the cipher's.
         rng: polling waits for each random word, fast does not, off makes masks zero. Default:
             'polling'.
-        clock: The board's clock, in Hz: 4 to 24 MHz. Default: 7372800.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
         profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.

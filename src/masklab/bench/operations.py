@@ -14,6 +14,7 @@ from masklab.bench.entries import make_entry, memory
 from masklab.bench.hardware.harness_board import Board
 from masklab.bench.hardware.image_bench import ImageRunner
 from masklab.bench.hardware.package import usb_errors
+from masklab.bench.hardware.rehearsal import RehearsedImage
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.regions import Span, find_regions
 from masklab.ciphers.aead import Aead, as_row
@@ -53,13 +54,19 @@ class Cost(Result):
 
 
 @contextmanager
+def _real_board(firmware: Firmware, options: BenchOptions) -> Iterator[Board]:
+    with usb_errors(), closing(Scope(options)) as scope:
+        board = Board(scope, firmware, options)
+        board.start()
+        yield board
+
+
+@contextmanager
 def _device(firmware: Firmware, options: BenchOptions) -> Iterator[protocol.Device]:
     if options.bench == "emulator":
         yield EmulatedBoard(Elf(firmware.elf.read_bytes()), options)
     else:
-        with usb_errors(), closing(Scope(options)) as scope:
-            board = Board(scope, firmware, options)
-            board.start()
+        with _real_board(firmware, options) as board:
             yield board
 
 
@@ -108,10 +115,12 @@ def _run_without_model(options: BenchOptions, run: Transcript) -> bytes:
 
 def _measured_cycles(firmware: Firmware, options: CyclesRequest) -> int:
     if _is_image(options):
+        RehearsedImage(Elf(firmware.elf.read_bytes()), options).require_one_pulse()
         return _run_image_on_board(firmware, options, options.cipher.example(False))
-    with _device(firmware, options) as device:
-        messages.example_output(device, options.cipher, options.decrypt)
-        return int.from_bytes(device.exchange(protocol.LAST_CYCLES))
+    with _real_board(firmware, options) as board:
+        board.require_rng_to_keep_up(options.decrypt)
+        messages.example_output(board, options.cipher, options.decrypt)
+        return int.from_bytes(board.exchange(protocol.LAST_CYCLES))
 
 
 def _sizes(elf: Elf, options: BenchOptions) -> tuple[int, int]:

@@ -21,7 +21,11 @@ def _hertz(value: object) -> object:
 
 Clock = Annotated[
     int,
-    Field(ge=4_000_000, le=24_000_000, description="The board's clock, in Hz: 4 to 24 MHz."),
+    Field(
+        ge=4_000_000,
+        le=24_000_000,
+        description="The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5.",
+    ),
     NUMBER,
     BeforeValidator(_hertz),
 ]

@@ -1,6 +1,5 @@
 """The bench of a real board."""
 
-from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -10,13 +9,13 @@ from numpy.typing import NDArray
 from masklab import progress
 from masklab.bench import planting, protocol
 from masklab.bench.base import Bench
-from masklab.bench.emulated_board import EmulatedBoard
 from masklab.bench.emulator import EmulatedBench
-from masklab.bench.hardware import calibration
+from masklab.bench.hardware import calibration, rehearsal, signal_check
 from masklab.bench.hardware.harness_board import BAUD, WRONG_OUTPUT, Board
+from masklab.bench.hardware.models import MODELS, Model
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Batching, Retrying, Runner
-from masklab.bench.hardware.scope import MODELS, Model, Scope
+from masklab.bench.hardware.scope import Scope, plugged_in
 from masklab.bench.regions import RegionMap, find_marked_regions
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError, InputError
@@ -26,8 +25,6 @@ from masklab.toolchain.elf import Elf
 
 #: A queue is what one fault costs, so it holds a second or two of work.
 QUEUE_CAPTURES, QUEUE_TRACES, QUEUE_CYCLES = 32, 1000, 15_000_000
-#: Silicon may run the code between two reads of the RNG this much faster than the model.
-RNG_MARGIN_CYCLES = 2
 # Rough, for --dry-run: NewAE's demos reach some 30 captures a second.
 CAPTURE_SECONDS, USB_SAMPLES_PER_SECOND = 0.025, 2e6
 
@@ -61,7 +58,12 @@ class ScopeBench(Bench):
         self._run_cycles = self.region_map.cycles(self.region_map.regions["all"])
 
     def _find_regions(self, elf: Elf) -> RegionMap:
-        return find_marked_regions(elf, self.options, self.options.decrypt)
+        options = self.options
+        regions = find_marked_regions(elf, options, options.decrypt)
+        if options.has_own_code:
+            span = regions.find(options.region)
+            rehearsal.require_trigger_left_alone(elf, options, options.decrypt, span)
+        return regions
 
     @property
     def _queue_room(self) -> int:
@@ -87,8 +89,7 @@ class ScopeBench(Bench):
         runner = Runner(board, self.options, self.retries)
         runner.retried(board.require_scope_clock)
         runner.retried(board.check_known_answer)
-        if self.options.rng == "fast":
-            self._require_rng_to_keep_up(runner.retried(board.rng_period))
+        runner.retried(partial(board.require_rng_to_keep_up, self.options.decrypt))
         return runner
 
     def _windows(self) -> list[tuple[int, int]]:
@@ -117,6 +118,7 @@ class ScopeBench(Bench):
                 scope.gain_db = self.setup.scope["gain_db"]
             else:
                 self._measure_setup(scope, work)
+            signal_check.require_signal(runner, work, self.span, options.samples_per_cycle)
             if options.profiling and len(self.setup.windows) > 1:
                 raise InputError(
                     "A profile must be one execution, and this region overfills the scope. "
@@ -147,16 +149,6 @@ class ScopeBench(Bench):
                 "written. Use that scope, or start a new file."
             )
 
-    def _require_rng_to_keep_up(self, period: int) -> None:
-        slow = {"rng": "polling", "rng_period": period + RNG_MARGIN_CYCLES}
-        emulated = EmulatedBoard(self.elf, self.options.model_copy(update=slow))
-        emulated.exchange(protocol.run_example(self.options.cipher, self.options.decrypt))
-        if not period or emulated.native.early_random_words:
-            raise InputError(
-                f"The board's RNG takes {period or 'over 128'} cycles for a word, and with --rng "
-                "fast this firmware may read it sooner, which gives no mask. Use --rng polling."
-            )
-
     def _measure_setup(self, scope: Scope, work: Transcript) -> None:
         offsets, spread = calibration.lengths(
             self._runner, work, self.span, self.region_map.offsets(self.span)
@@ -180,28 +172,32 @@ class ScopeBench(Bench):
         return segments * max(captures // windows, 1)
 
     def estimate(self) -> tuple[int, float]:
-        model = MODELS[self.setup.scope.get("model") or self.options.scope or self._plugged_in()]
+        model = self._planned_model()
         windows = len(_window_starts(self.samples, model))
-        segments = min(
-            max(model.buffer // self.samples, 1), self._queue_room if self._may_batch else 1
-        )
+        stride = model.segment_samples(self.samples, model.buffer)
+        segments = min(max(model.buffer // stride, 1), self._queue_room if self._may_batch else 1)
         cycles = self._run_cycles
         if self.options.stop_early:
             cycles = (self.cycles_to_end * (segments - 1) + cycles) // segments
         run = (
             cycles / self.options.clock + 10 * self._entry_bytes / BAUD + CAPTURE_SECONDS / segments
         )
-        return windows, windows * run + self.samples / USB_SAMPLES_PER_SECOND
+        # After an offset, a Lite or Pro is read whole.
+        read = windows * model.buffer if windows > 1 and not model.is_husky else stride
+        return windows, windows * run + read / USB_SAMPLES_PER_SECOND
 
-    def _plugged_in(self) -> str:
+    def _planned_model(self) -> Model:
+        options = self.options
+        name = self.setup.scope.get("model") or options.scope
         try:
-            with closing(Scope(self.options)) as scope:
-                return scope.model.name
+            model = MODELS[name] if name else plugged_in(options)
         except BenchError:
             progress.console.print(
                 "No scope was found, so this is for a Lite. Name yours with --scope."
             )
-            return "lite"
+            return MODELS["lite"]
+        model.require_rates(options.clock, options.samples_per_cycle)
+        return model
 
     def acquire(
         self, first_index: int, runs: Transcript, traces: NDArray[np.int16]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from masklab import progress
 from masklab.bench.hardware.runner import Batching, Retrying
 from masklab.bench.hardware.scope import MISSED_TRIGGER
+from masklab.bench.hardware.signal_check import WIRING, pattern
 from masklab.bench.protocol import Glitch
 from masklab.bench.regions import Span
 from masklab.ciphers.base import Transcript
@@ -68,7 +69,7 @@ def set_gain(
     if peak == 1 or peak < FAINTEST_PEAK:
         raise BenchError(
             f"The signal {'clips' if peak == 1 else 'is flat'} at {scope.gain_db:.0f} dB of gain. "
-            "Connect the scope's MEASURE input to the CW308's VOUT (J17), and leave J16 open."
+            f"{WIRING}"
         )
 
 
@@ -76,13 +77,8 @@ def _likeness(
     traces: NDArray[np.int16], model: NDArray[np.float64], samples_per_cycle: int
 ) -> float:
     """The worst trace's correlation with the model, at the lag that suits them all best."""
-
-    def pattern(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-        # Less the cycle before: the clock's own ripple would match at any whole cycle.
-        changes = rows[..., samples_per_cycle:] - rows[..., :-samples_per_cycle]
-        return changes / np.maximum(np.linalg.norm(changes, axis=-1, keepdims=True), 1e-9)
-
-    ours, theirs = pattern(traces.astype(float)), pattern(model)
+    ours = pattern(traces.astype(float), samples_per_cycle)
+    theirs = pattern(model, samples_per_cycle)
     return max(float((ours @ np.roll(theirs, lag)).min()) for lag in range(-MAX_LAG, MAX_LAG + 1))
 
 

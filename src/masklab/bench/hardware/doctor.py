@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from masklab.bench.hardware import calibration
+from masklab.bench.hardware import calibration, signal_check
 from masklab.bench.hardware.harness_board import Board
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Runner
@@ -49,7 +49,9 @@ def _findings(options: CaptureOptions, resources: ExitStack) -> Iterator[str]:
     yield firmware.compiler
     with usb_errors():
         scope = resources.enter_context(closing(Scope(options)))
-        yield f"{scope.model.name}, serial number {scope.device.sn}"
+        scope.check_firmware()
+        device = scope.device
+        yield f"{scope.model.name}, serial number {device.sn}, firmware {device.fw_version_str}"
         scope.set_up()
         yield f"locked at {scope.clock_hertz:,.0f} Hz"
         board = Board(scope, firmware, options)
@@ -70,7 +72,8 @@ def _findings(options: CaptureOptions, resources: ExitStack) -> Iterator[str]:
         (_, samples), _ = calibration.lengths(runner, work, span, modelled=[0, 1])
         yield f"high for {samples:,} samples"
         calibration.set_gain(runner, work, span, [(0, min(samples, scope.model.buffer))])
-        yield f"fills the range at {scope.gain_db:.0f} dB of gain"
+        signal_check.require_signal(runner, work, span, options.samples_per_cycle)
+        yield f"repeats from run to run, at {scope.gain_db:.0f} dB of gain"
 
 
 def examine(given: DoctorOptions) -> list[Check]:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from masklab.bench import messages, protocol
 from masklab.bench.entries import make_entry
-from masklab.bench.hardware import package
+from masklab.bench.hardware import flashing, package, rehearsal
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch, Request
@@ -60,7 +60,7 @@ class Board(SerialLine):
         with suppress(Glitch):
             if self._identity() == self._firmware.identity:
                 return
-        self.flash()
+        self.flash(flashing.STM32F405)
         try:
             identity = self._identity()
         except Glitch as glitch:
@@ -109,6 +109,10 @@ class Board(SerialLine):
     def rng_period(self) -> int:
         """The cycles that the generator takes for a word at most; 0 if it is too slow to tell."""
         return int.from_bytes(self.exchange(protocol.RNG_PERIOD, cycles=2_000_000))
+
+    def require_rng_to_keep_up(self, decrypt: bool) -> None:
+        if self._options.rng == "fast":
+            rehearsal.require_rng_to_keep_up(self._elf, self._options, decrypt, self.rng_period())
 
     def post(self, request: Request, cycles: int) -> None:
         """Send a command that has no data to return. `settle` must come before the next."""

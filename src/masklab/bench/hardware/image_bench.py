@@ -2,14 +2,13 @@
 
 import secrets
 from collections import Counter
-from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab.bench import image_commands, planting
-from masklab.bench.entries.booted_image import ImageEntry, require_bootable
-from masklab.bench.hardware import package
+from masklab.bench.entries.booted_image import require_bootable
+from masklab.bench.hardware import flashing, package, rehearsal
 from masklab.bench.hardware.bench import ScopeBench
 from masklab.bench.hardware.harness_board import WRONG_OUTPUT
 from masklab.bench.hardware.line import SerialLine
@@ -18,13 +17,10 @@ from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch
 from masklab.bench.regions import Marker, RegionMap, Span, find_symbol_regions
 from masklab.ciphers.base import Transcript
-from masklab.errors import BenchError, InputError
+from masklab.errors import BenchError, InputError, warn
 from masklab.options import DEFAULT_CLOCK, BenchOptions
 from masklab.toolchain.builder import Firmware
 from masklab.toolchain.elf import Elf
-
-#: What the scope's serial buffer holds.
-BUFFERED_BYTES = 200
 
 
 class ImageRunner(Retrying):
@@ -37,15 +33,14 @@ class ImageRunner(Retrying):
             raise InputError("An image's own masks cannot be turned off on a board. Drop --rng.")
         self._commands, self._cipher = image_commands.ImageCommands(options), options.cipher
         is_text = self._commands.version == "1.1"
-        if (1 + is_text) * self._commands.sharing.output_bytes + 12 > BUFFERED_BYTES:
-            raise InputError(
-                f"The scope takes a reply of {BUFFERED_BYTES} bytes at most. Send less."
-            )
+        room = scope.serial_buffer_bytes
+        if (1 + is_text) * self._commands.sharing.output_bytes + 12 > room:
+            raise InputError(f"The scope takes a reply of {room} bytes at most. Send less.")
         targets = package.load().targets
         baud = image_commands.BAUD[self._commands.version] * scope.clock_hertz / DEFAULT_CLOCK
         line = SerialLine(scope, firmware)
         line.open(targets.SimpleSerial if is_text else targets.SimpleSerial2, round(baud))
-        line.flash()
+        line.flash(flashing.STM32F405)
         line.restart()
         super().__init__(line, retries)
         self._line, self._cycles = line, options.layout.max_cycles
@@ -90,13 +85,19 @@ class ImageRunner(Retrying):
 
 
 class ImageScopeBench(ScopeBench):
+    #: What stopped the image in the emulator, if anything did.
+    _emulator_fault: BenchError | None = None
+
     def _find_regions(self, elf: Elf) -> RegionMap:
         """The board measures the length. So the image may use what the emulator lacks."""
         require_bootable(elf)
-        cycles = 1
-        with suppress(BenchError):
-            run = find_symbol_regions(ImageEntry(elf, self.options))
+        try:
+            image = rehearsal.RehearsedImage(elf, self.options)
+            image.require_one_pulse()
+            run = find_symbol_regions(image)
             cycles = run.cycles(run.regions["all"])
+        except BenchError as fault:
+            self._emulator_fault, cycles = fault, 1
         markers = [Marker(0, True, at, 0, 0, 0, 0) for at in (0, cycles)]
         return RegionMap(markers, {"all": Span(0, 1)})
 
@@ -111,5 +112,19 @@ class ImageScopeBench(ScopeBench):
     def _expected(self, runs: Transcript) -> Transcript:
         return runs
 
+    def estimate(self) -> tuple[int, float]:
+        if self._emulator_fault and not self.setup.scope:
+            raise BenchError(
+                "A dry run takes the trace's length from the emulator, and the image fails "
+                f"there. {self._emulator_fault} If it only uses what the emulator lacks, capture "
+                "a few traces without --dry-run."
+            )
+        return super().estimate()
+
     def _start(self, scope: Scope) -> Retrying:
+        if self._emulator_fault:
+            warn(
+                "The image fails in the emulator, so nothing has checked that it raises the "
+                f"trigger only once. {self._emulator_fault}"
+            )
         return ImageRunner(scope, self.firmware, self.options, self.retries)

@@ -1,14 +1,10 @@
 """The board behind a scope, whatever it runs: flashing it, and its serial line."""
 
-import io
 import time
-from contextlib import redirect_stdout
 
-from masklab import progress
-from masklab.bench.hardware import package
+from masklab.bench.hardware import flashing, package
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch
-from masklab.errors import BenchError
 from masklab.toolchain.builder import Firmware
 
 #: A timeout is this allowance for USB and the host, plus so many times the expected wait.
@@ -24,24 +20,9 @@ class SerialLine:
         self._target = package.load().target(self.scope.device, kind)
         self._target.baud = self._baud = baud
 
-    def flash(self) -> None:
-        cw = package.load()
-        progress.console.print(f"Flashing {self._firmware.hex.name}")
-        for baud in (115_200, 38_400):
-            try:
-                with redirect_stdout(io.StringIO()):
-                    programmer = cw.programmers.STM32FProgrammer
-                    cw.program_target(
-                        self.scope.device, programmer, str(self._firmware.hex), baud=baud
-                    )
-                self._target.baud = self._baud  # the programmer had set its own
-                return
-            except Exception as error:  # the programmer's errors share no type
-                cause = str(error).splitlines()[0] if str(error) else type(error).__name__
-        raise BenchError(
-            f"Cannot flash the board: {cause}. Check the 20-pin cable and the board's power. "
-            "A rev-02 target needs a wire from H1 to PDIC; bridging the shunt at J16 may help."
-        )
+    def flash(self, chip: flashing.ExpectedChip) -> None:
+        flashing.flash(self.scope, self._firmware.hex, chip)
+        self._target.baud = self._baud
 
     def restart(self) -> None:
         self.scope.reset_target()

@@ -2,52 +2,30 @@
 
 import math
 import time
-from contextlib import suppress
-from typing import Any, NamedTuple
+from contextlib import closing, suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.bench.hardware import package
+from masklab.bench.hardware import models, package
 from masklab.bench.protocol import Glitch
-from masklab.errors import BenchError, InputError
+from masklab.errors import BenchError, warn
 from masklab.options import BenchOptions
 
-
-class Model(NamedTuple):
-    name: str
-    #: The samples that one capture holds safely.
-    buffer: int
-    bits: int
-    samples_per_second: float
-    gain_db: tuple[float, float]
-
-    @property
-    def is_husky(self) -> bool:
-        return self.name.startswith("husky")
-
-
-MODELS = {
-    model.name: model
-    for model in (
-        Model("lite", 24_000, 10, 105e6, (-6.5, 55)),
-        Model("pro", 96_000, 10, 105e6, (-6.5, 55)),
-        Model("husky", 131_000, 12, 200e6, (-15, 65)),
-        Model("husky-plus", 327_000, 12, 250e6, (-15, 65)),
-    )
-}
 MISSED_TRIGGER, LOST_LOCK = "missed trigger", "lost clock lock"
 #: The Husky's error flags that leave a trace valid.
 HARMLESS_FLAGS = {"ADC clipped", "gain too low error", ""}
-#: The Lite and the Pro read this much less than their buffer in segment mode.
-UNREAD_SAMPLES = 256
-FEWEST_SAMPLES = 12
+#: The Husky's error flags for a pulse that came during a segment, or after the last one.
+EXTRA_PULSE_FLAGS = {"segmenting error", "trigger too soon error"}
+UPDATE_FIRMWARE = "Update it with the chipwhisperer package: `cw.scope().upgrade_firmware()`."
 
 
-def _open(serial_number: str | None) -> Any:
+def _open(serial_number: str | None, reload_fpga: bool) -> Any:
     cw = package.load()
+    package.complaints.clear()
     try:
-        return cw.scope(scope_type=cw.scopes.OpenADC, sn=serial_number)
+        return cw.scope(scope_type=cw.scopes.OpenADC, sn=serial_number, force=reload_fpga)
     except Exception as error:  # it raises Warning too, and AttributeError while it retries
         cause = error.__context__ or error
         raise BenchError(
@@ -57,24 +35,45 @@ def _open(serial_number: str | None) -> Any:
         ) from None
 
 
-class Scope:
-    """Opening one changes no setting; `set_up` does."""
+def plugged_in(options: BenchOptions) -> models.Model:
+    """It leaves the scope's FPGA and settings as they are."""
+    with closing(Scope(options, reload_fpga=False)) as scope:
+        return scope.model
 
-    def __init__(self, options: BenchOptions) -> None:
-        self.device = _open(options.serial_number)
+
+class Scope:
+    def __init__(self, options: BenchOptions, reload_fpga: bool = True) -> None:
+        """Unless told to reload, the package keeps whatever design the last program loaded."""
+        self.device = _open(options.serial_number, reload_fpga)
+        self._is_outdated = any("is outdated" in text for text in package.complaints)
         self._wanted_clock = options.clock
         name = self.device.get_name().removeprefix("ChipWhisperer ")
-        self.model = MODELS[name.lower().replace(" ", "-")]
+        self.model = models.MODELS[name.lower().replace(" ", "-")]
         self._frame = (0, 0, 0)
+
+    def check_firmware(self) -> None:
+        version = self.device.fw_version_str
+        if not self.device.check_feature("TX_IN_WAITING"):
+            raise BenchError(
+                f"The scope's firmware {version} cannot tell when its serial buffer is full, so "
+                f"long commands would lose bytes. {UPDATE_FIRMWARE}"
+            )
+        if self._is_outdated:
+            self._is_outdated = False  # one warning is enough
+            warn(f"The scope's firmware {version} is outdated. {UPDATE_FIRMWARE}")
+
+    @property
+    def serial_buffer_bytes(self) -> int:
+        return 200 if self.device.check_feature("SERIAL_200_BUFFER") else 128
 
     def set_up(self, samples_per_cycle: int = 4) -> None:
         device, model = self.device, self.model
-        is_too_fast = samples_per_cycle * self._wanted_clock > model.samples_per_second
-        if is_too_fast or not (model.is_husky or samples_per_cycle in (1, 4)):
-            raise InputError(
-                f"The {model.name} cannot take {samples_per_cycle} samples a cycle at this clock. "
-                "Use --samples-per-cycle 4 or 1."
-            )
+        model.require_rates(self._wanted_clock, samples_per_cycle)
+        self.check_firmware()
+        if model.is_husky:
+            # If the last program left the ADC above some 150 MS/s, the reset by which the package
+            # connects can leave traces misaligned. NewAE's remedy is this other reset.
+            device.reset_fpga()
         try:
             device.default_setup(verbose=False)
         except OSError as error:
@@ -148,31 +147,36 @@ class Scope:
             self.device.io.nrst = level
             time.sleep(0.05)
 
-    @staticmethod
-    def _stride(samples: int) -> int:
-        return -(-max(samples, FEWEST_SAMPLES) // 3) * 3
+    def _stride(self, samples: int) -> int:
+        return self.model.segment_samples(samples, self.device.adc.oa.hwMaxSamples)
 
     def segment_room(self, samples: int) -> tuple[int, int]:
-        """The segments that a capture gives, and about how many triggers end it."""
+        """The segments that a capture gives, and how many triggers should end it."""
         interface, stride = self.device.adc.oa, self._stride(samples)
         if self.model.is_husky:
             return (interface.hwMaxSegmentSamples // stride,) * 2
-        return (interface.hwMaxSamples - UNREAD_SAMPLES) // stride, -(
-            -interface.hwMaxSamples // stride
-        )
+        read = interface.hwMaxSamples - models.UNREAD_SAMPLES
+        counted = interface.hwMaxSamples + models.COUNTED_BEYOND_MOST
+        return read // stride, -(-counted // (stride + models.SEGMENT_GAP))
 
     def frame(self, samples: int, offset: int = 0, segments: int = 1) -> None:
         """What the following captures take."""
         if (samples, offset, segments) == self._frame:
             return
-        adc, stride = self.device.adc, self._stride(samples)
+        adc = self.device.adc
         if self.model.is_husky:
-            adc.segments = segments
+            adc.segments, asked = segments, self._stride(samples)
+        elif segments > 1:
+            # A segment is one sample shorter than asked.
+            adc.fifo_fill_mode, asked = "segment", self._stride(samples) + 1
+        elif offset:
+            # The FPGA always fills its whole FIFO, and looks finished during the offset. So the
+            # package waits only for the samples asked, and disarming any sooner loses them all.
+            adc.fifo_fill_mode, asked = "normal", adc.oa.hwMaxSamples
         else:
-            adc.fifo_fill_mode = "segment" if segments > 1 else "normal"
-            # A segment is one sample shorter than asked; a plain capture may lose two at its start.
-            stride += 1 if segments > 1 else 3
-        adc.samples, adc.offset = stride, offset
+            # A plain capture may lose two samples at its start.
+            adc.fifo_fill_mode, asked = "normal", models.in_whole_words(samples) + 3
+        adc.samples, adc.offset = asked, offset
         self._frame = samples, offset, segments
 
     def arm(self, timeout: float) -> None:
@@ -201,7 +205,10 @@ class Scope:
             )
         if flags - HARMLESS_FLAGS:
             problems = ", ".join(sorted(flags - HARMLESS_FLAGS))
-            raise Glitch("scope error", f"The scope reports {problems}. Plug it in again.")
+            remedy = "Plug it in again."
+            if flags & EXTRA_PULSE_FLAGS:
+                remedy = "Let the firmware raise the trigger once in a run, and check TIO4's wire."
+            raise Glitch("scope error", f"The scope reports {problems}. {remedy}")
         if is_lite_batch:  # the package gives segments only as fractions of the range
             codes = np.rint((device.get_last_trace_segmented() + 0.5) * 2**self.model.bits)
         else:
