@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from masklab.bench.hardware import package
+from masklab.bench.hardware import models, package
 from support.standin_time import VirtualTime
 
 
@@ -21,4 +22,16 @@ def plug_in(monkeypatch):
         )
         return usb
 
-    return plug_in
+    # The package formats each trace for a log that is off.
+    with np.printoptions(threshold=2, edgeitems=1):
+        yield plug_in
+
+
+@pytest.fixture
+def shorten_windows(monkeypatch):
+    """So that a short region is taken in windows. The scope's FIFO keeps its size."""
+
+    def shorten_windows(model, samples):
+        monkeypatch.setitem(models.MODELS, model, models.MODELS[model]._replace(buffer=samples))
+
+    return shorten_windows

@@ -281,9 +281,10 @@ def test_templates_are_trained_and_used_on_a_board(plug_in):
 
 
 @pytest.mark.parametrize(("gadget", "verdict"), [("v1", "leak"), ("hardened", "none-detected")])
-def test_planted_shares_are_captured_in_windows(plug_in, gadget, verdict):
+def test_planted_shares_are_captured_in_windows(plug_in, shorten_windows, gadget, verdict):
     plug_in()
-    options = BOARD | {"region": "round1.and1", "shares": 26, "gadget": gadget, "traces": 130}
+    shorten_windows("lite", 300)
+    options = BOARD | {"region": "round1.and1", "shares": 3, "gadget": gadget, "traces": 130}
     masklab.capture("pyjamask128", "board.h5", plan="equal-vs-independent", **options)
     result = masklab.tvla("board.h5")
     assert len(result.info.windows) > 1 and (result.info.origin, result.verdict) == (

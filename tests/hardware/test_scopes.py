@@ -1,10 +1,12 @@
 """Where the scopes differ from what their settings suggest."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import masklab
-from masklab.bench.hardware import models, package
+from masklab.bench.hardware import calibration, models, package
 from masklab.errors import DataWarning
 from support.standin_captures import PLAIN, assert_rows_match_their_inputs, connected
 
@@ -12,10 +14,9 @@ RANDOM = PLAIN | {"plan": "random"}
 
 
 @pytest.mark.parametrize("model", ["lite", "pro"])
-def test_a_short_last_window_is_whole(plug_in, monkeypatch, model):
-    """Smaller windows spare a long firmware, and the FIFO keeps its size."""
+def test_a_short_last_window_is_whole(plug_in, shorten_windows, model):
     plug_in(model)
-    monkeypatch.setitem(models.MODELS, model, models.MODELS[model]._replace(buffer=3000))
+    shorten_windows(model, 3000)
     options = RANDOM | {"region": "round1..round2"}
     live = connected(traces=8, **options)
     batch, last = live.read(), live.info.windows[-1]
@@ -42,6 +43,27 @@ def test_every_length_of_segment_fills_the_packages_read(model, most):
         whole, rest = divmod(most + 39, stride + 3)
         stored = whole * stride + min(rest, stride)
         assert stride >= samples and stored // 12 * 12 >= most - 256
+
+
+@pytest.mark.parametrize(
+    ("needed", "found"), [(47, None), (48, 48), (50, 50), (52, 52), (53, None)]
+)
+def test_the_triggers_that_end_a_capture_are_sought_near_the_expected_count(needed, found):
+    def attempt(triggers):
+        return np.full(1, triggers) if triggers >= needed else None
+
+    assert calibration._fewest_triggers(attempt, 50, 48, 52) == (found and (found, [found]))
+
+
+def test_a_stray_missed_trigger_does_not_raise_that_count():
+    """With a trigger to spare, a missed one would shift traces against their inputs."""
+    for stray in range(4):
+        calls = itertools.count()
+
+        def attempt(triggers, calls=calls, stray=stray):
+            return np.zeros(1) if next(calls) != stray and triggers >= 49 else None
+
+        assert calibration._fewest_triggers(attempt, 50, 48, 52)[0] == 49
 
 
 def test_another_programs_design_is_replaced_but_not_by_a_dry_run(plug_in):

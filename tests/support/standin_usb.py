@@ -62,11 +62,13 @@ class StandInUsb:
         self.due = deque()
         self.sending_until = self.board_busy_until = 0.0
         self.is_in_reset = self.is_out_of_step = False
-        self.fifo = self._armed_fifo(Frame(0, 0, 1, 1.0), 0)
+        #: What a Lite or Pro stores in a segment beyond what the package expects.
+        self.extra_segment_samples = 0
+        self.fifo = self._new_fifo(Frame(0, 0, 1, 1.0))
         self.transactions = 0
         #: Wiring and amplitude, for tests to spoil.
         self.is_plugged_in = self.is_locked = self.can_lock = self.has_trigger_wire = True
-        self.amplitude, self.noise, self.extra_segment_samples = 1.0, 1.0, 0
+        self.amplitude = self.noise = 1.0
         #: Called whenever PDIC is driven high.
         self.on_pdic_high = lambda: None
         #: For each fault, which of its occasions it strikes, counted from `inject`.
@@ -233,10 +235,10 @@ class StandInUsb:
             return (15 if self.registers["CW_VMAG_CTRL"][0] else -15) + 50 * steps / 109
         return (5.5 if self.registers["SETTINGS_ADDR"][0] & 2 else -6.5) + 50 * 3.3 * steps / 256
 
-    def _armed_fifo(self, frame, extra_segment_samples):
+    def _new_fifo(self, frame):
         if self.is_husky:
             return HuskyFifo(frame)
-        return OpenAdcFifo(frame, self.depth - 134, extra_segment_samples)
+        return OpenAdcFifo(frame, self.depth - 134, self.extra_segment_samples)
 
     def _arm(self):
         if self.is_husky:
@@ -245,7 +247,7 @@ class StandInUsb:
             segments = 2 if self.registers["ADVCLOCK_ADDR"][3] & 0x30 == 0x20 else 1
         samples, offset = self._number("SAMPLES_ADDR"), self._number("OFFSET_ADDR")
         frame = Frame(samples, offset, segments, self.clock * self.samples_per_cycle)
-        self.fifo = self._armed_fifo(frame, self.extra_segment_samples)
+        self.fifo = self._new_fifo(frame)
 
     def _trigger(self, time, pulse):
         signal = partial(self._codes, pulse.power, self.is_locked)

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,8 @@ PEAK_RANGE, WANTED_PEAK = (0.45, 0.7), 0.6
 FAINTEST_PEAK = 0.05
 #: The Lite aligns plain captures and segments to the trigger in different ways.
 MAX_LAG = 3
+#: The triggers that end a Lite's or Pro's capture may differ by this many from what is expected.
+TRIGGER_DOUBT = 2
 
 
 def lengths(
@@ -82,11 +84,31 @@ def _likeness(
     return max(float((ours @ np.roll(theirs, lag)).min()) for lag in range(-MAX_LAG, MAX_LAG + 1))
 
 
+def _fewest_triggers(
+    attempt: Callable[[int], NDArray[np.int16] | None], expected: int, fewest: int, most: int
+) -> tuple[int, NDArray[np.int16]] | None:
+    """The count that ends a capture while one fewer does not, and that capture's traces."""
+    # The expected count gets a second chance, in case a stray fault spoilt its first.
+    for triggers in (expected, *range(expected, most + 1)):
+        if (traces := attempt(triggers)) is not None:
+            break
+    else:
+        return None
+    while True:
+        # Twice, since one fewer must fail by itself and not by a stray fault.
+        with_fewer = attempt(triggers - 1)
+        if with_fewer is None and (with_fewer := attempt(triggers - 1)) is None:
+            return triggers, traces
+        if triggers == fewest:
+            return None
+        triggers, traces = triggers - 1, with_fewer
+
+
 def batching(
     runner: Retrying, work: Transcript, span: Span, samples: int, samples_per_cycle: int
 ) -> Batching:
     """Segments, if on this scope a missed trigger shows and they look like plain traces."""
-    room, guess = runner.scope.segment_room(samples)
+    room, expected = runner.scope.segment_room(samples)
     segments = min(room, len(work.sent))
     is_husky = runner.scope.model.is_husky
     # The package's segment mode for the Lite sets a signal handler, as only the main thread may.
@@ -108,19 +130,19 @@ def batching(
         runner.recover()
         return None
 
-    first = (segments if is_husky else max(guess - 2, segments)) - 1
-    with suppress(StopIteration):
-        outcomes = (
-            (count, runner.retried(partial(attempt, count))) for count in range(first, first + 6)
-        )
-        triggers, traces = next((count, traces) for count, traces in outcomes if traces is not None)
+    expected, doubt = (segments, 0) if is_husky else (expected, TRIGGER_DOUBT)
+    found = _fewest_triggers(
+        lambda count: runner.retried(partial(attempt, count)),
+        expected,
+        fewest=max(expected - doubt, segments),
+        most=expected + doubt,
+    )
+    if found:
+        triggers, traces = found
         plain = runner.retried(partial(runner.run, work.rows(slice(GAIN_TRIALS)), span, samples))
         model = plain[1::2].mean(axis=0)
-        is_alike = _likeness(traces, model, samples_per_cycle) > 0.6 * _likeness(
-            plain[::2], model, samples_per_cycle
-        )
-        # Twice, since one fewer must fail by itself and not by a stray fault.
-        if triggers > first and is_alike and runner.retried(partial(attempt, triggers - 1)) is None:
+        usual = _likeness(plain[::2], model, samples_per_cycle)
+        if _likeness(traces, model, samples_per_cycle) > 0.6 * usual:
             return Batching(segments, triggers)
     progress.console.print(
         "Warning: this scope's segments failed their test; taking one trace at a time."
