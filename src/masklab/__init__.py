@@ -4,6 +4,7 @@ from masklab import design
 from masklab.api import (
     attack,
     build,
+    calibrate,
     capture,
     convert,
     cpa,
@@ -47,6 +48,7 @@ __all__ = [
     "__version__",
     "attack",
     "build",
+    "calibrate",
     "capture",
     "convert",
     "cpa",

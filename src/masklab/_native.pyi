@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 
 CODES_PER_BIT: float
 COMPONENTS: list[str]
+BASIC_COMPONENTS: int
+SPAN: int
+PULSE_CYCLES: int
 LANES: int
 MODEL_VERSION: int
 OPERATIONS: list[str]
@@ -27,7 +30,7 @@ class Board:
         self,
         flash: bytes | None,
         *,
-        weights: list[float],
+        weights: Sequence[tuple[int, int, float]],
         noise: float,
         seed: int,
         rng_period: int,
@@ -35,8 +38,13 @@ class Board:
         code: list[tuple[int, bytes]] | None = None,
         ram: Sequence[tuple[int, int]] | None = None,
         chip: str | None = None,
+        response: tuple[int, Sequence[float], tuple[float, float, float]] | None = None,
     ) -> None:
-        """`code` lies beside flash, or in its place; `ram` replaces the chip's banks."""
+        """`code` lies beside flash, or in its place; `ram` replaces the chip's banks.
+
+        Each of `weights` is a component, a delay and its weight there. `FittedModel` explains
+        `response`.
+        """
 
     def copy(self) -> Board: ...
     def run(

@@ -73,7 +73,8 @@ def test_graphs_give_the_runs_of_random_instructions(templates):
     states = np.random.default_rng(4).integers(0, 256, (24, assembly.STATE_BYTES), np.uint8)
     fresh_runs = 0
     for image in assembly.assemble(bodies):
-        batch = assembly.snapshot(image, [graphs.WEIGHTS[name] for name in COMPONENTS])
+        weights = [(n, 0, graphs.WEIGHTS[name]) for n, name in enumerate(COMPONENTS)]
+        batch = assembly.snapshot(image, weights)
         outcome = assembly.run_batch(batch, states)
         native = batch.graph(
             states[0].tobytes(),

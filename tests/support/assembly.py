@@ -72,6 +72,10 @@ class Outcome(NamedTuple):
     varying_address: int | None
 
 
+def unit_weights(names=_native.COMPONENTS[: _native.BASIC_COMPONENTS]):
+    return [(_native.COMPONENTS.index(name), 0, 1.0) for name in names]
+
+
 def snapshot(flash, weights):
     board = _native.Board(flash, weights=weights, noise=0, seed=0, rng_period=8)
     board.write_peripheral(*FPU_ON)
@@ -80,8 +84,8 @@ def snapshot(flash, weights):
 
 
 def run(flash, states, weights=None, portable=False, samples=400):
-    """`weights` names the components that leak; by default all do."""
-    weights = [float(weights is None or name in weights) for name in _native.COMPONENTS]
+    """`weights` names the components that leak; by default those of `transition` do."""
+    weights = unit_weights() if weights is None else unit_weights(weights)
     return run_batch(snapshot(flash, weights), states, portable, samples)
 
 

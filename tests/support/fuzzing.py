@@ -14,7 +14,7 @@ import masklab
 from masklab import _native
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.listing import Listing
-from support.assembly import FPU_ON
+from support.assembly import FPU_ON, unit_weights
 from support.own import XOR_ARGUMENTS, target
 
 EDGES = [
@@ -86,7 +86,7 @@ def random_code(rounds, seed):
         halves[::2] |= rng.choice(np.uint16([0, 0xE800, 0xEC00]), len(halves) // 2)
         halves[1::2] = np.where(rng.random() < 0.3, halves[1::2] & 0xF1FF | 0xA00, halves[1::2])
         flash = struct.pack("<2I", RAM, 0x08000009) + pop_all + halves.tobytes()
-        board = _native.Board(flash, weights=[1] * 9, noise=1, seed=0, rng_period=8)
+        board = _native.Board(flash, weights=unit_weights(), noise=1, seed=0, rng_period=8)
         board.write_peripheral(*FPU_ON)
         batch = _native.Batch(
             board,

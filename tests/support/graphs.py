@@ -12,8 +12,9 @@ from masklab.flow.replay import Replay
 from masklab.toolchain.elf import Elf
 from support import own
 
-#: No two alike, so that a term under the wrong component shows.
-WEIGHTS = {name: (index + 1) / 4 for index, name in enumerate(COMPONENTS)}
+#: No two alike, so that a term under the wrong component shows. The many terms of the multiplexers
+#: would overflow a sample.
+WEIGHTS = {name: (index + 1) / 8 for index, name in enumerate(COMPONENTS)} | {"multiplexers": 0}
 
 
 def replay_of(target, traces=24, **options):

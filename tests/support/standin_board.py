@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from masklab import _native
+from support.assembly import unit_weights
 
 FLASH, ACK, NACK = 0x08000000, b"\x79", b"\x1f"
-USART1_BRR, RCC_PLLCFGR, RCC_CFGR = 0x40011008, 0x40023804, 0x40023808
+RCC_PLLCFGR = 0x40023804
+#: By a chip's ID: its name, USART1_BRR and RCC_CFGR.
+CHIPS = {0x413: ("stm32f405", 0x40011008, 0x40023808), 0x422: ("stm32f303", 0x4001380C, 0x40021004)}
 #: ST's manuals give 40 for this chip, and 42 for a later one.
 RNG_CLOCKS_PER_WORD = 42
 _power = np.zeros(1 << 24, np.int16)
@@ -36,11 +39,10 @@ class Pll(NamedTuple):
     rng_divider: int
 
 
-def _booted(flash, seed=0, rng_period=0, has_clock=True, rng_fault=None):
+def _booted(flash, seed=0, rng_period=0, has_clock=True, rng_fault=None, **others):
     core = _native.Board(
         flash,
-        weights=[1] * len(_native.COMPONENTS),
-        noise=1,
+        **{"weights": unit_weights(), "noise": 1} | others,
         seed=seed,
         rng_period=rng_period,
         external_clock=has_clock,
@@ -69,6 +71,8 @@ class StandInBoard:
         self.has_clock_jumper = self.has_bootloader = True
         #: Without a period, the generator is as fast as the firmware's PLL makes it.
         self.rng_period = self.rng_fault = None
+        #: Other `weights` or `noise` than the default model's.
+        self.leakage = {}
         self.erasures = self.resets = 0
         self.core = self.bootloader = None
 
@@ -78,11 +82,14 @@ class StandInBoard:
         if boot0 and self.has_bootloader:
             self.bootloader, self.pending = self._bootloader(), bytearray()
             self.wanted, _ = next(self.bootloader)
-        elif self.flash and not boot0 and self.chip_id == 0x413:
+        elif self.flash and not boot0 and self.chip_id in CHIPS:
             flash = bytes(self.flash)
-            period = self.rng_period or rng_period_of(flash)
+            name = CHIPS[self.chip_id][0]
+            period = self.rng_period or (rng_period_of(flash) if name == "stm32f405" else 0)
             has_clock = has_clock and self.has_clock_jumper
-            self.core = _booted(flash, self.resets, period, has_clock, self.rng_fault)
+            self.core = _booted(
+                flash, self.resets, period, has_clock, self.rng_fault, chip=name, **self.leakage
+            )
 
     def receive(self, data, baud, parity, clock):
         if self.bootloader and parity == "even":
@@ -95,8 +102,9 @@ class StandInBoard:
             return Response(answer)
         if not self.core or parity != "none":
             return Response()
-        core_clock = clock if self.core.read_peripheral(RCC_CFGR) & 4 else 16e6
-        if abs(core_clock / self.core.read_peripheral(USART1_BRR) / baud - 1) > 0.02:
+        _, baud_rate, clock_configuration = CHIPS[self.chip_id]
+        core_clock = clock if self.core.read_peripheral(clock_configuration) & 4 else 16e6
+        if abs(core_clock / self.core.read_peripheral(baud_rate) / baud - 1) > 0.02:
             return Response()
         self.core.send(data)
         start = self.core.cycles

@@ -68,6 +68,8 @@ class StandInUsb:
         self.transactions = 0
         #: Wiring and amplitude, for tests to spoil.
         self.is_plugged_in = self.is_locked = self.can_lock = self.has_trigger_wire = True
+        #: The taps of what lies between the chip and the scope. Leading zeros are a delay.
+        self.filter = [1.0]
         self.amplitude = self.noise = 1.0
         #: Called whenever PDIC is driven high.
         self.on_pdic_high = lambda: None
@@ -257,8 +259,11 @@ class StandInUsb:
         if self.is_out_of_step:
             offset += int(self.rng.integers(64))
         per_cycle = self.samples_per_cycle
+        # A filter needs the cycles before the first, too.
+        earlier = min(len(self.filter) // per_cycle + 1, offset // per_cycle)
         first, skipped = divmod(offset, per_cycle)
-        current = np.zeros(count // per_cycle + 2, np.float32)
+        first, skipped = first - earlier, skipped + earlier * per_cycle
+        current = np.zeros(count // per_cycle + 2 + earlier, np.float32)
         running = power[first : first + len(current)]
         current[: len(running)] = running - 300.0
         # The current peaks at the clock's edge, and the voltage drops with it. The clock also
@@ -267,7 +272,7 @@ class StandInUsb:
         volts = np.outer(
             self.noise * RIPPLE_VOLTS - self.amplitude * VOLTS_PER_CODE * current, shape
         )
-        volts = volts.ravel()[skipped : skipped + count]
+        volts = np.convolve(volts.ravel(), np.float32(self.filter))[skipped : skipped + count]
         volts += self.noise * NOISE_VOLTS * self.rng.standard_normal(count, np.float32)
         levels = 4096 if self.is_husky else 1024
         codes = np.rint((volts * 10 ** (self._gain_db() / 20) + 0.5) * levels)

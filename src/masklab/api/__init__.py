@@ -7,6 +7,7 @@ and `scripts/generate-stub` writes that.
 from masklab.api.functions import (
     attack,
     build,
+    calibrate,
     capture,
     convert,
     cpa,
@@ -31,6 +32,7 @@ from masklab.api.functions import (
 __all__ = [
     "attack",
     "build",
+    "calibrate",
     "capture",
     "convert",
     "cpa",

@@ -20,6 +20,7 @@ from masklab.attacks.results import CpaResult, TemplateResult, WorstCaseResult
 from masklab.attacks.snr import SnrResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
+from masklab.calibration.results import CalibrationResult
 from masklab.campaign.capture import CaptureResult
 from masklab.campaign.sbox import SboxResult
 from masklab.files import PathLike
@@ -34,7 +35,7 @@ def attack(
     scheduler: str | None = None,
     *,
     experiments: Integer | None = None,
-    leakage: str | None = None,
+    leakage: PathLike | None = None,
     weights: Weights | None = None,
     seconds: Real | None = 300,
     traces_at: str | None = None,
@@ -57,7 +58,8 @@ def attack(
 
     Keyword Args:
         experiments: Also attack this many parts of the traces, for success rates.
-        leakage: The attacker's leakage model: transition or value. Default: the capture's.
+        leakage: The attacker's leakage model: transition, value, strict, stm32f303, or a file
+            of masklab calibrate. Default: the capture's.
         weights: Changes to that model's weights, as in alu=2.
         seconds: How long one attack may take. Default: 300.
         traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
@@ -124,6 +126,61 @@ def build(
         '.elf'
     """
 
+def calibrate(
+    traces: Sources | None = None,
+    output: PathLike | None = None,
+    *,
+    traces_at: str | None = None,
+    plaintext_at: str | None = None,
+    ciphertext_at: str | None = None,
+    key_at: str | None = None,
+    group_at: str | None = None,
+    exclude: StartStops | None = None,
+    align: Boolean | None = False,
+    align_window: StartStop | None = None,
+    max_shift: Integer | None = None,
+    target: PathLike | None = None,
+    region: str | None = None,
+    check: PathLike | None = None,
+    samples_per_cycle: Integer | None = None,
+    max_slips: Real | None = 1,
+    clock: Real | str | None = None,
+    serial_number: str | None = None,
+) -> CalibrationResult:
+    """Fit a leakage model to measured traces, or with `check` test one against them.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them. The last of several is held out
+            of the fit. With none, it captures on a board, with a firmware of masklab's own.
+        output: Where to write the model, as .toml. A plot of the fit goes beside it, as .svg.
+
+    Keyword Args:
+        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
+            in data[0:16].
+        plaintext_at: Where the plaintexts lie.
+        ciphertext_at: Where the ciphertexts lie.
+        key_at: Where the key lies.
+        group_at: Where the group labels, 0 and 1, lie.
+        exclude: Traces to leave out, as in 1000:2000,5000:.
+        align: Shift each trace to match a typical one. Default: False.
+        align_window: The samples to match, as in 700:1500; by default chosen.
+        max_shift: The longest shift, in samples; by default a sixth of a trace.
+        target: The firmware, for files that do not hold it.
+        region: The region in which the traces start; by default the capture's, or all.
+        check: Only test this model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate.
+        samples_per_cycle: Of the traces; by default the capture's, or found from 1 to 16.
+        max_slips: For files without their firmware: by how many cycles in 100 the chip's timing
+            may leave the emulator's. Default: 1.
+        clock: On a board: its clock, as in 7.37 MHz.
+        serial_number: Which scope, if several are plugged in.
+
+    Example:
+        >>> traces = masklab.stream("and32", plan="random", rng="off", traces=400, seed=1)
+        >>> masklab.calibrate(traces, "model.toml").r2 > 0.9
+        True
+    """
+
 def capture(
     target: PathLike,
     output: PathLike | None = None,
@@ -141,10 +198,10 @@ def capture(
     ad: HexOrBytes | None = None,
     smn: HexOrBytes | None = None,
     with_smn: Boolean | None = False,
+    leakage: PathLike | None = "transition",
+    weights: Weights | None = None,
     region: str | None = "all",
     decrypt: Boolean | None = False,
-    leakage: str | None = "transition",
-    weights: Weights | None = None,
     traces: Real,
     plan: str | None = "fixed-vs-random",
     key: HexOrBytes | None = None,
@@ -193,10 +250,11 @@ def capture(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        leakage: The leakage model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
             shows whether two shares meet, at any share count. Default: 'fixed-vs-random'.
@@ -207,7 +265,8 @@ def capture(
         vary: What random traces draw afresh: plaintext, key or both. Some targets have another
             default. Default: 'plaintext'.
         seed: Fixes inputs, masks and noise; by default fresh.
-        noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
+        noise: The emulator's noise: σ, in bits of weight. A fitted model has its own. Default:
+            1.0.
         samples_per_cycle: The scope's samples in a clock cycle; 1 or 4 on Lite and Pro.
             Default: 4.
         stop_early: End most runs after the region; one in a batch is checked. Default: False.
@@ -687,10 +746,10 @@ def run(
     ad: Swept[HexOrBytes] | None = None,
     smn: Swept[HexOrBytes] | None = None,
     with_smn: Swept[Boolean] | None = None,
+    leakage: Swept[PathLike] | None = None,
+    weights: Swept[Weights] | None = None,
     region: Swept[str] | None = None,
     decrypt: Swept[Boolean] | None = None,
-    leakage: Swept[str] | None = None,
-    weights: Swept[Weights] | None = None,
     traces: Swept[Real] | None = None,
     plan: Swept[str] | None = None,
     key: Swept[HexOrBytes] | None = None,
@@ -755,10 +814,11 @@ def run(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        leakage: The leakage model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture for each TVLA. Default: 0.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
             shows whether two shares meet, at any share count. Default: 'fixed-vs-random'.
@@ -769,7 +829,8 @@ def run(
         vary: What random traces draw afresh: plaintext, key or both. Some targets have another
             default. Default: 'plaintext'.
         seed: Fixes inputs, masks and noise; by default fresh.
-        noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
+        noise: The emulator's noise: σ, in bits of weight. A fitted model has its own. Default:
+            1.0.
         samples_per_cycle: The scope's samples in a clock cycle; 1 or 4 on Lite and Pro.
             Default: 4.
         stop_early: End most runs after the region; one in a batch is checked. Default: False.
@@ -822,7 +883,7 @@ def sbox(
     bench: str | None = "emulator",
     serial_number: str | None = None,
     seed: Integer | None = None,
-    leakage: str | None = "transition",
+    leakage: PathLike | None = "transition",
     noise: Real | None = 1.0,
     order: Integer | None = 1,
     alpha: Real | None = 1e-05,
@@ -849,8 +910,10 @@ def sbox(
         bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
         serial_number: Which scope, if several are plugged in.
         seed: Fixes inputs, masks and noise; by default fresh.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
-        noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
+        leakage: The leakage model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate. Default: 'transition'.
+        noise: The emulator's noise: σ, in bits of weight. A fitted model has its own. Default:
+            1.0.
         order: Test each order from 1 to this one, 8 at most. Default: 1.
         alpha: The chance of a false alarm, over all samples and orders. Default: 1e-05.
 
@@ -916,10 +979,10 @@ def stream(
     ad: HexOrBytes | None = None,
     smn: HexOrBytes | None = None,
     with_smn: Boolean | None = False,
+    leakage: PathLike | None = "transition",
+    weights: Weights | None = None,
     region: str | None = "all",
     decrypt: Boolean | None = False,
-    leakage: str | None = "transition",
-    weights: Weights | None = None,
     traces: Real,
     plan: str | None = "fixed-vs-random",
     key: HexOrBytes | None = None,
@@ -954,10 +1017,11 @@ def stream(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        leakage: The leakage model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         traces: How many traces to capture.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
             shows whether two shares meet, at any share count. Default: 'fixed-vs-random'.
@@ -968,7 +1032,8 @@ def stream(
         vary: What random traces draw afresh: plaintext, key or both. Some targets have another
             default. Default: 'plaintext'.
         seed: Fixes inputs, masks and noise; by default fresh.
-        noise: The emulator's noise: σ, in bits of weight. Default: 1.0.
+        noise: The emulator's noise: σ, in bits of weight. A fitted model has its own. Default:
+            1.0.
         samples_per_cycle: The scope's samples in a clock cycle; 1 or 4 on Lite and Pro.
             Default: 4.
         stop_early: End most runs after the region; one in a batch is checked. Default: False.
@@ -1072,10 +1137,10 @@ def verify(
     ad: HexOrBytes | None = None,
     smn: HexOrBytes | None = None,
     with_smn: Boolean | None = False,
+    leakage: PathLike | None = "transition",
+    weights: Weights | None = None,
     region: str | None = "all",
     decrypt: Boolean | None = False,
-    leakage: str | None = "transition",
-    weights: Weights | None = None,
     order: Integer | None = None,
     probe: str | None = "word",
     seconds: Real | None = 60,
@@ -1104,10 +1169,11 @@ def verify(
         smn: A secret message number to encrypt; in a capture, one for all traces.
         with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
             False.
+        leakage: The leakage model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
-        leakage: The emulator's leakage model: transition or value. Default: 'transition'.
-        weights: Changes to the model's weights, as in alu=2,register=0.
         order: How many probes; by default shares - 1, and at least 1.
         probe: What a probe sees of a term of the model: the word, or one bit. Default: 'word'.
         seconds: How long to search, before the verdict is unknown. Default: 60.

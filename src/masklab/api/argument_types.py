@@ -38,7 +38,7 @@ _BY_TYPE: dict[object, str] = {
     dict[str, float]: "Weights",
 }
 #: These options take more than others of their type: a path, or text such as "8 MHz".
-_BY_NAME = {"gadget": "PathLike", "clock": "Real | str"}
+_BY_NAME = {"gadget": "PathLike", "leakage": "PathLike", "check": "PathLike", "clock": "Real | str"}
 #: A count that may be this large is often written as a float, as in 1e6.
 _LARGE_COUNT = 10**6
 
@@ -64,7 +64,7 @@ def accepted_type(name: str, field: FieldInfo, *, sweeps: bool) -> str:
     is_large = any(getattr(rule, "le", 0) >= _LARGE_COUNT for rule in field.metadata)
     if name in _BY_NAME:
         accepted = _BY_NAME[name]
-    elif name == "target" and field.is_required():
+    elif name == "target" and (field.is_required() or get_args(field.annotation)[0] is not str):
         accepted = "PathLike"
     elif read_into is int and is_large:
         accepted = "Real"

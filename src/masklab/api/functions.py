@@ -33,6 +33,9 @@ from masklab.attacks.success import ExperimentOptions
 from masklab.bench import operations
 from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
 from masklab.bench.operations import Cost, CyclesRequest
+from masklab.calibration import run as calibration
+from masklab.calibration.results import CalibrationResult
+from masklab.calibration.run import CalibrateRequest
 from masklab.campaign import capture as capturing
 from masklab.campaign import compare, config
 from masklab.campaign.capture import CaptureRequest, CaptureResult
@@ -40,11 +43,13 @@ from masklab.campaign.compare import ReportRequest
 from masklab.campaign.config import RunOptions
 from masklab.campaign.run import run as run_campaign
 from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
-from masklab.errors import warn
-from masklab.files import PathLike
+from masklab.errors import InputError, warn
+from masklab.files import PathLike, atomic, refuse_existing
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
+from masklab.options.leakage import is_model_file
 from masklab.reporting import Report
+from masklab.reporting.presentation import figures
 from masklab.toolchain import builder
 from masklab.toolchain.builder import Firmware
 from masklab.traces import opening
@@ -293,6 +298,35 @@ def attack(traces: Sources, scheduler: str | None = None, **options: Any) -> Wor
         True
     """
     return attack_of(traces, AttackRequest.given(options), scheduler)
+
+
+@keywords_of(CalibrateRequest)
+def calibrate(
+    traces: Sources | None = None, output: PathLike | None = None, **options: Any
+) -> CalibrationResult:
+    """Fit a leakage model to measured traces, or with `check` test one against them.
+
+    Args:
+        traces: A file's path or a trace set, or a list of them. The last of several is held out
+            of the fit. With none, it captures on a board, with a firmware of masklab's own.
+        output: Where to write the model, as .toml. A plot of the fit goes beside it, as .svg.
+
+    Example:
+        >>> traces = masklab.stream("and32", plan="random", rng="off", traces=400, seed=1)
+        >>> masklab.calibrate(traces, "model.toml").r2 > 0.9
+        True
+    """
+    request, path = CalibrateRequest.given(options), None if output is None else Path(output)
+    if path:
+        if request.check or not is_model_file(path.name):
+            raise InputError("Give either check, or a name for the model that ends in .toml.")
+        for each in path, path.with_suffix(".svg"):
+            refuse_existing(each)
+    result = calibration.calibrate(traces, request, path)
+    if path:
+        with atomic(path.with_suffix(".svg")) as scratch:
+            figures(result)["fit"].savefig(scratch, format="svg")
+    return result
 
 
 @keywords_of(ExperimentOptions)

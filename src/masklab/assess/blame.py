@@ -13,10 +13,13 @@ from masklab.assess.groups import by_intermediate
 from masklab.assess.places import Places
 from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
+from masklab.flow import response
+from masklab.flow.graph import COMPONENTS
 from masklab.flow.planted import PlantedGraph
 from masklab.flow.replay import Replay
 from masklab.flow.terms import PARTS, parts_of_terms
 from masklab.toolchain.listing import Place
+from masklab.traces.base import Regroup
 
 #: The cycles listed before and after a leak, and the findings that are listed.
 CONTEXT, LISTED = (6, 2), 24
@@ -67,8 +70,10 @@ def with_blame(result: TvlaResult) -> TvlaResult:
     leaks.sort(key=lambda leak: -(leak.finding.t or 0))
     notes = []
     # Which shares meet only the model can tell, also of measured traces.
-    if leaks and (is_simulated or replay.options.plants_shares):
+    if leaks and (is_simulated or replay.options.plants_shares or replay.fitted):
         try:
+            if replay.fitted:
+                leaks = _at_their_sources(leaks, result, replay, code)
             leaks = _with_components(leaks, result, replay, code)
         except (InputError, BenchError) as error:
             notes.append(f"The leaks could not be traced to their components. {error}")
@@ -106,13 +111,43 @@ def _strongest(result: TvlaResult, replay: Replay, code: Code) -> Iterator[Locat
             )
 
 
+def _regroup(result: TvlaResult) -> Regroup | None:
+    specific = result.options.specific
+    return by_intermediate(specific, result.info) if specific else None
+
+
+def _at_their_sources(
+    leaks: list[Located], result: TvlaResult, replay: Replay, code: Code
+) -> list[Located]:
+    """Under a fitted model a term shows for some cycles after its own. Each leak moves back to the
+    cycle whose leaking terms show most in its sample. With none, its line is rough."""
+    assert replay.fitted
+    heights = response.heights(replay.fitted, replay.options.weight_table())
+    of_parts = heights[[COMPONENTS.index(name) for name in PARTS]]
+
+    def earlier(leak: Located, delay: int) -> tuple[int, ...]:
+        return tuple(max(cycle - delay, 0) for cycle in leak.cycles)
+
+    delays = range(response.REACH)
+    tried = [Leak(leak.finding.order, earlier(leak, delay)) for leak in leaks for delay in delays]
+    causes, moved = iter(leaking_parts(replay, tried, _regroup(result), len(delays))), []
+    for leak in leaks:
+        shown = np.array([of_parts[next(causes), delay].sum() for delay in delays])
+        cycles = earlier(leak, int((shown if shown.any() else heights.sum(axis=0)).argmax()))
+        finding = replace(
+            leak.finding,
+            approximate=leak.finding.approximate or not shown.any(),
+            earlier=code.place_at(cycles[0]) if len(cycles) > 1 else None,
+        )
+        moved.append(Located(code.placed(finding, cycles[-1]), cycles))
+    return moved
+
+
 def _with_components(
     leaks: list[Located], result: TvlaResult, replay: Replay, code: Code
 ) -> list[Located]:
-    specific = result.options.specific
-    regroup = by_intermediate(specific, result.info) if specific else None
     causes = leaking_parts(
-        replay, [Leak(leak.finding.order, leak.cycles) for leak in leaks], regroup
+        replay, [Leak(leak.finding.order, leak.cycles) for leak in leaks], _regroup(result)
     )
     graph = replay.graph([leak.cycles[-1] for leak in leaks])
     places = zip(

@@ -60,7 +60,7 @@ def needs_replay(info: Info) -> bool:
     settings = info._capture
     is_unusual = (
         info._has_own_code
-        or any((settings.weights, settings.crop, settings.nonce, settings.fixed2))
+        or any((settings.weights, settings.fitted, settings.crop, settings.nonce, settings.fixed2))
         or settings.vary == "key"
     )
     return bool(info.elf) and is_unusual and not settings.is_control
@@ -69,7 +69,7 @@ def needs_replay(info: Info) -> bool:
 def by_replay(replay: Replay) -> str | None:
     """The reason, if no sample changes with what is varied while the masks stay as they are."""
     options = replay.options
-    if not any(options.component_weights()):
+    if not options.weighed_components().any():
         return "Every weight of the leakage model is 0, so nothing can leak. Drop --weights."
     fixed: dict[str, object] = {"plan": "fixed-vs-fixed", "fixed2": None}
     other: dict[str, object] = {"plan": "random"}

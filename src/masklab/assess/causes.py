@@ -32,11 +32,14 @@ class Leak(NamedTuple):
 
 
 def leaking_parts(
-    replay: Replay, leaks: Sequence[Leak], regroup: Regroup | None
+    replay: Replay, leaks: Sequence[Leak], regroup: Regroup | None, alternatives: int = 1
 ) -> list[list[int]]:
-    """For each leak its indices into `PARTS`, the strongest first. Give strong leaks first too."""
-    weighed = dict(zip(COMPONENTS, replay.options.component_weights(), strict=True))
-    is_weighed = np.array([weighed[name] != 0 for name in PARTS])
+    """For each leak its indices into `PARTS`, the strongest first. Give strong leaks first too.
+
+    Of so many `alternatives` in a row, it is enough to explain one.
+    """
+    is_weighed = dict(zip(COMPONENTS, replay.options.weighed_components(), strict=True))
+    parts = np.flatnonzero([is_weighed[name] for name in PARTS])
     most = min(replay.options.traces, MOST_TRACES, MOST_CYCLES // replay.cycles_to_end)
     causes: list[list[int]] = [[] for _ in leaks]
     waiting, count = list(range(len(leaks))), FIRST_TRACES
@@ -46,18 +49,22 @@ def leaking_parts(
             groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys))
         cycles = np.unique([cycle for index in waiting for cycle in leaks[index].cycles])
         weights, done = part_weights(replay, replay.inputs(0, runs), cycles)
-        by_cycle, groups = weights[:done].swapaxes(0, 1) * is_weighed, groups[:done]
+        by_cycle, groups = weights[:done, :, parts].swapaxes(0, 1), groups[:done]
         if np.ptp(groups) == 0:
             break
         for kind in {(leaks[index].order, len(leaks[index].cycles)) for index in waiting}:
             alike = [i for i in waiting if (leaks[i].order, len(leaks[i].cycles)) == kind]
             places = np.searchsorted(cycles, [leaks[index].cycles for index in alike])
             for index, t in zip(alike, _t_of_parts(kind[0], by_cycle[places], groups), strict=True):
-                causes[index] = [int(i) for i in np.argsort(-t, kind="stable") if t[i] > THRESHOLD]
+                causes[index] = [
+                    int(parts[i]) for i in np.argsort(-t, kind="stable") if t[i] > THRESHOLD
+                ]
         if done < count or count >= most:
             break
         count = min(GROWTH * count, most)
-        waiting = [index for index in waiting if not causes[index]][: MOST_TRIALS // count]
+        explained = {index // alternatives for index, found in enumerate(causes) if found}
+        waiting = [index for index in waiting if index // alternatives not in explained]
+        waiting = waiting[: MOST_TRIALS // count]
     return causes
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from masklab.assess.results import Coverage, TvlaResult
 from masklab.errors import BenchError, InputError
 from masklab.flow.planted import PlantedGraph
@@ -25,7 +27,7 @@ def with_coverage(result: TvlaResult) -> TvlaResult:
         return result
     try:
         replay = Replay(result.info, result.t.shape[1], sum(result.counts))
-        cycles = range(replay.first_sample, replay.first_sample + replay.samples)
+        cycles = replay.cycles_of(np.arange(replay.samples))
         graph = replay.graph(cycles if result.info.origin == "simulated" else None)
     except (InputError, BenchError) as error:
         note = f"What the test covers is not known. {error}"

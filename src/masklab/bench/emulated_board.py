@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
 from masklab import _native
 from masklab.bench import messages, protocol
 from masklab.chip import CHIP, Chip
@@ -35,14 +37,17 @@ def native_board(
     chip: Chip | None = None,
 ) -> _native.Board:
     """Just out of reset, and leaking as `options` say. The chip is the target's by default."""
-    weights, noise, seed = [0.0] * len(_native.COMPONENTS), 0.0, 0
+    weights, noise, seed, response = [], 0.0, 0, None
     if isinstance(options, CaptureOptions):
-        weights, noise, seed = options.component_weights(), options.noise, options.seed or 0
+        table, noise, seed = options.weight_table(), options.noise, options.seed or 0
+        weights = [(row, delay, table[row, delay]) for row, delay in np.argwhere(table).tolist()]
+        response = options.fitted.response() if options.fitted else None
     period = 0 if options.rng == "fast" else options.rng_period
     try:
         board = _native.Board(
             flash,
-            weights=[(n, 0, w) for n, w in enumerate(weights)],
+            weights=weights,
+            response=response,
             noise=noise,
             seed=seed,
             rng_period=period,

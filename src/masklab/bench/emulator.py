@@ -36,8 +36,12 @@ class EmulatedBench(Bench):
         offsets = self.region_map.offsets(self.span)
         if options.has_own_code:
             offsets[-1] = self._room_for(offsets[-1])
+        #: The room in a trace.
+        self.cycles = offsets[-1]
         self.setup = self._setup_from(
-            offsets, scale=1 / _native.CODES_PER_BIT, code_range=(-32768, 32767)
+            [options.simulated_samples_per_cycle * cycle for cycle in offsets],
+            scale=1 / _native.CODES_PER_BIT,
+            code_range=(-32768, 32767),
         )
 
     def snapshot(self, options: CaptureOptions) -> _native.Batch:
@@ -118,8 +122,8 @@ class EmulatedBench(Bench):
                     f"{what} depends on the data at {self.elf.describe(address)}. "
                     "Make that code constant-time."
                 )
-        if len(others := outcome.lengths[outcome.lengths != self.samples]):
+        if len(others := outcome.lengths[outcome.lengths != self.cycles]):
             raise BenchError(
-                f"The region took {others[0]} cycles, and {self.samples} on other data. "
+                f"The region took {others[0]} cycles, and {self.cycles} on other data. "
                 "Make the firmware constant-time."
             )

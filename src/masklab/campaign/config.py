@@ -147,7 +147,7 @@ def load(source: PathLike | Mapping[str, Any], **overrides: object) -> Config:
 
 
 def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A config names target files and gadgets from where it lies."""
+    """A config names target files, gadgets and models from where it lies."""
 
     def moved(value: object) -> object:
         if isinstance(value, list):
@@ -156,7 +156,10 @@ def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         is_path = targets.is_path(name) or name.endswith(SOURCE_SUFFIXES)
         return str(folder / expand_home(name)) if is_path else value
 
-    return {k: moved(v) if normal_name(k) in ("target", "gadget") else v for k, v in values.items()}
+    return {
+        k: moved(v) if normal_name(k) in ("target", "gadget", "leakage") else v
+        for k, v in values.items()
+    }
 
 
 def _named(raw: Mapping[str, Any]) -> dict[str, Any]:

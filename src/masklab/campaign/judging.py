@@ -46,7 +46,7 @@ def _doubted(run: Run, reason: str) -> Run:
 def _proof(options: RunOptions) -> VerifyResult | None:
     """A proof is about the emulator's model, so it says nothing for or against a board."""
     is_wanted = options.bench == "emulator" and options.claimed_order and options.proof_seconds
-    if not is_wanted or not any(options.component_weights()):
+    if not is_wanted or not options.weighed_components().any():
         return None
     request = VerifyRequest.within(
         options, order=options.claimed_order, seconds=options.proof_seconds

@@ -15,6 +15,7 @@ from masklab.attacks.success import ExperimentOptions
 from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.messages import Opened
 from masklab.bench.operations import CyclesRequest
+from masklab.calibration.run import CalibrateRequest
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.compare import ReportRequest
 from masklab.campaign.config import RunOptions
@@ -194,6 +195,25 @@ def attack(
     """Recover the key with all samples, the code and the leakage model."""
     result = api.attack(files, scheduler, **options)
     _show(as_json, result.as_dict(), text.attack(result))
+
+
+@app.command()
+@flags_of(CalibrateRequest)
+def calibrate(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Trace files. With none, it captures on a board.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(*OUTPUT, metavar="MODEL.toml", help="Where to write the model.")
+    ] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Fit a leakage model to measured traces, or check one."""
+    if output is None and options.get("check") is None:
+        raise InputError("Give -o MODEL.toml to fit a model, or --check MODEL to test one.")
+    result = api.calibrate(files or None, output, **options)
+    _show(as_json, result.as_dict(), text.calibration(result))
 
 
 @app.command()

@@ -7,11 +7,13 @@ from masklab.assess.results import TvlaResult
 from masklab.attacks.results import AttackResult, TemplateResult, WorstCaseResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
+from masklab.calibration.results import CalibrationResult
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
 from masklab.reporting import Report
 from masklab.reporting.kinds import (
     attack_result,
+    calibration_result,
     cycle_cost,
     report_overview,
     tvla_result,
@@ -129,7 +131,7 @@ def checks(results: list[Check]) -> str:
 
 
 def info(facts: dict[str, Any]) -> str:
-    rows = facts["settings"] | {DESCRIPTION_KEY: None}
+    rows = facts["settings"] | {DESCRIPTION_KEY: None, "fitted": None}
     rows |= {name: value for name, value in facts.items() if name not in ("settings", "scope")}
     regions = list(facts["regions"])
     if len(regions) > SHOWN_REGIONS:
@@ -138,3 +140,11 @@ def info(facts: dict[str, Any]) -> str:
     rows["arrays"] = " ".join(facts["arrays"])
     rows |= {f"scope {name}": value for name, value in facts["scope"].items()}
     return table((name, value) for name, value in rows.items() if value not in (None, {}, ""))
+
+
+def calibration(result: CalibrationResult) -> str:
+    fit = str(calibration_result.fit_table(result))
+    if not result.path:
+        return fit
+    written = f"Wrote {result.path} and {result.path.with_suffix('.svg')}."
+    return f"{fit}\n\n{calibration_result.weights_table(result)}\n\n{written}"

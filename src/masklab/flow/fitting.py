@@ -69,7 +69,7 @@ def owned_terms(model: LinearModel, blocks: list[list[int]]) -> Terms:
     terms, is_constant = model.graph.terms, np.append(model.graph.nodes.operation == CONSTANT, True)
     rows = np.flatnonzero((owners[terms.word] != NONE) | (owners[terms.other] != NONE))
     nodes = np.column_stack([terms.word[rows], terms.other[rows]])
-    own, weights = owners[nodes].max(axis=1), model.subject.weights[terms.component[rows]]
+    own, weights = owners[nodes].max(axis=1), model.subject.weights[rows]
     kept = ((owners[nodes] == own[:, None]) | is_constant[nodes]).all(axis=1) & (weights != 0)
     samples = np.searchsorted(model.cycles, terms.cycle[rows])
     is_computed = owners != NONE

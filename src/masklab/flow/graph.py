@@ -20,7 +20,7 @@ OPERATIONS, COMPONENTS = _native.OPERATIONS, _native.COMPONENTS
 NONE = -1
 #: A little more memory than masked code has been seen to take: for each cycle up to the region's
 #: end, whose words may all matter, and for each cycle whose terms are kept.
-BYTES_FOR_WORDS, BYTES_FOR_TERMS = 30, 170
+BYTES_FOR_WORDS, BYTES_FOR_TERMS, BYTES_FOR_A_FURTHER_COMPONENT = 30, 200, 30
 REMEDY = "Choose a shorter or earlier region, or fewer shares."
 
 Indices = NDArray[np.int32]
@@ -187,7 +187,9 @@ def export(
     run = max(bench.cycles_to_end - unneeded, 1)
     task = f"The flow graph of {run:,} cycles"
     if follows_data:
-        needed = BYTES_FOR_WORDS * run + BYTES_FOR_TERMS * kept
+        weighed = bench.options.weighed_components()[_native.BASIC_COMPONENTS :].sum()
+        per_cycle = BYTES_FOR_TERMS + BYTES_FOR_A_FURTHER_COMPONENT * int(weighed)
+        needed = BYTES_FOR_WORDS * run + per_cycle * kept
         compute.require_memory(needed, task, REMEDY)
     address, places = bench.entry.share_bytes() if follows_data else (0, {})
     with located_faults(bench.elf):

@@ -56,10 +56,10 @@ class LinearModel:
         )
         self.words = Words(subject)
         self.structure = Structure(self.graph, self.words)
-        weights = subject.weights[self.graph.terms.component]
+        weights = subject.weights
         #: The graph's cycles that depend on the data. Each is one sample of the model.
         self.cycles, samples = np.unique(self.graph.terms.cycle[weights != 0], return_inverse=True)
-        self.public = self.graph.cycles.public_weights @ subject.weights
+        self.public = subject.public
         entries = self._spelt_out(self._of_terms(samples.astype(np.uint32), weights))
         #: Words x 4 nodes, and the entries with their words' numbers in that list.
         self.listed, self.detailed, self.entries = self._number_words(entries)

@@ -61,7 +61,7 @@ class Probes:
 
     def __init__(self, replay: Replay, graph: FlowGraph) -> None:
         self.replay, self.graph = replay, graph
-        is_weighed = np.array(replay.options.component_weights()) != 0
+        is_weighed = replay.options.weighed_components()
         self.terms = np.flatnonzero(is_weighed[graph.terms.component]).astype(np.int32)
         words = np.column_stack([graph.terms.word[self.terms], graph.terms.other[self.terms]])
         inputs = replay.bench.entry.input_bytes()

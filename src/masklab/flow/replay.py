@@ -53,7 +53,13 @@ class Replay:
             "stop_early": True,
             "profiling": None,
         }
-        self.options = plan.resolve(CaptureOptions.parse(settings | changes | others))
+        options = plan.resolve(CaptureOptions.parse(settings | changes | others))
+        #: The fitted model, if any. The replay itself runs without its response.
+        self.fitted = options.fitted
+        plain = self.fitted and self.fitted.without_response()
+        self.options = options.model_copy(update={"fitted": plain})
+        #: Of the set's traces.
+        self.samples_per_cycle = options.samples_per_cycle if info._capture.samples_per_cycle else 1
         self.bench = EmulatedBench(Elf(info.elf), self.options)
         #: The traces that the emulator gives, with one sample for each cycle.
         self.traces: TraceSet = LiveCapture(self.options, self.bench)
@@ -64,17 +70,19 @@ class Replay:
         crop = info._capture.crop
         #: The samples that were cut off the front of each trace.
         self.first_sample = info._capture.first_sample
-        is_whole = self.bench.samples == samples
-        if info.origin == "simulated" and not (crop[1] <= self.bench.samples if crop else is_whole):
+        whole = self.cycles * self.samples_per_cycle
+        if info.origin == "simulated" and not (crop[1] <= whole if crop else whole == samples):
             raise InputError(
-                f"The firmware gives {self.bench.samples:,} samples, and the traces have "
+                f"The firmware gives {whole:,} samples, and the traces have "
                 f"{samples:,}. Capture them again."
             )
 
     def cycles_of(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
         """Exact for simulated traces. A board's timing is matched at each region's bounds."""
         if self._info.origin == "simulated":
-            return np.minimum(samples + self.first_sample, self.bench.samples - 1)
+            return np.minimum(
+                (samples + self.first_sample) // self.samples_per_cycle, self.cycles - 1
+            )
         modelled = self.bench.setup.regions
         bounds = {
             pair
@@ -87,6 +95,7 @@ class Replay:
             end = self.cycles * per_cycle - self.first_sample
             bounds = {(sample, cycle) for sample, cycle in bounds if 0 < sample < self.samples}
             bounds |= {(-self.first_sample, 0), (max(end, self.samples), self.bench.samples)}
+        samples = samples - (self.fitted.lag if self.fitted else 0)
         cycles = np.interp(samples, *np.transpose(sorted(bounds))) + 1e-6
         return np.minimum(cycles.astype(np.intp), self.bench.samples - 1)
 

@@ -28,3 +28,8 @@ def encryption_cycles(options: BenchOptions) -> int:
     entry = make_entry(Elf(build(options).elf.read_bytes()), options)
     run = find_regions(entry, decrypt=False)
     return run.cycles(run.find("all"))
+
+
+def traces_of_any_bench(options: CaptureOptions) -> TraceSet:
+    """Traces that are captured as they are read."""
+    return LiveCapture(options)

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from masklab import _native
 from masklab.ciphers.base import Bytes, Cipher, Transcript
 from masklab.errors import InputError
-from masklab.flow.graph import NONE, export
+from masklab.flow.graph import NONE, FlowGraph, Terms, export
 from masklab.flow.replay import Replay
-from masklab.stats.inputs import Integers
+from masklab.flow.response import Unsmearing
+from masklab.options.fitted_model import FittedModel
+from masklab.stats.inputs import Integers, Singles
 from masklab.traces.base import Info
 
 #: The runs by which words are told apart. One bit for each makes up a signature.
@@ -28,6 +30,22 @@ def blind(info: Info) -> Info:
     """Without all that the key or the masks follow from."""
     settings = {name: value for name, value in info.settings.items() if name != "key"}
     return replace(info, seed=None, settings=settings)
+
+
+def _as_shown(graph: FlowGraph, table: Singles) -> tuple[FlowGraph, Singles, Singles]:
+    """`table` is components x delays, and the graph's cycles follow each other."""
+    terms, counted = graph.terms, graph.cycles.public_weights
+    public = counted @ table[:, 0]
+    if not table[:, 1:].any():
+        return graph, table[terms.component, 0], public
+    for delay in range(1, table.shape[1]):
+        public[delay:] += counted[:-delay] @ table[:, delay]
+    rows, delays = np.nonzero(table[terms.component])
+    cycles = terms.cycle[rows] + delays
+    order = np.argsort(cycles, kind="stable")[: np.count_nonzero(cycles < len(public))]
+    shown = Terms._make(column[rows[order]] for column in terms)
+    shown = shown._replace(cycle=cycles[order].astype(np.int32))
+    return replace(graph, terms=shown), table[shown.component, delays[order]], public
 
 
 class Subject:
@@ -49,20 +67,44 @@ class Subject:
         self._runs, _ = self._replay.runs(0, RUNS)
         self._cycle_of_samples = self._replay.cycles_of(np.arange(samples))
         is_whole = self._cycle_of_samples[0] == 0 and samples >= self._replay.cycles
-        self.graph = export(
+        graph = export(
             self._replay.bench,
             self._replay.inputs(0, self._runs)[0],
             0,
             None if is_whole else self._cycle_of_samples,
         )
         self._first_cycle = int(self._cycle_of_samples[0])
-        #: For each component of the leakage model.
-        self.weights = np.array(self.options.component_weights(), np.float32)
-        if not self.weights[self.graph.terms.component].any():
+        #: A term that shows in several cycles is here once for each. `weights` has one for each
+        #: term, and `public` the sum of the others for each cycle.
+        self.graph, self.weights, self.public = _as_shown(graph, self.options.weight_table())
+        self.fitted, self._unsmearing = self._replay.fitted, self._unsmearing_by_the_model()
+        if not self.weights.any():
             raise InputError(
                 "Under this leakage model no sample depends on the data. Check the weights and the "
                 "region."
             )
+
+    def _unsmearing_by_the_model(self) -> Unsmearing | None:
+        model, found = self._replay.fitted, self._replay.samples_per_cycle
+        if not (model and model.smears):
+            return None
+        if model.samples_per_cycle != found:
+            raise InputError(
+                f"The model has {model.samples_per_cycle} samples a cycle, and the traces {found}. "
+                "Capture with as many, or choose another --leakage."
+            )
+        return Unsmearing.of(model)
+
+    @property
+    def stated_noise(self) -> float | None:
+        """In bits, of what `by_cycle` gives. Only traces simulated with our response state it."""
+        capture = self.info._capture
+        if self.info.origin != "simulated" or capture.noise is None:
+            return None
+        captured = FittedModel.parse(capture.fitted).response() if capture.fitted else None
+        if captured != (self.fitted and self.fitted.response()):
+            return None
+        return capture.noise * (self._unsmearing.noise_gain if self._unsmearing else 1)
 
     def values(self, other_masks: bool, nodes: Integers) -> NDArray[np.uint32]:
         """Runs x nodes, on the same random keys and texts with either of two sets of masks."""
@@ -83,13 +125,20 @@ class Subject:
         return values
 
     def by_cycle(self, traces: NDArray[Any], cycles: NDArray[np.intp]) -> NDArray[np.float32]:
-        """Traces x those of the graph's cycles: the mean of each one's samples."""
-        if self.info.origin == "simulated":
+        """Traces x those of the graph's cycles: the sum that a fitted model finds in each, or
+        else the mean of its samples."""
+        if (
+            self.info.origin == "simulated"
+            and self._replay.samples_per_cycle == 1
+            and not self._unsmearing
+        ):
             return traces[:, cycles].astype(np.float32)
         numbers = self.graph.cycles.number[cycles]
         starts, stops = (
             np.searchsorted(self._cycle_of_samples, numbers, side) for side in ("left", "right")
         )
+        if self._unsmearing:
+            return self._unsmearing.sums(traces, np.minimum(starts, self.samples - 1))
         sums = np.pad(traces.cumsum(axis=1, dtype=np.float64), ((0, 0), (1, 0)))
         starts = np.minimum(starts, stops - 1)
         return ((sums[:, stops] - sums[:, starts]) / (stops - starts)).astype(np.float32)

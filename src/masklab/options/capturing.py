@@ -45,7 +45,10 @@ class CaptureOptions(ObservationOptions):
         None, ge=0, lt=2**63, description="Fixes inputs, masks and noise; by default fresh."
     )
     noise: Annotated[float, NUMBER] = Field(
-        1.0, ge=0, le=1e6, description="The emulator's noise: σ, in bits of weight."
+        1.0,
+        ge=0,
+        le=1e6,
+        description="The emulator's noise: σ, in bits of weight. A fitted model has its own.",
     )
     samples_per_cycle: Annotated[int, NUMBER] = Field(
         4, ge=1, le=48, description="The scope's samples in a clock cycle; 1 or 4 on Lite and Pro."
@@ -121,6 +124,12 @@ class CaptureOptions(ObservationOptions):
     def settings(self) -> dict[str, Any]:
         """The options that shape the traces on this bench, in JSON's types."""
         idle = BOARD_ONLY if self.bench == "emulator" else EMULATOR_ONLY
-        unused = (name for name in (DESCRIPTION_KEY, "cflags") if not getattr(self, name))
+        unused = [name for name in (DESCRIPTION_KEY, "cflags", "fitted") if not getattr(self, name)]
         left_out = {"seed", "scope", "serial_number", *idle, *unused}
-        return self.model_dump(mode="json", exclude=left_out)
+        # A board's traces keep a fitted model too, for the analysis.
+        if self.bench != "emulator" and not self.fitted:
+            left_out.add("leakage")
+        settings = self.model_dump(mode="json", exclude=left_out)
+        if self.bench == "emulator" and self.fitted:
+            settings["samples_per_cycle"] = self.fitted.samples_per_cycle
+        return settings

@@ -13,7 +13,7 @@ from masklab.targets import Access
 from masklab.targets.aead_inputs import AeadInputs
 from masklab.validation import NUMBER, one_of
 
-EMULATOR_ONLY = ("rng_period", "leakage", "noise", "weights")
+EMULATOR_ONLY = ("rng_period", "noise", "weights")
 BOARD_ONLY = ("clock", "samples_per_cycle")
 
 

@@ -22,12 +22,12 @@ MOST_REGIONS = 24
 
 
 def panels(
-    width: float, height: float, rows: int = 1, columns: int = 1
+    width: float, height: float, rows: int = 1, columns: int = 1, share_x: bool = True
 ) -> tuple[Figure, list[Axes]]:
     from masklab.reporting.notebook_figure import NotebookFigure
 
     figure = NotebookFigure(figsize=(width, height), layout="constrained")
-    axes = list(figure.subplots(rows, columns, sharex=True, squeeze=False).flat)
+    axes = list(figure.subplots(rows, columns, sharex=share_x, squeeze=False).flat)
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes

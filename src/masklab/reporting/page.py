@@ -47,6 +47,7 @@ def _setup(result: TvlaResult | CpaResult) -> dict[str, object]:
     facts = {
         "origin": info.origin,
         **info.settings,
+        "fitted": info._capture.fitted and json.dumps(info._capture.fitted),
         DESCRIPTION_KEY: description and json.dumps(description),
         "seed": info.seed,
         "statistics by": result.engine,

@@ -34,10 +34,13 @@ class CaptureSettings:
     fixed: str | None = None
     fixed2: str | None = None
     nonce: str | None = None
-    #: Only the emulator has noise and weights, and only a board has samples per cycle.
+    #: Only the emulator has noise and weights, and without a fitted model it has no samples
+    #: per cycle.
     noise: float | None = None
     weights: dict[str, float] | None = None
     samples_per_cycle: int | None = None
+    leakage: str | None = None
+    fitted: dict[str, Any] | None = None
     #: The round after which a profile's masks were revealed.
     profiled_round: int | None = None
     #: The first of the capture's samples that was kept, and the one past the last.

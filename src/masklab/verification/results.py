@@ -33,7 +33,7 @@ class VerifyRequest(ObservationOptions):
     def _check_model(self) -> Self:
         if self.bench != "emulator":
             raise InputError("A proof is about the emulator's model, and no board. Drop bench.")
-        if not any(self.component_weights()):
+        if not self.weighed_components().any():
             raise InputError("Every weight is 0, so there is nothing to probe. Drop --weights.")
         return self
 

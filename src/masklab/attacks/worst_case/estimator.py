@@ -21,24 +21,41 @@ if TYPE_CHECKING:
 LEAST_NOISE = 0.5
 #: Up to so many samples, a dense filter is made if there is a trace for every so many of them.
 MOST_DENSE_SAMPLES, SAMPLES_PER_TRACE = 8192, 16
+#: With a fitted model and so many traces, the scale is taken from their variances.
+FEWEST_FOR_VARIANCES = 64
 
 
 class Scale(NamedTuple):
     """A sample is `offset` + `gain` · (the model's bits of weight + noise)."""
 
     gain: float
-    offset: float
+    #: One for all samples, or one for each of the model's.
+    offset: float | Singles
     noise: float
+
+
+def _scale_by_variances(
+    model: LinearModel, observed: Singles, variances: Singles, sign: float
+) -> Scale:
+    """A real chip's mean trace follows much that no model has, such as the code that it fetches."""
+    slope, floor = np.polyfit(variances, observed.var(axis=0, ddof=1), 1)
+    if not slope > 0:
+        raise InputError("The samples do not follow the firmware's cycles. Check the capture.")
+    gain = float(sign * np.sqrt(slope))
+    offsets = observed.mean(axis=0)[model.cycles] - gain * model.means
+    return Scale(gain, offsets, float(np.sqrt(max(floor, 0) / slope)))
 
 
 def scale_of(model: LinearModel, read_some: Callable[[], NDArray[Any]]) -> Scale:
     """Simulated traces state it. For others it is fitted to the mean of each cycle."""
-    info = model.subject.info
-    if info.origin == "simulated" and info._capture.noise is not None:
-        return Scale(1 / info.scale, 0.0, info._capture.noise)
+    subject = model.subject
+    if (noise := subject.stated_noise) is not None:
+        return Scale(1 / subject.info.scale, 0.0, noise)
     observed = model.subject.by_cycle(read_some(), np.arange(len(model.public)))
     means, variances = model.public.copy(), np.zeros_like(model.public)
     means[model.cycles], variances[model.cycles] = model.means, model.variances
+    if subject.fitted and len(observed) >= FEWEST_FOR_VARIANCES:
+        return _scale_by_variances(model, observed, variances, np.sign(subject.fitted.gain))
     scale = Scale(1.0, 0.0, 1.0)
     for _ in range(3):  # the weights need the noise, and the noise needs the fit
         weights = 1 / (variances + max(scale.noise, LEAST_NOISE) ** 2)
@@ -47,7 +64,7 @@ def scale_of(model: LinearModel, read_some: Callable[[], NDArray[Any]]) -> Scale
             raise InputError("The samples do not follow the firmware's cycles. Check the capture.")
         excess = (((observed - offset) / gain - means) ** 2).mean(axis=0) - variances
         scale = Scale(gain, offset, np.sqrt(max(np.average(excess, weights=weights**2), 0)))
-    return Scale._make(map(float, scale))
+    return scale
 
 
 def _explained(truths: Singles, estimates: Singles, pools: Integers) -> Singles:

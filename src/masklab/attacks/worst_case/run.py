@@ -14,16 +14,16 @@ from masklab.attacks.results import Experiment, WorstCaseResult
 from masklab.attacks.success import ExperimentOptions
 from masklab.attacks.worst_case.search import Attacker
 from masklab.errors import InputError
-from masklab.options.observing import Leakage, Weights
+from masklab.options.leakage import NAMES, Leakage, ModelReading, Weights
 from masklab.traces.base import TraceSet
 from masklab.traces.derived import Joined
 from masklab.validation import NUMBER
 
 
-class WorstCaseOptions(ExperimentOptions):
+class WorstCaseOptions(ModelReading, ExperimentOptions):
     leakage: Leakage | None = Field(
         None,
-        description="The attacker's leakage model: transition or value. Default: the capture's.",
+        description=f"The attacker's leakage model: {NAMES}. Default: the capture's.",
     )
     weights: Weights = Field({}, description="Changes to that model's weights, as in alu=2.")
     seconds: Annotated[float, NUMBER] = Field(
@@ -34,7 +34,7 @@ class WorstCaseOptions(ExperimentOptions):
     def leakage_model(self) -> dict[str, object]:
         """In place of the capture's."""
         if self.leakage:
-            return {"leakage": self.leakage, "weights": self.weights}
+            return {"leakage": self.leakage, "fitted": self.fitted, "weights": self.weights}
         return {"weights": self.weights} if self.weights else {}
 
 

@@ -4,11 +4,12 @@ from contextlib import suppress
 
 from masklab.bench import messages, protocol
 from masklab.bench.entries import make_entry
-from masklab.bench.hardware import flashing, package, rehearsal
+from masklab.bench.hardware import package, rehearsal
 from masklab.bench.hardware.line import SerialLine
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch, Request
 from masklab.bench.regions import find_marked_regions
+from masklab.chip import CHIP
 from masklab.ciphers.base import Transcript
 from masklab.errors import BenchError
 from masklab.options import BenchOptions
@@ -60,7 +61,7 @@ class Board(SerialLine):
         with suppress(Glitch):
             if self._identity() == self._firmware.identity:
                 return
-        self.flash(flashing.STM32F405)
+        self.flash(CHIP)
         try:
             identity = self._identity()
         except Glitch as glitch:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from masklab.bench import image_commands, planting
 from masklab.bench.entries.booted_image import require_bootable
-from masklab.bench.hardware import flashing, package, rehearsal
+from masklab.bench.hardware import package, rehearsal
 from masklab.bench.hardware.bench import ScopeBench
 from masklab.bench.hardware.harness_board import WRONG_OUTPUT
 from masklab.bench.hardware.line import SerialLine
@@ -40,7 +40,7 @@ class ImageRunner(Retrying):
         baud = image_commands.BAUD[self._commands.version] * scope.clock_hertz / DEFAULT_CLOCK
         line = SerialLine(scope, firmware)
         line.open(targets.SimpleSerial if is_text else targets.SimpleSerial2, round(baud))
-        line.flash(flashing.STM32F405)
+        line.flash(options.resolved_target.chip)
         line.restart()
         super().__init__(line, retries)
         self._line, self._cycles = line, options.layout.max_cycles

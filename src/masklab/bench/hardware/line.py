@@ -5,6 +5,7 @@ import time
 from masklab.bench.hardware import flashing, package
 from masklab.bench.hardware.scope import Scope
 from masklab.bench.protocol import Glitch
+from masklab.chip import Chip
 from masklab.toolchain.builder import Firmware
 
 #: A timeout is this allowance for USB and the host, plus so many times the expected wait.
@@ -20,7 +21,7 @@ class SerialLine:
         self._target = package.load().target(self.scope.device, kind)
         self._target.baud = self._baud = baud
 
-    def flash(self, chip: flashing.ExpectedChip) -> None:
+    def flash(self, chip: Chip) -> None:
         flashing.flash(self.scope, self._firmware.hex, chip)
         self._target.baud = self._baud
 

@@ -1,0 +1,1 @@
+"""Fits a leakage model to measured traces, or checks one against them."""
