@@ -12,16 +12,17 @@
 tile    .req r0
 at      .req r1
 limit   .req r2
-rng     .req r3
-x_0     .req r4
-x_1     .req r5
-x_2     .req r6
-x_3     .req r7
-x_j     .req r8
-mask_0  .req r9
-mask_1  .req r10
-mask_2  .req r11
-mask_3  .req r12
+rng     .req r12
+/* In the order of the pop, a mask that has been cleared lies between any two shares. */
+x_j     .req r3
+mask_3  .req r4
+x_0     .req r5
+mask_0  .req r6
+x_1     .req r7
+mask_1  .req r8
+x_2     .req r9
+mask_2  .req r10
+x_3     .req r11
 
 #define TILE      4
 #define LAST_TILE ((SHARES - 1) % TILE + 1)
@@ -69,9 +70,9 @@ FUNCTION masked_refresh_sni
 #if SHARES > TILE
 #define SAVED r3-r11
 #elif SHARES > 2
-#define SAVED r3-r7, r9-r11
+#define SAVED r3, r5-r11
 #else
-#define SAVED r3-r5, r9
+#define SAVED r3, r5-r7
 #endif
     push    {SAVED, lr}
     ldr     rng, =RNG_BASE

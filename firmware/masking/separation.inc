@@ -6,6 +6,9 @@
  * linear code separates only once for each index. And a register may be updated in place, since
  * the difference depends on nothing but that instruction's operands.
  *
+ * A load may show its destination's old value on an operand, so no two registers that a pop fills
+ * one after the other both hold a share.
+ *
  * So every routine is entered, and returns, with nothing but public values in the core, and the C
  * code between routines never touches a share. `public` names any register with public contents.
  *

@@ -90,9 +90,18 @@ c_1     .req lr
     LOAD_SHARE a_j, [a_at, #\offset]
     LOAD_SHARE b_j, [b_at, #\offset]
     LOAD_SHARE sum_0, [c_at, #\offset]
-    PRODUCT sum_0, a_j, b_j
+    CONSUME and, term, b_j, a_j, rng
+    CONSUME eor, sum_0, sum_0, term, rng
     STORE_SHARE sum_0, rng, c_at, \offset
     .endif
+.endm
+
+/* Before the pop, and behind a STORE_SHARE. The pop overwrites the other registers with the caller's
+ * public values, and sum_1, a_j and these keep the shares in those apart. */
+.macro LEAVE_TILE
+    .irp register, a_0, c_0, b_1, c_1
+    IF_HARDENED(eor \register, rng, rng)
+    .endr
 .endm
 
 /* The tile against the shares from `first` up to `end`, of which BEGIN_J has begun the first. */

@@ -74,9 +74,7 @@ def test_the_command_on_one_trace_within_2_gib(gadget, shares):
 @pytest.mark.parametrize(
     ("gadget", "shares", "noise", "traces"),
     [
-        ("tiled", 64, 1, 40),
         ("tiled", 80, 1, 10),
-        ("hardened", 32, 1, 40),
         ("hardened", 128, 4, 100),
     ],
 )

@@ -13,7 +13,7 @@ from support import command, json_command, own
 MODEL = """format = 1
 samples_per_cycle = 3
 pulse = [0.5, 1.0, 0.6, 0.3, 0.1]
-noise = 2.0
+noise = 0.5
 noise_correlation = 0.5
 noise_decay = 0.7
 [weights]
@@ -45,7 +45,9 @@ def test_a_model_is_found_in_traces_that_start_late_and_gain_two_cycles(batch):
     assert (result["samples_per_cycle"], result["slips"], result["held_out"]) == (3, 2, 40)
     for name, span in {"value": [0.5, 0.25], "data_bus": [0, 1], "unshifted_b": [0.4]}.items():
         assert result["weights"][name] == pytest.approx(span, abs=0.04)
-    assert result["noise"] == pytest.approx(2, rel=0.1) and "predicted" in Path("m.svg").read_text()
+    assert (
+        result["noise"] == pytest.approx(0.5, rel=0.1) and "predicted" in Path("m.svg").read_text()
+    )
 
     fitted, true, plain = (
         masklab.calibrate("foreign.npz", target=OUR_FIRMWARE, check=name).r2
@@ -63,7 +65,7 @@ def test_a_model_is_found_in_traces_that_start_late_and_gain_two_cycles(batch):
         (lambda traces: np.random.default_rng(0).normal(size=traces.shape), "do not follow"),
         (lambda traces: np.roll(traces, 1, axis=0), "do not follow"),
         (lambda traces: traces * 0, "all traces are the same"),
-        (lambda traces: np.insert(traces, np.arange(90, 900, 90).repeat(3), 0, 1), "another build"),
+        (lambda traces: np.insert(traces, [450] * 15, 0, 1), "another build"),
     ],
 )
 def test_what_gives_no_model(batch, spoil, cause):

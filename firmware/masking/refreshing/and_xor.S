@@ -127,7 +127,7 @@ FUNCTION masked_and_xor
     str     a_j, [sp, #TO_LAST]
     bne     .Lblock
     ALL_PAIRS LAST_BLOCK
-    SEPARATE rng, b_1, c_1
+    LEAVE_TILE
     add     sp, #8
     pop     {r3-r11, pc}
 END masked_and_xor

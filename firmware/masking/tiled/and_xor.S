@@ -31,8 +31,7 @@ FUNCTION masked_and_xor
     push    {IF_HARDENED(r3,) r4-r11, lr}
     ldr     rng, =RNG_BASE
     ALL_PAIRS SHARES
-    /* The pop overwrites the other registers with the caller's public values. */
-    SEPARATE rng, b_1, c_1
+    LEAVE_TILE
     pop     {IF_HARDENED(r3,) r4-r11, pc}
 #else
     push    {r1-r11, lr}
@@ -88,7 +87,7 @@ FUNCTION masked_and_xor
     bpl     .Ltile
     add     sp, #8
     LAST_OF_ODD SHARES, 0
-    SEPARATE rng, b_1, c_1
+    LEAVE_TILE
     pop     {r3-r11, pc}
 #endif
 END masked_and_xor

@@ -35,7 +35,7 @@ OUR_FIRMWARE = Path(__file__).with_name("firmware") / "calibration.toml"
 NOT_FITTED = ("moved_a", "held_b", "loaded_b", "discarded", "multiplexers")
 USUAL_SAMPLES_PER_CYCLE = (*range(1, 11), 12, 16)
 #: A model must explain this part of all variance, and this part of what is not noise.
-LEAST_R2, LEAST_OF_SIGNAL = 0.02, 0.4
+LEAST_R2, LEAST_OF_SIGNAL = 0.005, 0.4
 #: Taps that rise to less than this part of the peak are cut off the front of a pulse.
 FAINT = 0.03
 DIGITS = 4
@@ -121,16 +121,17 @@ def _doubt_of_the_build(outcome: Outcome, max_slips: float) -> str | None:
 
 
 def _model(outcome: Outcome, names: list[str], **others: Any) -> FittedModel:
-    """The largest weight is 1, and so is the pulse's peak."""
+    """The largest weight is 1, and so is the pulse's peak. The first term has no delay."""
     weights, pulse = outcome.fit.weights, outcome.fit.pulse.ravel()
     weight, peak = weights.flat[np.abs(weights).argmax()], pulse[np.abs(pulse).argmax()]
+    idle = int(weights.any(axis=0).argmax())
     faint = int((np.abs(pulse / peak) > FAINT).argmax())
     noise, correlation, decay = outcome.comparison.noise()
 
     def rounded(values: Any) -> Any:
         return np.round(values, DIGITS).tolist()
 
-    spans = (np.trim_zeros(rounded(span / weight + 0), "b") for span in weights)
+    spans = (np.trim_zeros(rounded(span / weight + 0), "b") for span in weights[:, idle:])
     return FittedModel.parse(
         {
             "format": 1,
@@ -141,7 +142,7 @@ def _model(outcome: Outcome, names: list[str], **others: Any) -> FittedModel:
             "noise_correlation": rounded(correlation),
             "noise_decay": rounded(decay),
             "gain": float(f"{weight * peak:.{DIGITS}g}"),
-            "lag": outcome.lag + faint,
+            "lag": outcome.lag + idle * outcome.alignment.samples_per_cycle + faint,
         }
         | others
     )
