@@ -15,8 +15,8 @@ import masklab
 INTRODUCTION = """# Results
 
 `make results` writes this page and its files, by [the study's scripts](../docs/study.md).
-*Simulated* traces and *modelled* cycles come from [the emulator](../docs/emulator.md), whose model
-is not calibrated against silicon. Only what says *measured* comes from a board.
+*Simulated* traces and *modelled* cycles come from [the emulator](../docs/emulator.md), under a
+model that is not fitted to silicon. Only what says *measured* comes from a board.
 """
 #: So that the same results give the same files.
 STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "masklab", "font.size": 9}

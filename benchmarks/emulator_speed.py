@@ -207,10 +207,31 @@ def case_rows(case: Case) -> Iterator[Row]:
         )
 
 
+def model_rows(leakage: str, goal: float | None) -> Iterator[Row]:
+    """Against the default model, at the same level."""
+    benches = []
+    for name in leakage, "transition":
+        given = {"target": "pyjamask128", "gadget": "v1", "leakage": name, "traces": 1, "seed": 1}
+        options = CaptureOptions.parse(given)
+        benches.append(EmulatedBench(Elf(build(options).elf.read_bytes()), options))
+    portable = None
+    for level in LEVELS:
+        traces = [np.ones((8 * _native.LANES, bench.samples), np.int16) for bench in benches]
+        runners = [at_level(level, runner) for runner in map(masklab_runner, benches, traces)]
+        ours, default = (1e9 * seconds / count for seconds, count in best_times(runners, TURNS))
+        portable = traces[0] if portable is None else portable
+        is_correct = np.array_equal(traces[0], portable)
+        yield Row(
+            f"--leakage {leakage}", level, ours, "transition", default, goal, 0.08, is_correct
+        )
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         for case in cases(Path(folder)):
             yield from case_rows(case)
+    yield from model_rows("strict", None)
+    yield from model_rows("stm32f303", 0.25)
 
 
 if __name__ == "__main__":

@@ -23,12 +23,18 @@ def test_the_config_examples_load():
     assert [len(each.runs) for each in loaded] == [4, 3]
 
 
+def test_the_model_example_simulates():
+    Path("model.toml").write_text(*examples("leakage-models.md", "toml"))
+    plain, fitted = (masklab.stream("and32", traces=1, leakage=m) for m in ("value", "model.toml"))
+    assert fitted.samples == 4 * plain.samples
+
+
 def test_the_target_file_example_runs():
     Path("cipher.c").write_text(
         "void encrypt(char *out, char *in) { for (int i = 0; i < 32; i++) out[i] = in[i] ^ (i < 16); }"
     )
     own.linked(Path("cipher.c").resolve(), "my_cipher.elf")
-    Path("my_cipher.toml").write_text(*examples("own-firmware.md", "toml"))
+    Path("my_cipher.toml").write_text(examples("own-firmware.md", "toml")[0])
     assert masklab.encrypt("my_cipher.toml", b"", bytes(16)) == bytes([1] * 16)
 
 
@@ -65,6 +71,5 @@ def test_links_lead_somewhere(page):
     for path, heading in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
-        assert not heading or (
-            f"# {heading.replace('-', ' ')}\n" in re.sub("[.,]", "", target.read_text().lower())
-        )
+        titles = re.findall("^#+ (.*)", target.read_text().lower(), re.M) if heading else []
+        assert not heading or heading in [re.sub("[.,]", "", t).replace(" ", "-") for t in titles]

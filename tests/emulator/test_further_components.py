@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import masklab
-from support import own
+from support import mutants, own
 from support.assembly import STATE, bits_leaked
 
 MEMORY = STATE + 64
@@ -66,3 +66,11 @@ def test_strict_sees_a_meeting_that_transition_does_not(component, meeting):
     assert component in masklab.verify(target, leakage="strict").findings[0].components
     tested = masklab.tvla(masklab.stream(target, leakage="strict", traces=2000, fixed="00" * 4))
     assert component in tested.findings[0].components
+
+
+def test_hardened_holds_under_strict_and_a_pop_of_neighbouring_shares_does_not():
+    assert masklab.verify("and32", leakage="strict").verdict == "secure"
+    with mutants.patched("masking/tile.inc", "register, a_0, c_0, b_1", "register, b_1"):
+        assert masklab.verify("and32").verdict == "secure"
+        (finding,) = masklab.verify("and32", leakage="strict").findings
+    assert finding.component == "loaded_b" and finding.instruction.startswith("pop")

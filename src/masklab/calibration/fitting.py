@@ -49,13 +49,13 @@ class Comparison(NamedTuple):
         samples = (per_cycle * quiet[:, None] + np.arange(per_cycle)).ravel()
         rows = errors[:, 1::2].swapaxes(0, 1).reshape(errors.shape[1] // 2, -1)
         variance, near, distant = (
-            np.mean(rows[:, samples] * rows[:, samples + lag]) for lag in (0, 1, far)
+            float(np.mean(rows[:, samples] * rows[:, samples + lag])) for lag in (0, 1, far)
         )
-        correlation = float(near / max(variance, 1e-30))
+        correlation = near / max(variance, 1e-30)
         is_coloured = correlation > 0.05 and distant > 0
-        decay = min(float(distant / near) ** (1 / (far - 1)), MOST_DECAY) if is_coloured else 0.0
+        decay = min((distant / near) ** (1 / (far - 1)), MOST_DECAY) if is_coloured else 0.0
         return (
-            float(variance**0.5),
+            variance**0.5,
             float(np.clip(correlation, decay / 2 - 0.49, decay / 2 + 0.49)),
             decay,
         )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from masklab.attacks.worst_case.estimator import Estimator
 from masklab.flow.fitting import owners_of, programs_of_words
-from masklab.flow.graph import NONE
+from masklab.flow.graph import NONE, Indices
 from masklab.flow.linear_model import LinearModel
 from masklab.stats.inputs import Floats, Integers, Singles
 
@@ -15,7 +15,7 @@ from masklab.stats.inputs import Floats, Integers, Singles
 MOST_DOUBT = 0.3
 
 
-def _clear_sharings(model: LinearModel, is_wanted: Callable[[Integers], bool]) -> Integers:
+def _clear_sharings(model: LinearModel, is_wanted: Callable[[Integers], bool]) -> Indices:
     """Sharings x shares: those whose bits all leak apart, and that no earlier one determines.
     `is_wanted` is given the classes of a sharing's bits."""
     sharings = model.structure.sharings
