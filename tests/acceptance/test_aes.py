@@ -3,10 +3,9 @@
 import pytest
 
 import masklab
-from masklab import _native
 from masklab.options import GADGETS
 from support.layers import AES_ANSWERS, tvla_of
-from support.leakage import alone
+from support.leakage import TRANSITION, alone
 
 pytestmark = pytest.mark.acceptance
 #: The fast row for AES in Table 14 of the Pyjamask paper, in kilocycles without key schedule.
@@ -57,7 +56,7 @@ def test_the_first_round(options, verdict, decrypt):
 @DIRECTIONS
 def test_each_component_of_a_whole_call_without_noise(decrypt):
     options = {"traces": 10_000, "decrypt": decrypt, "vary": "both", "key": bytes(16)}
-    results = [tvla_of("aes128", **options, **alone(name)) for name in _native.COMPONENTS]
+    results = [tvla_of("aes128", **options, **alone(name)) for name in TRANSITION]
     print(f"\naes128 decrypt={decrypt}:", *(f"{result.tests[0].max_t:.1f}" for result in results))
     assert {result.verdict for result in results} == {"none-detected"}
 

@@ -5,8 +5,7 @@ import itertools
 import pytest
 
 import masklab
-from masklab import _native
-from support.leakage import GadgetBench, alone
+from support.leakage import TRANSITION, GadgetBench, alone
 
 pytestmark = pytest.mark.acceptance
 SHARES = (4, 8, 16, 32, 64, 128)
@@ -69,8 +68,7 @@ class TestTwoHardenedShares:
     def test_each_component_without_noise(self, target, decrypt):
         options = {"traces": MILLION, "decrypt": decrypt, "vary": "both", "key": bytes(16)}
         results = [
-            masklab.tvla(masklab.stream(target, **options, **alone(name)))
-            for name in _native.COMPONENTS
+            masklab.tvla(masklab.stream(target, **options, **alone(name))) for name in TRANSITION
         ]
         print(
             f"\nhardened {target} decrypt={decrypt}, by component:",

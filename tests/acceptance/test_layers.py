@@ -5,9 +5,9 @@ import itertools
 import pytest
 
 import masklab
-from masklab import _native, ciphers
+from masklab import ciphers
 from support.layers import PRESENT, LayerBench, random_target, tvla_of
-from support.leakage import alone
+from support.leakage import TRANSITION, alone
 
 pytestmark = pytest.mark.acceptance
 TARGETS = {"present": PRESENT, "random4": random_target(4), "random8": random_target(8)}
@@ -45,7 +45,7 @@ def test_two_shares(name):
 
 @pytest.mark.parametrize("rng", ["polling", "fast"])
 def test_each_component_without_noise(rng):
-    for component in _native.COMPONENTS:
+    for component in TRANSITION:
         result = tvla_of(PRESENT, traces=200_000, rng=rng, vary="both", **alone(component))
         print(f"\npresent, {rng}, {component}: |t| {result.tests[0].max_t:.1f}", end="")
         assert result.verdict == "none-detected"

@@ -9,6 +9,7 @@ import pytest
 
 import masklab
 from masklab.attacks.worst_case import forecast, search
+from masklab.attacks.worst_case.decoding import best_squared_biases
 from masklab.attacks.worst_case.search import Attacker
 from masklab.errors import DataWarning
 from masklab.traces.derived import Mapped
@@ -54,14 +55,14 @@ def test_the_command_finds_the_key_in_a_file_without_key_or_seed():
 @pytest.mark.parametrize(
     ("target", "options"),
     [
-        ("pyjamask128", {"shares": 1}),
+        pytest.param("pyjamask128", {"shares": 1}, marks=pytest.mark.acceptance),
         ("pyjamask128", {"plan": "fixed-vs-random", "region": "all"}),
-        ("pyjamask128", {"shares": 3, "traces": 8000}),
+        pytest.param("pyjamask128", {"shares": 3, "traces": 8000}, marks=pytest.mark.acceptance),
         ("pyjamask128", {"decrypt": True, "leakage": "value", "noise": 0}),
         ("pyjamask96", {"region": "round1..round2"}),
-        ("mysterion128", {}),
+        pytest.param("mysterion128", {}, marks=pytest.mark.acceptance),
         ("aes128", {"traces": 100}),
-        ("skinny-64-128", {"region": "round1..round5"}),
+        pytest.param("skinny-64-128", {"region": "round1..round5"}, marks=pytest.mark.acceptance),
     ],
 )
 def test_few_shares(target, options):
@@ -79,6 +80,7 @@ def test_one_trace_of_many_shares():
     assert assert_broken(stream(shares=51, traces=1), "factorising products").traces == 1
 
 
+@pytest.mark.acceptance
 def test_many_shares_without_the_order_of_the_columns():
     result = assert_broken(
         stream(shares=51, region="round1.sbox", traces=24), "factorising products"
@@ -227,9 +229,15 @@ def test_a_campaign_tells_attacks_failures_and_estimates_apart(monkeypatch):
     assert "Attack failed with" in report.html.read_text()
 
 
-@pytest.mark.parametrize(
-    ("shares", "noise"), [(8, 11), pytest.param(128, 8, marks=pytest.mark.acceptance)]
-)
+def test_a_perfect_search_reads_shares_that_least_squares_cannot():
+    estimator = Attacker.of(stream(gadget="v1", noise=8, traces=1), {}).estimator
+    best, linear = best_squared_biases(estimator), estimator.squared_biases
+    is_read = best > linear
+    assert is_read.sum() > 200 and best[is_read].min() > 0.99 > 0.9 > linear[is_read].mean()
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize(("shares", "noise"), [(8, 11), (128, 8)])
 def test_an_estimate_stays_low_where_only_a_better_search_would_read_the_shares(
     shares, noise, monkeypatch
 ):

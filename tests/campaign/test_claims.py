@@ -19,7 +19,7 @@ def claims(campaign):
 
 
 def test_a_flaw_and_an_expected_leak_look_different():
-    pairs = {"order": 2, "bivariate": True, "traces": 20_000, "noise": 0, "region": "round1.sbox"}
+    pairs = {"order": 2, "bivariate": True, "traces": 20_000, "noise": 0, "region": "round1.and1"}
     report = masklab.run(AND | pairs | {"gadget": ["v1", "hardened"], "shares": [2, 3]})
     assert [run.claim.status for run in report.runs] == ["broken", "broken", "proved", "proved"]
     flawed, sound = report.runs[1], report.runs[2]

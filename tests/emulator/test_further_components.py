@@ -69,8 +69,12 @@ def test_strict_sees_a_meeting_that_transition_does_not(component, meeting):
 
 
 def test_hardened_holds_under_strict_and_a_pop_of_neighbouring_shares_does_not():
-    assert masklab.verify("and32", leakage="strict").verdict == "secure"
-    with mutants.patched("masking/tile.inc", "register, a_0, c_0, b_1", "register, b_1"):
-        assert masklab.verify("and32").verdict == "secure"
-        (finding,) = masklab.verify("and32", leakage="strict").findings
+    setup, apart = (
+        {"target": "mysterion128", "region": "round1"},
+        "mask_0  .req r6\nx_1     .req r7",
+    )
+    assert masklab.verify(**setup, leakage="strict").proved_by == "structure"
+    with mutants.patched("masking/refresh_sni.S", apart, "mask_0 .req r7\nx_1 .req r6"):
+        assert masklab.verify(**setup).verdict == "secure"
+        (finding,) = masklab.verify(**setup, leakage="strict").findings
     assert finding.component == "loaded_b" and finding.instruction.startswith("pop")

@@ -5,9 +5,8 @@ import itertools
 import pytest
 
 import masklab
-from masklab import _native
 from support import mutants
-from support.leakage import GadgetBench, alone
+from support.leakage import TRANSITION, GadgetBench, alone
 
 ZEROS = {"key": bytes(16), "vary": "both", "seed": 1}
 
@@ -16,7 +15,7 @@ def verdicts(live, **options):
     return [test.verdict for test in masklab.tvla(live, blame=False, **options).tests]
 
 
-@pytest.mark.parametrize("component", _native.COMPONENTS)
+@pytest.mark.parametrize("component", TRANSITION)
 @pytest.mark.parametrize(
     ("target", "decrypt", "rng"), [("pyjamask128", False, "polling"), ("pyjamask96", True, "fast")]
 )

@@ -204,7 +204,7 @@ def test_a_graph_that_cannot_fit_is_refused_before_any_run(sbox, monkeypatch):
 
 def test_a_graph_that_outgrows_its_estimate_is_refused_too(sbox, monkeypatch):
     monkeypatch.setattr(compute, "MEMORY_LIMIT", 1 << 16)
-    monkeypatch.setattr(flow_graph, "BYTES_FOR_WORDS", 0)
-    monkeypatch.setattr(flow_graph, "BYTES_FOR_TERMS", 0)
+    for name in "WORDS", "TERMS", "A_FURTHER_COMPONENT":
+        monkeypatch.setattr(flow_graph, f"BYTES_FOR_{name}", 0)
     with pytest.raises(InputError, match="needs over .* fewer shares"):
         export(sbox.bench, graphs.inputs_of(sbox)[0], 0)

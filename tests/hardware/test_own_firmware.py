@@ -109,3 +109,18 @@ def test_sources_that_move_the_trigger_are_refused_on_a_board():
     drop_trigger = "ldr r1, =0x40020018\nmov r2, #1 << 28\nstr r2, [r1]\nbx lr"
     with pytest.raises(masklab.InputError, match=r"moves the trigger at .*f\.S:8"):
         masklab.stream(own.assembly_target(drop_trigger, [WORD]), traces=1, **BOARD)
+
+
+def test_an_image_for_the_f303_is_flashed_to_that_chip_alone(plug_in):
+    name = target(
+        elf=own.f303_image("f303.elf"), chip="stm32f303", simpleserial="1.1", argument=XOR_ARGUMENTS
+    )
+    usb = plug_in()
+    with pytest.raises(masklab.BenchError, match="is for an STM32F303"):
+        masklab.encrypt(name, "0000ffff", "12345678", **BOARD)
+    assert not usb.board.erasures
+    plug_in(chip_id=0x422, runs_as=0x422)
+    with masklab.stream(name, traces=20, plan="random", **BOARD) as live:
+        batch = live.read()
+    assert np.array_equal(batch.ciphertext, batch.plaintext ^ batch.key)
+    assert batch.traces.shape[1] == 4 * masklab.cycles(name).cycles

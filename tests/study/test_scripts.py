@@ -16,7 +16,7 @@ SMALL = {"gadget": "v1", "traces": 400, "order": 2, "region": "round1.and1"}
 REDUCED = {
     "few-shares": SMALL | {"shares": 1, "leakage": "value"},
     "many-shares": SMALL | {"shares": 2, "order": 1},
-    "orders": SMALL | {"shares": 1, "noise": 1},
+    "orders": SMALL | {"shares": 1, "noise": 1, "disclosure_traces": 9},
     "cycles": {"target": "pyjamask128", "gadget": "v1", "rng": "fast", "shares": 4},
     "ciphers": {"target": ["pyjamask96", "pyjamask128"], "shares": [1, 2]},
 }

@@ -5,7 +5,10 @@ import numpy as np
 import masklab
 from masklab import _native
 from masklab.bench.states import entered_at
+from masklab.options.leakage import PLAIN_MODELS
 from masklab.stats.threshold import threshold
+
+TRANSITION = PLAIN_MODELS["transition"]
 
 
 def alone(component):

@@ -68,6 +68,8 @@ def rng_period_of(flash):
 class StandInBoard:
     def __init__(self):
         self.flash, self.chip_id = bytearray(), 0x413
+        #: Only a chip with this ID runs what its flash holds.
+        self.runs_as = 0x413
         self.has_clock_jumper = self.has_bootloader = True
         #: Without a period, the generator is as fast as the firmware's PLL makes it.
         self.rng_period = self.rng_fault = None
@@ -82,7 +84,7 @@ class StandInBoard:
         if boot0 and self.has_bootloader:
             self.bootloader, self.pending = self._bootloader(), bytearray()
             self.wanted, _ = next(self.bootloader)
-        elif self.flash and not boot0 and self.chip_id in CHIPS:
+        elif self.flash and not boot0 and self.chip_id == self.runs_as:
             flash = bytes(self.flash)
             name = CHIPS[self.chip_id][0]
             period = self.rng_period or (rng_period_of(flash) if name == "stm32f405" else 0)

@@ -15,8 +15,8 @@ from masklab.stats.inputs import Singles
 MOST_TRACES = 400
 #: The chip may gain or lose so many cycles against the emulator, in all.
 MOST_SLIP = 64
-#: A slip of one cycle must match better by as much as so many usual cycles.
-SLIP_PENALTY = 3
+#: A slip must match better by as much as so many usual cycles, and more for each further cycle.
+SLIP_PENALTY, FURTHER_PENALTY = 3, 0.3
 
 
 class Alignment(NamedTuple):
@@ -69,7 +69,10 @@ def _best_path(scores: Singles) -> NDArray[np.intp]:
     """A column for each row, by Viterbi's algorithm."""
     columns = np.arange(scores.shape[1])
     usual = np.sqrt(np.mean(scores.max(axis=1)[scores.any(axis=1)] ** 2))
-    penalties = (SLIP_PENALTY * usual * np.abs(columns[:, None] - columns)).astype(np.float32)
+    further = np.abs(columns[:, None] - columns) - 1
+    penalties = (usual * (further >= 0) * (SLIP_PENALTY + FURTHER_PENALTY * further)).astype(
+        np.float32
+    )
     totals, origins = np.zeros(len(columns), np.float32), []
     for row in scores:
         candidates = totals - penalties

@@ -16,7 +16,7 @@ from masklab.stats.inputs import Floats, Singles
 
 #: The code is cut into so many stretches, each of which is held out once.
 FOLDS = 6
-RIDGES = (1e-4, 2e-2)
+RIDGES = (1e-6, 2e-2)
 #: A fit that explains less by this part is as good, and wins if it is simpler.
 AS_GOOD = 0.002
 #: The noise is that of this part of the cycles, in which least is left unexplained.

@@ -16,7 +16,9 @@ from masklab.stats.inputs import Floats, Singles
 PLACES = 3
 LAGS = PLACES + SPAN + PULSE_CYCLES - 2
 CYCLES_AT_ONCE = 16
-MOST_TERMS, TURNS = 64, 4
+MOST_TERMS, MOST_TURNS = 64, 30
+#: The fit ends once a turn explains less than this part of all variance more.
+SETTLED = 1e-6
 #: A term must explain so many times the variance that is left in a sample. That is far above
 #: chance, since neighbouring samples share noise. It must also explain this part of all variance.
 SIGNIFICANT, NOTABLE = 100, 5e-5
@@ -117,10 +119,11 @@ def fit(moments: Moments, pulse: Floats, place: int, ridge: float) -> Fit:
     ]
     targets = moments.with_samples[components, lags]
     found = Fit(np.zeros((count, SPAN)), pulse, place)
-    for _ in range(TURNS):
+    explained = 0.0
+    for _ in range(MOST_TURNS):
         of_weights = np.einsum("akbl,kl->ab", products, pulse @ pulse.T)
         of_weights += ridge * of_weights.diagonal().mean() * np.eye(len(of_weights))
-        left = (moments.of_samples - found.explained(moments)) / moments.samples
+        left = (moments.of_samples - explained) / moments.samples
         least_gain = max(SIGNIFICANT * left, NOTABLE * moments.of_samples)
         weights = _few_weights(of_weights, np.einsum("akp,kp->a", targets, pulse), least_gain)
         if not weights.any():
@@ -128,4 +131,7 @@ def fit(moments: Moments, pulse: Floats, place: int, ridge: float) -> Fit:
         of_pulse = np.einsum("akbl,a,b->kl", products, weights, weights, optimize=True)
         pulse = np.linalg.lstsq(of_pulse, np.einsum("akp,a->kp", targets, weights), rcond=None)[0]
         found = Fit(weights.reshape(count, SPAN), pulse, place)
+        earlier, explained = explained, found.explained(moments)
+        if abs(explained - earlier) < SETTLED * moments.of_samples:
+            break
     return found
