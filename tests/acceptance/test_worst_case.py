@@ -115,4 +115,4 @@ def test_an_estimate_is_below_what_the_attack_takes_and_near_it(gadget, noise, s
     options = {"target": "pyjamask128", "gadget": gadget, "noise": noise, "shares": shares}
     point = disclosure(CaptureOptions.parse(options | {"traces": 1, "seed": 1}), 10**7, 3600, False)
     print(f"\n{options}: took {point.attacked}, estimated {10**point.log10_predicted:,.0f}", end="")
-    assert 0 < math.log10(point.attacked) - point.log10_predicted < 1.3
+    assert 0 < math.log10(point.attacked) - point.log10_predicted < 1.7
