@@ -119,7 +119,9 @@ class Options(BaseModel):
 
     @classmethod
     def _explain(cls, error: Mapping[str, Any]) -> str:
-        name = ".".join(str(at + 1) if isinstance(at, int) else at for at in error["loc"])
+        # A bad key of a table is given as the error's input too.
+        place = error["loc"][:-2] if error["loc"][-1:] == ("[key]",) else error["loc"]
+        name = ".".join(str(at + 1) if isinstance(at, int) else at for at in place)
         fields = cls._fields_at(error["loc"][:-1])
         if error["type"] == "extra_forbidden":
             names = [known for known, field in fields.items() if not is_internal(field)]

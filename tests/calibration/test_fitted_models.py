@@ -59,6 +59,8 @@ def test_a_leak_is_blamed_on_its_own_line_although_it_shows_in_later_ones():
     Path("late.toml").unlink()
     (finding,) = masklab.tvla("a.h5").findings
     assert (finding.line, finding.component, finding.approximate) == (10, "value", False)
+    cut_short = masklab.stream(target, leakage=FORMAT_1, region="f", traces=100)
+    assert "three cycles late" in "".join(masklab.tvla(cut_short).warnings)
     assert masklab.verify(target, leakage=FORMAT_1).findings[0].line == 10
 
 

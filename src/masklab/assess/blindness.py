@@ -46,6 +46,11 @@ def _weak_settings(result: TvlaResult) -> list[str]:
         notes.append(
             "The key was fixed, so a leak of the key alone cannot show. Try --vary both too."
         )
+    if settings.fitted and settings.is_users_firmware and settings.region != "all":
+        notes.append(
+            "Under a fitted model a term shows up to three cycles late, so a leak in the region's "
+            "last instructions may be missed. Test a region that goes on behind them."
+        )
     if (spread := info.scope.get("length_spread", 0)) > (settings.samples_per_cycle or 1):
         notes.append(
             f"The region's length varied by {spread} samples from run to run, which blurs leaks. "

@@ -151,7 +151,9 @@ def caveat(info: Info) -> str | None:
     """What no number of traces from this bench can show."""
     if info.origin != "simulated":
         return None
-    if info._capture.gadget in ("hardened", "refreshing") and not info._capture.is_users_firmware:
+    settings = info._capture
+    is_hardened = settings.gadget in ("hardened", "refreshing") and not settings.is_users_firmware
+    if is_hardened and not settings.fitted:
         return (
             "The gadget was hardened against this same leakage model. It is unverified on silicon."
         )

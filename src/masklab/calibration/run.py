@@ -14,7 +14,7 @@ from masklab.calibration import fitting, recording
 from masklab.calibration.alignment import align
 from masklab.calibration.fitting import Outcome
 from masklab.calibration.results import CalibrationResult
-from masklab.errors import InputError
+from masklab.errors import InputError, warn
 from masklab.files import write_atomically
 from masklab.flow.graph import COMPONENTS
 from masklab.flow.replay import Replay
@@ -251,5 +251,8 @@ def calibrate(
     with ExitStack() as opened:
         if sources is None:
             sources = opened.enter_context(_from_a_board(request))
+        else:
+            for note in request.without_effect([(["clock", "serial_number"], "on trace files")]):
+                warn(note)
         sets = [opened.enter_context(borrowed(each, request)) for each in as_list(sources)]
         return _calibrate(sets, request, output)

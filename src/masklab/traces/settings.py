@@ -39,7 +39,6 @@ class CaptureSettings:
     noise: float | None = None
     weights: dict[str, float] | None = None
     samples_per_cycle: int | None = None
-    leakage: str | None = None
     fitted: dict[str, Any] | None = None
     #: The round after which a profile's masks were revealed.
     profiled_round: int | None = None
