@@ -170,7 +170,7 @@ def cases(folder: Path) -> Iterator[Case]:
     elf = build(BuildOptions.parse(ours)).elf
     call = target_file(CALL, elf=elf, function="operation_run(zero, zero)", arguments=IN_GLOBALS)
     yield Case("a function, 2 shares", call, cipher, many, goal=2, floor=0.6)
-    yield Case("an image, 2 shares", target_file(IMAGE, elf=elf), cipher, many, goal=2, floor=0.2)
+    yield Case("an image, 2 shares", target_file(IMAGE, elf=elf), cipher, many, goal=1.5, floor=0.5)
     image = target_file(IMAGE, elf=build(BuildOptions.parse(ours | {"shares": 128})).elf)
     yield Case("an image, 128 shares", image, cipher, _native.LANES, goal=1.5, floor=0.5)
 

@@ -50,7 +50,7 @@ def linked(source, output, *flags, cpu="m4", compiler="gcc", link=()):
     return output
 
 
-def image(output, *flags):
+def image(output, *flags, source="image.c"):
     firmware = packaged("firmware")
     board = [firmware / "board" / name for name in ("clock.c", "startup.c", "uart.c")]
     settings = [f"-I{firmware}", "-DEXTERNAL_HERTZ=7372800u", "-DRNG_MODE_polling", *flags]
@@ -64,7 +64,7 @@ def image(output, *flags):
         "-g",
         *settings,
         *script,
-        "image.c",
+        source,
         *board,
         "-o",
         output,

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from masklab.bench import protocol
-from masklab.bench.protocol import Glitch, Request
+from masklab.bench import bulk_framing, protocol
+from masklab.bench.protocol import Glitch
 from masklab.bench.sharing import Sharing
 from masklab.ciphers.base import Bytes
 from masklab.errors import InputError
@@ -16,7 +16,22 @@ BAUD = {"1.1": 38_400, "2.1": 230_400}
 MOST_ANSWER_BYTES = 4096
 #: As the chipwhisperer package sends these letters in version 2.1.
 _SUBCOMMANDS: dict[Command, tuple[int, int]] = {"p": (1, 1), "k": (1, 2)}
+_DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8)
 _CHECK = "Check simpleserial, and the arguments' bytes and commands, in the target file."
+
+
+def _lines(letter: str, data: Bytes) -> Bytes:
+    """As version 1.1 has them."""
+    lines = np.full((len(data), 2 * data.shape[1] + 2), ord("\n"), np.uint8)
+    lines[:, 0] = ord(letter)
+    lines[:, 1:-1:2], lines[:, 2:-1:2] = _DIGITS[data >> 4], _DIGITS[data & 15]
+    return lines
+
+
+def _line_data(lines: Bytes) -> Bytes:
+    """Unchecked: a line is sound if `_lines` gives it back."""
+    digits = np.searchsorted(_DIGITS, lines[:, 1:-1]).astype(np.uint8)
+    return digits[:, ::2] << 4 | digits[:, 1::2]
 
 
 class ImageCommands:
@@ -37,20 +52,23 @@ class ImageCommands:
         if max(*sizes, self.sharing.output_bytes) > protocol.MAX_DATA_BYTES:
             raise InputError(f"A command or reply has {protocol.MAX_DATA_BYTES} bytes at most.")
 
-    def _frame(self, command: Command, data: bytes) -> bytes:
+    def _frames(self, command: Command, data: Bytes) -> Bytes:
         if self.version == "1.1":
-            return f"{command}{data.hex().upper()}\n".encode()
+            return _lines(str(command), data)
         if isinstance(command, str):
             command = _SUBCOMMANDS.get(command, (ord(command), 0))
-        return Request(*command, data).frame()
+        return bulk_framing.framed(bytes(command), data)
+
+    def request_rows(self, shared: dict[int, Bytes]) -> list[Bytes]:
+        """For each command, a row for each run."""
+        return [
+            self._frames(command, np.hstack([shared[index] for index in indices]))
+            for command, indices in self._commands.items()
+        ]
 
     def requests(self, shared: dict[int, Bytes]) -> list[list[bytes]]:
         """For each run, its commands."""
-        frames = (
-            [self._frame(command, row.tobytes()) for row in np.hstack([shared[i] for i in indices])]
-            for command, indices in self._commands.items()
-        )
-        return list(map(list, zip(*frames, strict=True)))
+        return [list(map(bytes, run)) for run in zip(*self.request_rows(shared), strict=True)]
 
     def is_whole(self, answer: bytes) -> bool:
         """Whether the last command has been acknowledged."""
@@ -75,6 +93,29 @@ class ImageCommands:
         if len(data) < (size := self.sharing.output_bytes) or (size and len(data) > size):
             raise Glitch("no reply", f"The firmware gave {len(data)} bytes, not {size}. {_CHECK}")
         return data[:size]
+
+    def outputs(self, answers: Bytes) -> Bytes:
+        """The same for a row of answers from each run.
+
+        Rows that differ from the first in nothing but a sound reply's data are read at once.
+        """
+        first, size = answers[0].tobytes(), self.sharing.output_bytes
+        self.output(first)
+        data = np.frombuffer(self._data(first), np.uint8)[None]
+        outputs, expected = data.repeat(len(answers), 0), answers[:1].repeat(len(answers), 0)
+        if 0 < data.size <= protocol.MAX_DATA_BYTES:
+            reply = self._replies(data).tobytes()
+            if (start := first.find(reply)) >= 0:
+                place = slice(start, start + len(reply))
+                read = _line_data if self.version == "1.1" else bulk_framing.reply_data
+                outputs = read(answers[:, place])
+                expected[:, place] = self._replies(outputs)
+        for row in np.flatnonzero((answers != expected).any(axis=1)):
+            outputs[row, :size] = list(self.output(answers[row].tobytes()))
+        return outputs[:, :size]
+
+    def _replies(self, data: Bytes) -> Bytes:
+        return _lines("r", data) if self.version == "1.1" else bulk_framing.framed(b"r", data)
 
     def joined(self, outputs: list[bytes]) -> Bytes:
         rows = np.frombuffer(b"".join(outputs), np.uint8)

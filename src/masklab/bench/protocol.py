@@ -105,13 +105,13 @@ def _crc_step(crc: int) -> int:
     return crc
 
 
-_CRC_STEPS = bytes(map(_crc_step, range(256)))
+CRC_STEPS = bytes(map(_crc_step, range(256)))
 
 
 def crc8(data: bytes) -> int:
     crc = 0
     for byte in data:
-        crc = _CRC_STEPS[crc ^ byte]
+        crc = CRC_STEPS[crc ^ byte]
     return crc
 
 

@@ -132,16 +132,25 @@ impl Peripherals {
         self.empty_polls >= IDLE_POLLS
     }
 
+    /// Whether a write to that address puts a byte on the line.
+    pub fn sends_byte_at(&self, address: u32) -> bool {
+        address == self.registers().usart1.sent
+            && self.is_sending
+            && self.from_target.len() < MOST_SENT_BYTES
+    }
+
     pub fn send(&mut self, bytes: &[u8]) {
         self.to_target.extend(bytes);
         self.empty_polls = 0;
     }
 
-    /// Whether the two will behave alike from these cycles on, but for their cycle counters.
+    /// Whether the two will behave alike from these cycles on, but for their cycle counters and
+    /// the values of the bytes that they have yet to receive.
     pub fn is_in_step_with(&self, cycle: u64, other: &Self, other_cycle: u64) -> bool {
         let wait = |of: &Self, cycle| of.rng_ready_at.saturating_sub(cycle).min(u32::MAX.into());
-        (&self.stored, &self.to_target, wait(self, cycle))
-            == (&other.stored, &other.to_target, wait(other, other_cycle))
+        let line = |of: &Self| (of.to_target.len(), of.empty_polls);
+        (&self.stored, line(self), wait(self, cycle))
+            == (&other.stored, line(other), wait(other, other_cycle))
     }
 
     /// Takes the other's state, but keeps what it has sent itself.
@@ -297,7 +306,7 @@ impl Peripherals {
         match address {
             _ if address == usart1.sent => {
                 self.empty_polls = 0;
-                if self.is_sending && self.from_target.len() < MOST_SENT_BYTES {
+                if self.sends_byte_at(address) {
                     self.from_target.push(word as u8);
                 }
             }

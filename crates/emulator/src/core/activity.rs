@@ -51,6 +51,7 @@ pub struct Access<'a, W> {
 
 impl<W: Word> Access<'_, W> {
     /// All ones in the bytes of the bus that the access asks for.
+    #[inline(always)]
     pub fn lanes(&self) -> W {
         let offset = (*self.address & W::splat(3)).shl(3);
         super::execute::shifted_left(W::splat(super::execute::low_bytes(self.bytes)), offset)

@@ -6,6 +6,7 @@ use super::decode::decode;
 use super::fault::{Cause, Fault, Step};
 use super::gate::Gate;
 use super::instruction::{Instruction, LR, PC, SP};
+use super::line::Line;
 use super::program::Program;
 use super::ram::Ram;
 use super::timing::Previous;
@@ -71,6 +72,11 @@ pub struct Machine<W: Word, O> {
     pub gate: Gate,
     /// What each lane's cycle counter is ahead by, after they took different paths.
     pub counter_skew: W,
+    /// Only for lanes that came from one-lane machines.
+    pub line: Option<Line<W>>,
+    /// After the lanes have diverged at a condition: all ones where it holds. The machine then
+    /// stands before that instruction again.
+    pub fork: Option<W>,
     /// The first instruction whose address operand differed between lanes.
     pub varying_address: Option<u32>,
     pub stack_floor: u32,
@@ -100,6 +106,8 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             instructions: 0,
             gate: Gate::shut(),
             counter_skew: W::filled(0),
+            line: None,
+            fork: None,
             varying_address: None,
             port_writes: None,
             accessed: None,
@@ -118,6 +126,20 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         (self.previous, self.cycles) = (snapshot.previous, snapshot.cycles);
         (self.gate, self.stack_floor) = (gate.clone(), snapshot.stack_floor);
         (self.varying_address, self.counter_skew) = (None, W::filled(0));
+        (self.line, self.fork) = (None, None);
+    }
+
+    /// Whether a condition holds, for an instruction that has done nothing yet.
+    #[inline(always)]
+    pub fn side(&mut self, holds: W, it_state: u8) -> Step<bool> {
+        holds.decide().map(|word| word != 0).ok_or_else(
+            #[inline(always)]
+            || {
+                (self.cpu.place.pc, self.cpu.place.it_state) = (self.address, it_state);
+                self.fork = Some(holds);
+                Cause::Diverged
+            },
+        )
     }
 
     pub fn counts(&self) -> Counts {
@@ -254,14 +276,15 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             self.cpu[PC] = W::splat(self.address + 4);
         }
 
-        let in_it_block = self.cpu.place.it_state != 0;
+        let it_state = self.cpu.place.it_state;
+        let in_it_block = it_state != 0;
         let mut partial = None;
         if in_it_block {
             let condition = self.cpu.advance_it();
             let passing = self.cpu.holds(condition);
             if passing.uniform().is_none() && instruction.op.takes_one_cycle() {
                 partial = Some(self.save_for_failing_lanes(&instruction.op, &passing));
-            } else if passing.decide().ok_or(Cause::Diverged)? == 0 {
+            } else if !self.side(passing, it_state)? {
                 // Timed as if it ran, so that lanes on both sides stay in step.
                 let [dest, _] = instruction.op.written();
                 self.previous = Previous::computed(dest);

@@ -7,6 +7,7 @@ mod execute;
 pub mod fault;
 pub mod gate;
 pub mod instruction;
+pub mod line;
 pub mod machine;
 pub mod program;
 pub mod ram;

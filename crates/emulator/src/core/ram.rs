@@ -144,6 +144,11 @@ impl<V: Vector, const K: usize> Ram<Lanes<V, K>> {
         }
     }
 
+    /// The values of all words that have changed, or may have.
+    pub fn touched_mut(&mut self) -> &mut [Lanes<V, K>] {
+        &mut self.touched
+    }
+
     /// One byte of one lane, if `address` is in RAM.
     pub fn byte(&mut self, address: u32, lane: usize) -> Option<u8> {
         let word = self.word(self.index(address)?).words()[lane];

@@ -78,14 +78,14 @@ impl<V: Vector, const K: usize, const MODE: u8> Terms<Lanes<V, K>> for Sum<'_, V
         } else if MODE == WEIGHTED && weight != 0.0 {
             self.total =
                 self.total.fadd(each!(bits in *word => codes(bits.byte_weights(), weight)));
-        } else if MODE == GENERAL && self.is_weighed[component] && word.uniform() != Some(0) {
-            let codes = each!(bits in *word => codes(bits.byte_weights(), 1.0));
+        } else if MODE == GENERAL && self.is_weighed[component] && !word.is_zero() {
+            let bits = each!(bits in *word => bits.byte_weights().sum_bytes().signed_to_float());
             if weight != 0.0 {
-                self.total = self.total.fadd(codes.fmul(Lanes::fsplat(weight)));
+                self.total = self.total.fadd(bits.fmul(Lanes::fsplat(weight * CODES_PER_BIT)));
             }
             for (sum, weight) in self.delayed.iter_mut().zip(later) {
                 if weight != 0.0 {
-                    *sum = sum.fadd(codes.fmul(Lanes::fsplat(weight)));
+                    *sum = sum.fadd(bits.fmul(Lanes::fsplat(weight * CODES_PER_BIT)));
                 }
             }
         }
@@ -164,8 +164,8 @@ impl<V: Vector, const K: usize> Samples<V, K> {
         }
         if is_new_cycle {
             self.recorder.push(self.delayed[0]);
-            self.delayed.copy_within(1.., 0);
-            self.delayed[SPAN - 2] = Lanes::splat(0);
+            let [_, second, third] = self.delayed;
+            self.delayed = [second, third, Lanes::splat(0)];
         }
         let sample = self.sum::<Stock, GENERAL>(activity);
         let last = self.recorder.last();

@@ -15,6 +15,8 @@ use std::sync::Mutex;
 
 /// Traces that run in lockstep.
 pub const LANES: usize = 64;
+/// Fewer traces are quicker one by one.
+const FEWEST_IN_LOCKSTEP: usize = 8;
 
 /// Where a trace's row of bytes goes to or comes from: RAM, and then the serial line for the rest.
 /// A shorter answer is padded with zeros, and a longer one cut.
@@ -271,8 +273,7 @@ impl<V: Vector, const K: usize> Worker<'_, V, K> {
         divergence(result)
     }
 
-    /// Each trace by itself, but through the gate in lockstep if they keep to one path there.
-    /// Returns where they do not.
+    /// For traces that may not keep to one path. Returns where they part while the gate is open.
     fn run_apart(&mut self, group: &mut Group) -> Result<Option<u32>, Fault> {
         let (batch, count) = (self.batch, group.lengths.len());
         let (program, limits) = (&batch.snapshot.program, batch.limits);
@@ -283,27 +284,65 @@ impl<V: Vector, const K: usize> Worker<'_, V, K> {
         for (lane, single) in self.singles[..count].iter_mut().enumerate() {
             let index = group.first_index + lane as u64;
             batch.load(single, (index, 1), &group.inputs[lane * batch.input.bytes..])?;
-            run_single(single, program, until(Pause::AtOpening), &mut Rows::none())?;
         }
+        self.run_unrecorded(count, until(Pause::AtOpening))?;
 
         batch.rewind(&mut self.wide, group.first_index, count);
-        let is_joined = self.wide.join(&mut self.singles[..count]);
+        let singles = &mut self.singles[..count];
+        let is_joined = singles[0].gate.is_open() && self.wide.join(singles);
         let parted_at =
             if is_joined { self.run_wide(group, until(Pause::AtClosing))? } else { None };
         let is_recorded = is_joined && parted_at.is_none();
-        if is_recorded {
-            self.wide.part(&mut self.singles[..count]);
-        }
-
         for (lane, single) in self.singles[..count].iter_mut().enumerate() {
-            let codes = &mut group.codes[lane * batch.samples..][..batch.samples];
-            if !(is_recorded && limits.pause == Pause::AtClosing) {
+            if is_recorded {
+                self.wide.hand_back(lane, single);
+            } else {
+                let codes = &mut group.codes[lane * batch.samples..][..batch.samples];
                 run_single(single, program, limits, &mut Rows { codes, samples: batch.samples })?;
-            }
-            if !is_recorded {
                 group.lengths[lane] = single.observer.recorder.rewind() as u64;
             }
         }
+        if is_recorded && limits.pause != Pause::AtClosing {
+            self.run_unrecorded(count, limits)?;
+        }
         Ok(parted_at)
+    }
+
+    /// Takes the one-lane machines up to the gate, or on from it. Where they disagree on a
+    /// condition, the larger part stays in lockstep and the rest go on alone.
+    fn run_unrecorded(&mut self, count: usize, limits: Limits) -> Result<(), Fault> {
+        let (program, wide) = (&*self.batch.snapshot.program, &mut *self.wide);
+        let singles = &mut self.singles[..count];
+        let alone = |single: &mut Single| run_single(single, program, limits, &mut Rows::none());
+        let (mut together, varying_address) = (Vec::from_iter(0..count), wide.varying_address);
+        let is_joined = count >= FEWEST_IN_LOCKSTEP && wide.join(singles);
+        while is_joined && together.len() >= FEWEST_IN_LOCKSTEP {
+            if (self.engine)(wide, program, limits, &mut Rows::none()).is_ok() {
+                together.drain(..).for_each(|lane| wide.hand_back(lane, &mut singles[lane]));
+                break;
+            }
+            // After any other fault they start over alone, and meet it again if it is real.
+            let Some(fork) = wide.fork.take() else { break };
+            let (held, failed) = together.iter().partition(|&&lane| fork.words()[lane] != 0);
+            let mut sides: [Vec<usize>; 2] = [held, failed];
+            sides.sort_by_key(Vec::len);
+            let [leaving, staying] = sides;
+            if staying.len() < FEWEST_IN_LOCKSTEP {
+                together.iter().for_each(|&lane| wide.hand_back(lane, &mut singles[lane]));
+                break;
+            }
+            for lane in leaving {
+                wide.hand_back(lane, &mut singles[lane]);
+                alone(&mut singles[lane])?;
+            }
+            // Spare lanes and those that left earlier are among these too.
+            let kept = fork.words()[staying[0]];
+            for lane in (0..LANES).filter(|&lane| fork.words()[lane] != kept) {
+                wide.repeat_lane(lane, staying[0]);
+            }
+            together = staying;
+        }
+        wide.varying_address = varying_address;
+        together.into_iter().try_for_each(|lane| alone(&mut singles[lane]))
     }
 }

@@ -184,6 +184,15 @@ impl<V: Vector, const K: usize> Lanes<V, K> {
         Self::splat(value.to_bits())
     }
 
+    #[inline(always)]
+    pub fn is_zero(&self) -> bool {
+        let mut any = self.0[0];
+        for vector in &self.0[1..] {
+            any = any.or(*vector);
+        }
+        any.all_zero()
+    }
+
     lifted!(binary sub fadd fsub fmul pack_codes);
     lifted!(unary signed_to_float fsqrt);
 }

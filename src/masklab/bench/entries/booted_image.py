@@ -115,9 +115,8 @@ class ImageEntry(Entry):
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         shared = self._commands.sharing.share(first_index, runs)
-        said = b"".join(map(b"".join, self._commands.requests(shared)))
-        rows = np.frombuffer(said, np.uint8).reshape(len(runs.keys), -1)
-        return np.hstack([*(shared[index] for index in self._variables), rows])
+        variables = (shared[index] for index in self._variables)
+        return np.hstack([*variables, *self._commands.request_rows(shared)])
 
     def decode(self, outputs: Bytes) -> Bytes:
-        return self._commands.joined([self._commands.output(row.tobytes()) for row in outputs])
+        return self._commands.sharing.join(self._commands.outputs(outputs))

@@ -78,16 +78,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                 || self.read_bit(word, bit),
             );
         } else {
-            self.touched_peripheral = Some(0);
-            let has_input = !self.peripherals.to_target.is_empty();
-            let word = self.peripherals.read(address & !3, self.cycles)?;
-            match address {
-                _ if has_input && address == self.peripherals.registers().usart1.received => {
-                    self.supply.received(word)
-                }
-                DWT_CYCCNT => W::splat(word).add(self.counter_skew),
-                _ => W::splat(word),
-            }
+            self.read_peripheral(address & !3)?
         };
         Ok(match bytes {
             4 => (word, word),
@@ -114,7 +105,15 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                     || self.write_bit(word, bit, value),
                 );
             }
-            let word = agreed(value)? << shift;
+            let word = match &mut self.line {
+                Some(line) if !self.gate.is_open() && self.peripherals.sends_byte_at(address) => {
+                    line.outgoing.push((self.peripherals.from_target.len(), *value));
+                    self.peripherals.write(address, value.first(), mask, self.cycles)?;
+                    self.touched_peripheral = Some(address);
+                    return Ok(Written { after: *value, before: *value });
+                }
+                _ => agreed(value)? << shift,
+            };
             self.peripherals.write(address & !3, word, mask, self.cycles)?;
             self.touched_peripheral = Some(address);
             if address == DWT_CYCCNT {
@@ -132,15 +131,26 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         Ok(Written { after, before })
     }
 
+    /// An aligned register.
+    #[inline(always)]
+    fn read_peripheral(&mut self, address: u32) -> Step<W> {
+        self.touched_peripheral = Some(0);
+        let waiting = self.peripherals.to_target.len();
+        let word = self.peripherals.read(address, self.cycles)?;
+        Ok(match &self.line {
+            _ if address == DWT_CYCCNT => W::splat(word).add(self.counter_skew),
+            _ if self.peripherals.to_target.len() == waiting => W::splat(word),
+            Some(line) => line.incoming[waiting - 1],
+            None => self.supply.received(word),
+        })
+    }
+
     /// Through a bit-band alias. The bus moves the whole word.
     #[inline(always)]
     fn read_bit(&mut self, address: u32, bit: u32) -> Step<(W, W)> {
         let word = match self.ram.index(address) {
             Some(index) => *self.ram.word(index),
-            None => {
-                self.touched_peripheral = Some(0);
-                W::splat(self.peripherals.read(address, self.cycles)?)
-            }
+            None => self.read_peripheral(address)?,
         };
         Ok((word.shr(bit) & W::splat(1), word))
     }

@@ -37,11 +37,11 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             Op::Store(transfer) => self.store(at, transfer, previous),
             Op::Block(block) => self.block(program, at, block, previous),
             &Op::Branch { condition, target } => {
-                let taken = condition == ALWAYS || agreed(&self.cpu.holds(condition))? != 0;
+                let taken = condition == ALWAYS || self.side(self.cpu.holds(condition), 0)?;
                 self.branch_if(program, at, taken, target)
             }
             &Op::BranchOnZero { register, if_zero, target } => {
-                let is_zero = agreed(&self.cpu[register].zero_mask())? != 0;
+                let is_zero = self.side(self.cpu[register].zero_mask(), 0)?;
                 self.branch_if(program, at, is_zero == if_zero, target)
             }
             &Op::Call { target } => {
