@@ -30,8 +30,8 @@ def _lines(letter: str, data: Bytes) -> Bytes:
 
 def _line_data(lines: Bytes) -> Bytes:
     """Unchecked: a line is sound if `_lines` gives it back."""
-    digits = np.searchsorted(_DIGITS, lines[:, 1:-1]).astype(np.uint8)
-    return digits[:, ::2] << 4 | digits[:, 1::2]
+    digits = np.searchsorted(_DIGITS, lines[:, 1:-1])
+    return (digits[:, ::2] << 4 | digits[:, 1::2]).astype(np.uint8)
 
 
 class ImageCommands:
