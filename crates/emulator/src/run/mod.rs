@@ -5,3 +5,4 @@ pub mod board;
 pub mod export;
 pub mod inspect;
 mod weave;
+mod worker;
