@@ -183,3 +183,13 @@ def test_sampled_biases_are_those_of_the_exact_posterior(rng):
     exact = chances @ (1 - 2 * (np.arange(16)[:, None] >> np.arange(4) & 1)) / chances.sum()
     found = program.posterior_biases(word, noise, 900, compute.native())
     assert found == pytest.approx([*exact, *[0] * 28], abs=0.03) and abs(exact).max() > 0.3
+
+
+def test_one_sum_that_hardly_shows_does_not_decide_the_signs_of_the_columns():
+    rng = np.random.default_rng(0)
+    bits = rng.choice(np.float32([-1, 1]), (2, 64, 32))
+    factors = np.column_stack([np.arange(128), np.full((128, 3), -1)])
+    values, precisions = bits.reshape(-1, 32).sum(axis=1), np.ones(128, np.float32)
+    values[5], precisions[5] = 3000, 3e-8
+    negated = bits * rng.choice(np.float32([-1, 1]), 32)
+    assert (Products(factors, 2, 64).with_signs(Seen(values, precisions), negated) == bits).all()

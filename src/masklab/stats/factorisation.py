@@ -61,6 +61,15 @@ class Products:
         errors = values - self.of(bits, self.factors[self.degrees == 2, :2]).sum(axis=1)
         return float(np.average(errors**2 * precisions, weights=np.minimum(precisions, 1)))
 
+    def with_signs(self, seen: Seen, bits: Singles) -> Singles:
+        """A product of two is the same if a column is negated, but a word's own sum is not."""
+        is_single = self.degrees == 1
+        alone = bits.reshape(-1, BITS)[self.factors[is_single, 0]]
+        # The estimate of a sum that hardly shows can be huge, and must not outvote the rest.
+        trust = np.sqrt(np.minimum(seen.precisions[is_single], 1))
+        signs = np.linalg.lstsq(alone * trust[:, None], seen.values[is_single] * trust, rcond=None)
+        return np.where(signs[0] < 0, -bits, bits)
+
     @cached_property
     def by_word(self) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         """For each group, as words x products: each one's number or -1, and its other factors."""

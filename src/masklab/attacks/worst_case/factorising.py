@@ -137,19 +137,12 @@ class Chain:
             hot = particles.state.copy()
             for phase in COOLING:
                 particles.move(*phase)
-            bits, particles.state = self._with_signs(seen, particles.bits), hot
+            bits, particles.state = products.with_signs(seen, particles.bits), hot
             if temperature == TEMPERATURES[-1] or products.misfit(seen, bits) < PROMISING:
                 shares = self._polished(seen, bits, rng)
                 if shares.misfit < FOUND:
                     return shares
         return None
-
-    def _with_signs(self, seen: Seen, bits: Singles) -> Singles:
-        """A product of two is the same if a column is negated, but a word's own sum is not."""
-        is_single = self._products.degrees == 1
-        alone = bits.reshape(-1, BITS)[self._products.factors[is_single, 0]]
-        signs = np.linalg.lstsq(alone, seen.values[is_single], rcond=None)[0]
-        return np.where(signs < 0, -bits, bits)
 
     def _polished(self, seen: Seen, bits: Singles, rng: np.random.Generator) -> Shares:
         """Fits the words to each other until that no longer helps."""
