@@ -26,6 +26,15 @@ def test_runs_that_turn_off_give_the_same_traces_and_answers(flags, leakage):
         assert np.array_equal(getattr(together, field), rows)
 
 
+def test_a_stack_that_overflows_for_a_few_inputs_is_reported():
+    elf = own.image("deep.elf", "-DWAYS=1", "-DDEPTH=4", source="wayward.c")
+    name = target(elf=elf, simpleserial="1.1", argument=WORDS)
+    with masklab.stream(name, traces=500, seed=1, plan="random") as live:
+        live.read(0, 1)
+        with pytest.raises(masklab.BenchError, match="stack overflow"):
+            live.read()
+
+
 @pytest.mark.parametrize("size", [0, 1, 16, protocol.MAX_DATA_BYTES])
 @pytest.mark.parametrize("values", [2, 256])
 def test_frames_in_bulk_are_the_plain_ones(size, values):

@@ -162,8 +162,11 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
 
     /// The floor is the main stack's. The process stack may lie anywhere.
     #[inline(always)]
-    fn overflows(&self, stack: u32) -> bool {
-        stack < self.stack_floor && !self.cpu.place.uses_process_stack()
+    pub fn check_stack(&self, stack: u32) -> Step {
+        match stack < self.stack_floor && !self.cpu.place.uses_process_stack() {
+            true => Err(Cause::StackOverflow(stack)),
+            false => Ok(()),
+        }
     }
 
     /// The next instruction, where the firmware has copied code into RAM.
@@ -183,15 +186,12 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         }
     }
 
-    /// Only the one-lane machine watches its stack all the time.
+    /// An instruction that overflows the stack may meet another fault first.
     #[cold]
     pub fn fault(&self, cause: Cause) -> Fault {
-        let stack = self.cpu[SP].first();
-        let is_overflow = self.overflows(stack) && cause != Cause::Diverged;
-        Fault {
-            address: self.address,
-            cause: if is_overflow { Cause::StackOverflow(stack) } else { cause },
-        }
+        let overflow = self.check_stack(self.cpu[SP].first()).err();
+        let cause = overflow.filter(|_| cause != Cause::Diverged).unwrap_or(cause);
+        Fault { address: self.address, cause }
     }
 
     /// `Some` when the run is over, `None` when the observer is full.
@@ -218,13 +218,11 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                 }
             };
             self.step(program, instruction)?;
+            let stack = self.cpu[SP].first();
             if Self::SINGLE {
-                let stack = self.cpu[SP].first();
                 self.lowest_stack = self.lowest_stack.min(stack);
-                if self.overflows(stack) {
-                    return Err(Cause::StackOverflow(stack));
-                }
             }
+            self.check_stack(stack)?;
             let is_eventful =
                 self.touched_peripheral.is_some() || self.cpu.place.pc == self.gate.watched;
             if is_eventful && self.attend(limits)? || Self::SINGLE && limits.pause == Pause::AtOnce

@@ -9,7 +9,7 @@ use crate::chip::registers::DWT_CYCCNT;
 use crate::chip::{FIRST_PERIPHERAL, bit_band};
 use crate::core::activity::Observer;
 use crate::core::fault::{Cause, Step};
-use crate::core::instruction::Shift;
+use crate::core::instruction::{SP, Shift};
 use crate::core::machine::Machine;
 use crate::core::program::Program;
 use crate::core::ram::Ram;
@@ -183,6 +183,8 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         let varies = addresses.uniform().is_none();
         if varies {
             self.varying_address.get_or_insert(self.address);
+            // Elsewhere only the first lane's stack is watched.
+            self.check_stack(!(!self.cpu[SP]).highest())?;
         }
         let highest = addresses.highest();
         let is_alias = bit_band(highest).is_some() && self.ram.index(highest).is_none();
