@@ -22,10 +22,10 @@ import masklab
 from masklab.assess.checkpoints import checkpoints
 from masklab.attacks.cpa import FIRST_CHECKPOINT
 from masklab.attacks.results import CpaResult
-from masklab.ciphers.aes import BytewiseAes128
+from masklab.ciphers.aes import BytewiseAes
 from masklab.stats.ranking import log2_rank
 
-CIPHER = BytewiseAes128()
+CIPHER = BytewiseAes()
 #: Guesses x plaintext bytes: the weight of the S-box's output.
 MODELS = CIPHER.layer([], decrypt=False).predictions()[:, 0]
 NOISE = 100

@@ -32,19 +32,24 @@ from masklab.reporting.table import Table
 from masklab.stats.bivariate import BivariateTTest
 from masklab.stats.chi2 import Chi2Test
 from masklab.stats.multivariate import MultivariateTTest
+from masklab.stats.pearson import Correlation
 from masklab.stats.snr import SNR
 from masklab.stats.ttest import TTest
+from masklab.traces.base import Batch, TraceSet
 from masklab.version import __version__
 
 __all__ = [
     "SNR",
+    "Batch",
     "BenchError",
     "BivariateTTest",
     "Chi2Test",
+    "Correlation",
     "InputError",
     "MultivariateTTest",
     "TTest",
     "Table",
+    "TraceSet",
     "__version__",
     "attack",
     "build",

@@ -237,8 +237,27 @@ def xor_peaks(
     peaks: NDArray[np.float64],
     compute: _Compute,
 ) -> None:
-    """Fill `peaks`, labellings x 256 guesses, with the largest over the columns of
-    |scale · Σ model[class ^ guess] · (sum - count · mean)|."""
+    """Fill `peaks`, labellings x 256 guesses x 2, with scale · Σ model[class ^ guess] · (sum -
+    count · mean) where that is farthest from zero, and with that column."""
+
+def add_distances(
+    state: tuple[NDArray[np.float64], NDArray[np.float64]],
+    traces: NDArray[np.float32],
+    bytes: NDArray[np.uint8],
+    table: list[int],
+    compute: _Compute,
+) -> None:
+    """With h the Hamming distance of table[bytes[0] ^ guess] from bytes[1], less 4: add to the sums
+    of h times each sample, and to those of h and h². Each labelling has 256 rows of them."""
+
+def peak_columns(
+    products: NDArray[np.float64],
+    sums: NDArray[np.float64],
+    means_and_scales: NDArray[np.float64],
+    places: NDArray[np.uint32],
+    compute: _Compute,
+) -> None:
+    """Fill `places` with each row's column of the largest |scale · (product - sum · mean)|."""
 
 def centre(
     traces: NDArray[Any],

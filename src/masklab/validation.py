@@ -64,6 +64,8 @@ def _number(value: object) -> object:
 NUMBER = BeforeValidator(_number)
 #: Marks a field that is derived from others, and so is no flag.
 INTERNAL = object()
+#: Marks a field that takes what only Python can give, and so is no flag either.
+PYTHON_ONLY = object()
 
 
 def is_internal(field: FieldInfo) -> bool:
@@ -129,7 +131,7 @@ class Options(BaseModel):
         if error["type"] == "missing":
             return f"The option '{name}' is missing. {fields[error['loc'][-1]].description}"
         cause = str(error.get("ctx", {}).get("error", error["msg"].replace("Input", "It") + "."))
-        return f"Bad {name} {error['input']!r}. {cause}" if name else cause
+        return f"Bad {name} {error['input']!r:.200}. {cause}" if name else cause
 
     @classmethod
     def within(cls, wider: "Options", **changes: object) -> Self:

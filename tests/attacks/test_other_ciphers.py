@@ -77,5 +77,5 @@ def test_what_needs_whole_rows_names_the_ciphers_that_have_them():
     with pytest.raises(masklab.InputError, match=r"Profiling needs .* mysterion128"):
         masklab.stream("skinny-64-64", traces=10, profiling="reveal-masks")
     live = masklab.stream("skinny-64-64", traces=10, shares=1, region="round1")
-    with pytest.raises(masklab.InputError, match="A specific test needs"):
+    with pytest.raises(masklab.InputError, match="Pyjamask or Mysterion.*--specific column3"):
         masklab.tvla(live, specific="round1.and1")

@@ -64,7 +64,7 @@ def test_profiling_changes_no_sample_and_takes_deliberate_steps(random_file):
         masklab.stream("pyjamask128", profiling=True, **options)
     with pytest.raises(masklab.InputError, match="never assesses"):
         masklab.run({"target": "pyjamask128", "profiling": "reveal-masks"} | options)
-    with pytest.raises(masklab.InputError, match="no masks"):
+    with pytest.raises(masklab.InputError, match="Capture both alike"):
         masklab.templates(plain, random_file)
 
 

@@ -27,7 +27,7 @@ def test_runs_that_turn_off_give_the_same_traces_and_answers(flags, leakage):
 
 
 def test_a_stack_that_overflows_for_a_few_inputs_is_reported():
-    elf = own.image("deep.elf", "-DWAYS=1", "-DDEPTH=4", source="wayward.c")
+    elf = own.image("deep.elf", "-DWAYS=1", "-DDEEP", source="wayward.c")
     name = target(elf=elf, simpleserial="1.1", argument=WORDS)
     with masklab.stream(name, traces=500, seed=1, plan="random") as live:
         live.read(0, 1)

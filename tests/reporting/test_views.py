@@ -32,8 +32,8 @@ def test_each_kind_of_result_has_its_views(leaky_file, random_file):
     assert names(masklab.cycles("pyjamask128", **V1)) == ({"cost", "regions"}, set())
     assert names(masklab.snr(random_file)) == ({"snr"}, {"snr"})
     assert names(masklab.cpa(random_file, experiments=2)) == (
-        {"attack", "success"},
-        {"ranks", "success"},
+        {"attack", "columns", "success"},
+        {"correlation", "convergence", "ranks", "success"},
     )
     assert names(masklab.stream("pyjamask128", **SHORT)) == ({"traces"}, {"traces"})
     assert names(masklab.capture("pyjamask128", "a.h5", **SHORT)) == ({"capture"}, {"traces"})

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from masklab.attacks.evidence import readings
+from masklab.attacks.sums import TabledSums
 from masklab.ciphers.base import Layer
 from masklab.stats.correlation import ClassCorrelation, is_xor_of_bytes
 
@@ -18,6 +19,12 @@ def summed(traces, labels):
     for rows in np.array_split(np.arange(len(traces)), 3):
         sums.update(traces[rows], labels[rows])
     return sums
+
+
+def scores_of(traces, labels, layer):
+    sums = TabledSums(layer, list(range(layer.columns)), traces.shape[1])
+    sums.update(traces, labels)
+    return readings(sums, sums.peaks())
 
 
 def plain_peaks(traces, labels, model):
@@ -48,7 +55,11 @@ def test_peaks_equal_the_largest_of_pearsons_rho(count, samples, dtype, offset, 
     noise[:, 1:2] = 0
     traces = (offset + spread * noise).astype(dtype)
     expected = plain_peaks((traces.astype(float) - traces[0]) / spread, labels, MODEL)
-    assert np.allclose(summed(traces, labels).xor_peaks(MODEL + 1000), expected, atol=1e-9, rtol=0)
+    sums = summed(traces, labels)
+    rho, places = sums.xor_peaks(MODEL + 1000)
+    assert np.allclose(np.abs(rho), expected, atol=1e-9, rtol=0)
+    whole = sums.result(1, MODEL[BYTES[:, None] ^ BYTES])
+    assert np.allclose(whole[BYTES, places[1]], rho[1], atol=1e-9, rtol=0)
 
 
 def test_threads_do_not_change_the_peaks(monkeypatch):
@@ -68,7 +79,7 @@ def test_guesses_that_the_traces_cannot_tell_apart_tie_exactly():
     labels = rng.choice(np.array([3, 200], np.uint8), (5000, 1))
     traces = (rng.normal(2048, 30, (5000, 40)) + labels).astype(np.int16)
     layer = Layer("round1", lambda blocks: blocks, MODEL[:, None] / 3, columns=1, bitsliced=False)
-    scores = readings(summed(traces, labels), layer)[0][0]
+    scores = scores_of(traces, labels, layer)[0][0]
     varies = MODEL[BYTES ^ 3] != MODEL[BYTES ^ 200]
     assert len(set(scores[varies])) == 1
     assert not scores[~varies].any()
@@ -79,9 +90,9 @@ def test_readings_by_transform_equal_those_by_matrix_product(monkeypatch):
     labels = rng.integers(0, 256, (300, 2), np.uint8)
     gates = np.column_stack([MODEL, BYTES & 1])
     layer = Layer("round1", lambda blocks: blocks, gates, columns=2, bitsliced=False)
-    sums = summed(rng.normal(size=(300, 50)), labels)
+    traces = rng.normal(size=(300, 50))
     assert is_xor_of_bytes(layer.predictions())
     assert not is_xor_of_bytes(MODEL[(BYTES[:, None] + BYTES) % 256][:, None])
-    by_transform = readings(sums, layer)
-    monkeypatch.setattr("masklab.attacks.evidence.is_xor_of_bytes", lambda _: False)
-    assert np.allclose(by_transform, readings(sums, layer), atol=2e-6, rtol=0)
+    by_transform = scores_of(traces, labels, layer)
+    monkeypatch.setattr("masklab.attacks.sums.is_xor_of_bytes", lambda _: False)
+    assert np.allclose(by_transform, scores_of(traces, labels, layer), atol=2e-6, rtol=0)

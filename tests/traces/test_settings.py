@@ -12,7 +12,15 @@ from masklab.traces.settings import CaptureSettings
 
 def test_each_field_is_an_option_or_is_added_after_the_capture():
     added = {item.name for item in fields(CaptureSettings)} - CaptureOptions.model_fields.keys()
-    assert added == {"profiled_round", "crop", "align_window"}
+    assert added == {
+        "profiled_round",
+        "crop",
+        "align_window",
+        "clean",
+        "sample_step",
+        "filtered",
+        "renumbered",
+    }
 
 
 def test_the_fields_say_what_the_stored_settings_say(leaky_file):

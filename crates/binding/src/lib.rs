@@ -30,8 +30,8 @@ mod _native {
     use crate::graph::Graph;
     #[pymodule_export]
     use crate::stats::{
-        add_class_sums, add_code_pairs, add_moments, centre, host_simd_level, merge_moments,
-        merge_pairs, xor_peaks,
+        add_class_sums, add_code_pairs, add_distances, add_moments, centre, host_simd_level,
+        merge_moments, merge_pairs, peak_columns, xor_peaks,
     };
     #[pymodule_export]
     use crate::verify::Verifier;

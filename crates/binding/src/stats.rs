@@ -1,5 +1,5 @@
 use crate::require;
-use masklab_stats::{self as stats, ByteSums, Compute, PairSums, SimdLevel};
+use masklab_stats::{self as stats, BytePairs, ByteSums, Compute, PairSums, SimdLevel};
 use numpy::{
     Element, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3, PyReadonlyArray4,
     PyReadwriteArray1, PyReadwriteArray2, PyReadwriteArray3, PyReadwriteArray4,
@@ -178,7 +178,7 @@ pub fn xor_peaks(
     counts: PyReadonlyArray2<f64>,
     means_and_scales: PyReadonlyArray2<f64>,
     model: PyReadonlyArray1<f64>,
-    mut peaks: PyReadwriteArray2<f64>,
+    mut peaks: PyReadwriteArray3<f64>,
     #[pyo3(from_py_with = compute_from)] compute: Compute,
 ) -> PyResult<()> {
     let (labellings, columns) = (counts.shape()[0], means_and_scales.shape()[1]);
@@ -186,11 +186,14 @@ pub fn xor_peaks(
         [columns / stats::STRIP_COLUMNS, labellings, stats::BYTE_VALUES, stats::STRIP_COLUMNS];
     require(labellings > 0 && columns > 0, "nothing to correlate")?;
     require(means_and_scales.shape() == [2, shape[0] * shape[3]], "a mean and a scale a column")?;
-    require(counts.shape() == &shape[1..3] && peaks.shape() == &shape[1..3], "256 classes")?;
+    require(
+        counts.shape() == &shape[1..3] && peaks.shape() == [shape[1], shape[2], 2],
+        "256 classes",
+    )?;
     require(model.len() == stats::BYTE_VALUES, "a prediction for each class")?;
     let (means, scales) = means_and_scales.as_slice()?.split_at(columns);
     let (model, counts) = (&model.as_slice()?.as_chunks().0[0], counts.as_slice()?);
-    let peaks = peaks.as_slice_mut()?;
+    let peaks = peaks.as_slice_mut()?.as_chunks_mut().0;
     macro_rules! find {
         ($sums:ident) => {{
             require($sums.shape() == shape && $sums.is_c_contiguous(), "sums that do not fit")?;
@@ -202,6 +205,56 @@ pub fn xor_peaks(
         FinishedClassSums::Whole(sums) => find!(sums),
         FinishedClassSums::Double(sums) => find!(sums),
     }
+    Ok(())
+}
+
+#[pyfunction]
+pub fn add_distances(
+    py: Python,
+    state: (PyReadwriteArray2<f64>, PyReadwriteArray2<f64>),
+    traces: PyReadonlyArray2<f32>,
+    bytes: PyReadonlyArray3<u8>,
+    table: [u8; stats::BYTE_VALUES],
+    #[pyo3(from_py_with = compute_from)] compute: Compute,
+) -> PyResult<()> {
+    let (mut products, mut moments) = state;
+    let (rows, labellings) = (rows(&traces, products.shape()[1])?, bytes.shape()[1]);
+    let hypotheses = labellings * stats::BYTE_VALUES;
+    require(bytes.shape() == [2, labellings, rows.len()] && bytes.is_c_contiguous(), "two bytes")?;
+    require(hypotheses > 0 && rows.len() < 1 << 26, "no labelling, or too many traces")?;
+    require(
+        products.shape()[0] == hypotheses && products.is_c_contiguous(),
+        "sums that do not fit",
+    )?;
+    require(
+        moments.shape() == [hypotheses, 2] && moments.is_c_contiguous(),
+        "sums that do not fit",
+    )?;
+    let (firsts, seconds) = bytes.as_slice()?.split_at(labellings * rows.len());
+    let (products, moments) = (products.as_slice_mut()?, moments.as_slice_mut()?.as_chunks_mut().0);
+    py.detach(|| {
+        let bytes = BytePairs { firsts, seconds };
+        stats::add_distance_products(products, &rows, &bytes, &table, compute);
+        stats::add_distance_moments(moments, &bytes, &table, compute);
+    });
+    Ok(())
+}
+
+#[pyfunction]
+pub fn peak_columns(
+    py: Python,
+    products: PyReadonlyArray2<f64>,
+    sums: PyReadonlyArray1<f64>,
+    means_and_scales: PyReadonlyArray2<f64>,
+    mut places: PyReadwriteArray1<u32>,
+    #[pyo3(from_py_with = compute_from)] compute: Compute,
+) -> PyResult<()> {
+    let (rows, columns) = (products.shape()[0], products.shape()[1]);
+    require(products.is_c_contiguous() && [sums.len(), places.len()] == [rows; 2], "a sum a row")?;
+    require(means_and_scales.shape() == [2, columns], "a mean and a scale a column")?;
+    let (products, sums, places) = (products.as_slice()?, sums.as_slice()?, places.as_slice_mut()?);
+    let columns = means_and_scales.as_slice()?.split_at(columns);
+    py.detach(|| stats::peak_columns(products, sums, columns, places, compute));
     Ok(())
 }
 

@@ -19,7 +19,7 @@ type Strip<S> = [[S; STRIP_COLUMNS]; BYTE_VALUES];
 
 /// A value for each class or guess, in as many columns as are transformed at once.
 #[repr(align(64))]
-struct Rows<V: Simd>([V::f32s; BYTE_VALUES]);
+pub(crate) struct Rows<V: Simd>(pub [V::f32s; BYTE_VALUES]);
 
 /// The class sums of traces with 256 classes, and what standardises their columns.
 pub struct ByteSums<'a, S> {
@@ -32,12 +32,12 @@ pub struct ByteSums<'a, S> {
     pub scales: &'a [f64],
 }
 
-/// Fills `peaks`, labellings x guesses, with the largest over the columns of
-/// |scale · Σ model[class ^ guess] · (sum - count · mean)|.
+/// Fills `peaks`, labellings x guesses, with scale · Σ model[class ^ guess] · (sum - count · mean)
+/// where that is farthest from zero, and with that column.
 pub fn xor_peaks<S: Standardise>(
     sums: &ByteSums<S>,
     model: &[f64; BYTE_VALUES],
-    peaks: &mut [f64],
+    peaks: &mut [[f64; 2]],
     compute: Compute,
 ) {
     let spectrum = spectrum(model);
@@ -57,7 +57,7 @@ pub fn xor_peaks<S: Standardise>(
             let mut places: Vec<_> = columns.into_iter().zip(0..).collect();
             places.sort_unstable();
             for (column, guess) in places {
-                peaks[guess] = sums.covariance(labelling, column, model, guess).abs();
+                peaks[guess] = [sums.covariance(labelling, column, model, guess), column as f64];
             }
         }
     });
@@ -220,7 +220,7 @@ impl<V: Simd> Leaders<V> {
 
 impl<V: Simd> Rows<V> {
     #[inline(always)]
-    fn load<const COUNT: usize>(&self, first: usize, stride: usize) -> [V::f32s; COUNT] {
+    pub(crate) fn load<const COUNT: usize>(&self, first: usize, stride: usize) -> [V::f32s; COUNT] {
         let mut values = [self.0[first]; COUNT];
         for (row, value) in values.iter_mut().enumerate() {
             *value = self.0[first + stride * row];
@@ -229,15 +229,30 @@ impl<V: Simd> Rows<V> {
     }
 
     #[inline(always)]
-    fn store<const COUNT: usize>(&mut self, first: usize, stride: usize, values: [V::f32s; COUNT]) {
+    pub(crate) fn store<const COUNT: usize>(
+        &mut self,
+        first: usize,
+        stride: usize,
+        values: [V::f32s; COUNT],
+    ) {
         for (row, &value) in values.iter().enumerate() {
             self.0[first + stride * row] = value;
         }
     }
 
+    /// Bits 0 to 2 of the row's index.
+    #[inline(always)]
+    pub(crate) fn transform_low_bits(&mut self, simd: V, one: V::f32s) {
+        for first in (0..32).map(|eighth| 8 * eighth) {
+            let mut values = self.load::<8>(first, 1);
+            butterflies(simd, one, &mut values);
+            self.store::<8>(first, 1, values);
+        }
+    }
+
     /// Bits 3 to 5 of the row's index.
     #[inline(always)]
-    fn transform_middle_bits(&mut self, simd: V, one: V::f32s) {
+    pub(crate) fn transform_middle_bits(&mut self, simd: V, one: V::f32s) {
         for above in 0..4 {
             for below in 0..8 {
                 let first = 64 * above + below;
@@ -254,7 +269,11 @@ impl<V: Simd> Rows<V> {
 /// Where the compiler cannot see that `one` is 1, each difference is a fused multiplication. The
 /// result is the same, and a processor with separate multipliers then keeps those busy too.
 #[inline(always)]
-fn butterflies<V: Simd, const COUNT: usize>(simd: V, one: V::f32s, values: &mut [V::f32s; COUNT]) {
+pub(crate) fn butterflies<V: Simd, const COUNT: usize>(
+    simd: V,
+    one: V::f32s,
+    values: &mut [V::f32s; COUNT],
+) {
     keep_rows_apart();
     for place in 0..COUNT.ilog2() {
         for pair in 0..COUNT / 2 {

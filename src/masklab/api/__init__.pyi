@@ -6,12 +6,17 @@ from typing import Any
 
 from masklab.api.argument_types import (
     Boolean,
+    Columns,
+    Function,
     HexOrBytes,
     Integer,
+    Labels,
     Real,
+    Rows,
     SampleSets,
     StartStop,
     StartStops,
+    Steps,
     Swept,
     Weights,
 )
@@ -27,7 +32,7 @@ from masklab.files import PathLike
 from masklab.reporting import Report
 from masklab.toolchain.builder import Firmware
 from masklab.traces.base import TraceSet
-from masklab.traces.opening import Sources
+from masklab.traces.opening import Source, Sources
 from masklab.verification.results import VerifyResult
 
 def attack(
@@ -43,17 +48,28 @@ def attack(
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
 ) -> WorstCaseResult:
     """Recover the key as the strongest attacker would, who knows the code and how it leaks.
 
     It reads no key, seed or masks, and stops at the first key that fits the stored ciphertexts.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
         scheduler: The address of a Dask scheduler to spread the experiments over.
 
     Keyword Args:
@@ -62,16 +78,30 @@ def attack(
             of masklab calibrate. Default: the capture's.
         weights: Changes to that model's weights, as in alu=2.
         seconds: How long one attack may take. Default: 300.
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
 
     Example:
         >>> traces = masklab.stream("pyjamask128", plan="random", region="round1", traces=600)
@@ -135,12 +165,22 @@ def calibrate(
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
-    target: PathLike | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
     region: str | None = None,
+    target: PathLike | None = None,
     check: PathLike | None = None,
     samples_per_cycle: Integer | None = None,
     max_slips: Real | None = 1,
@@ -155,18 +195,31 @@ def calibrate(
         output: Where to write the model, as .toml. A plot of the fit goes beside it, as .svg.
 
     Keyword Args:
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
-        target: The firmware, for files that do not hold it.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
         region: The region in which the traces start; by default the capture's, or all.
+        target: The firmware, for files that do not hold it.
         check: Only test this model: transition, value, strict, stm32f303, or a file of masklab
             calibrate.
         samples_per_cycle: Of the traces; by default the capture's, or found from 1 to 16.
@@ -217,7 +270,7 @@ def capture(
     bivariate: Boolean | None = False,
     points: SampleSets | None = None,
     chi2: Boolean | None = False,
-    specific: str | None = None,
+    specific: str | Integer | None = None,
     alpha: Real | None = 1e-05,
     resume: Boolean | None = False,
     dry_run: Boolean | None = False,
@@ -275,7 +328,8 @@ def capture(
         bivariate: Also test the product of every pair of samples. Default: False.
         points: Also test the product of these samples, as in 3,17,40;5,19,42.
         chi2: Also compare each sample's whole distribution, by χ². Default: False.
-        specific: Group traces by an AND's output, as in round1.and2 or round1.and2.bit5.
+        specific: Group traces by an S-box's output, as in column3 or column3.bit5, or by an
+            AND's, as in round1.and2 or round1.and2.bit5.
         alpha: The chance of a false alarm, over all samples and orders. Default: 1e-05.
         resume: Go on with the file, or start it if it is not there. Default: False.
         dry_run: Only tell the windows, hours and bytes. Default: False.
@@ -298,29 +352,54 @@ def convert(
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
     without_key: Boolean | None = False,
 ) -> Path:
     """Write traces in another format, and give the new file's path.
 
     Args:
-        files: A file's path or a trace set, or a list of them that is read as one set.
+        files: A path, a trace set or arrays, or a list of them that is read as one set.
         output: The file to write. Its name chooses the format: .h5, .npz, .ets or .trs.
 
     Keyword Args:
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
         without_key: Leave out the key, and the seed that gives it. Default: False.
 
     Example:
@@ -334,38 +413,69 @@ def cpa(
     *,
     engine: str | None = "masklab",
     experiments: Integer | None = None,
+    target: PathLike | None = None,
+    model: Function | None = None,
+    columns: Columns | None = None,
     order: Integer | None = 1,
-    target: str | None = None,
     traces_at: str | None = None,
     plaintext_at: str | None = None,
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
 ) -> CpaResult:
-    """Recover the key by correlating traces of random inputs with the S-box's gates.
+    """Recover the key by correlating traces of random inputs with a model of what leaks.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Keyword Args:
         engine: Whose code computes the statistics: masklab or lascar. Default: 'masklab'.
         experiments: Also attack this many parts of the traces, for success rates.
-        order: 1, or the number of shares, 8 at most. Default: 1.
-        target: The cipher, or a target file.
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        target: The cipher or a target file, for files that do not name it.
+        model: What leaks: aes-sbox, aes-inverse-sbox, aes-last-round, aes-last-round-distance,
+            or your FILE.py:FUNCTION.
+        columns: Only these S-boxes, or bytes of the key, as in 2,5.
+        order: 1; 2, to search all pairs of samples; or for a capture of masklab's own, its
+            number of shares, 8 at most. Default: 1.
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
 
     Example:
         >>> traces = masklab.stream(
@@ -538,34 +648,59 @@ def encrypt(
     """
 
 def info(
-    file: PathLike,
+    file: Source,
     *,
     traces_at: str | None = None,
     plaintext_at: str | None = None,
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
 ) -> dict[str, Any]:
     """Describe a trace file or a statistics file.
 
     Args:
-        file: The file's path.
+        file: The file's path, or a trace set, or arrays.
 
     Keyword Args:
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
 
     Example:
         >>> saved = masklab.capture("and32", "and.h5", traces=100)
@@ -581,27 +716,52 @@ def lascar_container(
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
 ) -> Any:
     """Give traces as a lascar container. Its values are records of plaintext, key and so on.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Keyword Args:
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
 
     Example:
         >>> masklab.lascar_container(masklab.stream("and32", traces=100)).number_of_traces
@@ -637,27 +797,52 @@ def open_traces(
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
 ) -> TraceSet:
     """Open one trace file of any format, or several as one set. Close it after use.
 
     Args:
-        files: A file's path or a trace set, or a list of them that is read as one set.
+        files: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Keyword Args:
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
 
     Example:
         >>> saved = masklab.capture("and32", "and.h5", traces=100)
@@ -674,20 +859,32 @@ def report(
     bivariate: Boolean | None = False,
     points: SampleSets | None = None,
     chi2: Boolean | None = False,
-    specific: str | None = None,
+    specific: str | Integer | None = None,
     alpha: Real | None = 1e-05,
     engine: str | None = "masklab",
+    target: PathLike | None = None,
+    model: Function | None = None,
     traces_at: str | None = None,
     plaintext_at: str | None = None,
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
     blame: Boolean | None = True,
-    target: str | None = None,
     overlay: Boolean | None = False,
     title: str | None = "Comparison",
 ) -> Report:
@@ -702,21 +899,38 @@ def report(
         bivariate: Also test the product of every pair of samples. Default: False.
         points: Also test the product of these samples, as in 3,17,40;5,19,42.
         chi2: Also compare each sample's whole distribution, by χ². Default: False.
-        specific: Group traces by an AND's output, as in round1.and2 or round1.and2.bit5.
+        specific: Group traces by an S-box's output, as in column3 or column3.bit5, or by an
+            AND's, as in round1.and2 or round1.and2.bit5.
         alpha: The chance of a false alarm, over all samples and orders. Default: 1e-05.
         engine: Whose code computes the statistics: masklab or lascar. Default: 'masklab'.
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        target: The cipher or a target file, for files that do not name it.
+        model: What leaks: aes-sbox, aes-inverse-sbox, aes-last-round, aes-last-round-distance,
+            or your FILE.py:FUNCTION.
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
         blame: Trace leaks to their lines, by replaying the file's ELF. Default: True.
-        target: The cipher, for files that do not name it.
         overlay: Lay measured t-curves over the emulator's. Default: False.
         title: The report's heading. Default: 'Comparison'.
 
@@ -765,7 +979,7 @@ def run(
     bivariate: Swept[Boolean] | None = None,
     points: SampleSets | None = None,
     chi2: Swept[Boolean] | None = None,
-    specific: Swept[str] | None = None,
+    specific: Swept[str | Integer] | None = None,
     alpha: Swept[Real] | None = None,
     engine: Swept[str] | None = None,
     fixed_inputs: Swept[Integer] | None = None,
@@ -784,6 +998,7 @@ def run(
     keep_traces: Swept[Boolean] | None = None,
     overlay: Swept[Boolean] | None = None,
     exclude: StartStops | None = None,
+    clean: Steps | None = None,
 ) -> Report:
     """Run or resume a campaign, and write its report.
 
@@ -839,7 +1054,8 @@ def run(
         bivariate: Also test the product of every pair of samples. Default: False.
         points: Also test the product of these samples, as in 3,17,40;5,19,42.
         chi2: Also compare each sample's whole distribution, by χ². Default: False.
-        specific: Group traces by an AND's output, as in round1.and2 or round1.and2.bit5.
+        specific: Group traces by an S-box's output, as in column3 or column3.bit5, or by an
+            AND's, as in round1.and2 or round1.and2.bit5.
         alpha: The chance of a false alarm, over all samples and orders. Default: 1e-05.
         engine: Whose code computes the statistics: masklab or lascar. Default: 'masklab'.
         fixed_inputs: Repeat each run with so many drawn keys and fixed inputs. Default: 1.
@@ -861,6 +1077,9 @@ def run(
         keep_traces: Store the traces; by default only measured ones.
         overlay: Lay measured t-curves over the emulator's. Default: True.
         exclude: Traces for TVLA to leave out, as in 1000:2000.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
 
     Example:
         >>> report = masklab.run({"target": "and32", "traces": 500}, shares=[1, 2], seed=1)
@@ -925,34 +1144,64 @@ def sbox(
 def snr(
     traces: Sources,
     *,
+    target: PathLike | None = None,
+    model: Function | None = None,
+    columns: Columns | None = None,
     traces_at: str | None = None,
     plaintext_at: str | None = None,
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
-    target: str | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
 ) -> SnrResult:
     """Find each sample's signal-to-noise ratio for the input of each first S-box.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Keyword Args:
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        target: The cipher or a target file, for files that do not name it.
+        model: What leaks: aes-sbox, aes-inverse-sbox, aes-last-round, aes-last-round-distance,
+            or your FILE.py:FUNCTION.
+        columns: Only these S-boxes, or bytes of the key, as in 2,5.
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
-        target: The cipher, for files that do not name it.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
 
     Example:
         >>> traces = masklab.stream(
@@ -1046,16 +1295,74 @@ def stream(
     """
 
 def templates(
-    profile: Sources, traces: Sources, *, experiments: Integer | None = None
+    profile: Sources,
+    traces: Sources,
+    *,
+    experiments: Integer | None = None,
+    target: PathLike | None = None,
+    model: Function | None = None,
+    columns: Columns | None = None,
+    traces_at: str | None = None,
+    plaintext_at: str | None = None,
+    ciphertext_at: str | None = None,
+    key_at: str | None = None,
+    group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
+    exclude: StartStops | None = None,
+    align: Boolean | None = False,
+    align_window: StartStop | None = None,
+    max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
+    profile_at: str | None = None,
+    profile_key: Rows | None = None,
 ) -> TemplateResult:
-    """Train templates on a capture that revealed its masks, and attack other traces with them.
+    """Train templates on traces with known keys, and attack other traces with them.
 
     Args:
-        profile: The traces to train on, captured with `profiling="reveal-masks"`.
-        traces: The traces to attack. Both are paths or trace sets, or lists of them.
+        profile: The traces to train on. Their masks are used too, if they have any.
+        traces: The traces to attack. Both are paths, trace sets or arrays, or lists of them.
 
     Keyword Args:
         experiments: Also attack this many parts of the traces, for success rates.
+        target: The cipher or a target file, for files that do not name it.
+        model: What leaks: aes-sbox, aes-inverse-sbox, aes-last-round, aes-last-round-distance,
+            or your FILE.py:FUNCTION.
+        columns: Only these S-boxes, or bytes of the key, as in 2,5.
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
+        plaintext_at: Where the plaintexts lie.
+        ciphertext_at: Where the ciphertexts lie.
+        key_at: Where the key lies.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
+        exclude: Traces to leave out, as in 1000:2000,5000:.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
+        align_window: The samples to match, as in 700:1500; by default chosen.
+        max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
+        profile_at: Where the profile's traces lie, if not where the others do.
+        profile_key: The profile's key, if not stored.
 
     Example:
         >>> setup = dict(gadget="v1", plan="random", region="round1.linear", stop_early=True)
@@ -1074,18 +1381,31 @@ def tvla(
     bivariate: Boolean | None = False,
     points: SampleSets | None = None,
     chi2: Boolean | None = False,
-    specific: str | None = None,
+    specific: str | Integer | None = None,
     alpha: Real | None = 1e-05,
     engine: str | None = "masklab",
+    target: PathLike | None = None,
+    model: Function | None = None,
     traces_at: str | None = None,
     plaintext_at: str | None = None,
     ciphertext_at: str | None = None,
     key_at: str | None = None,
     group_at: str | None = None,
+    masks_at: str | None = None,
+    traces_in: str | None = None,
+    groups: Labels | None = None,
+    key: Rows | None = None,
+    plaintext: Rows | None = None,
+    ciphertext: Rows | None = None,
+    masks: Rows | None = None,
+    group: Rows | None = None,
     exclude: StartStops | None = None,
     align: Boolean | None = False,
     align_window: StartStop | None = None,
     max_shift: Integer | None = None,
+    clean: Steps | None = None,
+    samples: StartStop | None = None,
+    region: str | None = None,
     blame: Boolean | None = True,
 ) -> TvlaResult:
     """Test traces for a difference between their two groups, with Welch's t-test.
@@ -1093,26 +1413,44 @@ def tvla(
     The verdict is "leak", "none-detected" or "inconclusive". A small |t| proves no security.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Keyword Args:
         order: Test each order from 1 to this one, 8 at most. Default: 1.
         bivariate: Also test the product of every pair of samples. Default: False.
         points: Also test the product of these samples, as in 3,17,40;5,19,42.
         chi2: Also compare each sample's whole distribution, by χ². Default: False.
-        specific: Group traces by an AND's output, as in round1.and2 or round1.and2.bit5.
+        specific: Group traces by an S-box's output, as in column3 or column3.bit5, or by an
+            AND's, as in round1.and2 or round1.and2.bit5.
         alpha: The chance of a false alarm, over all samples and orders. Default: 1e-05.
         engine: Whose code computes the statistics: masklab or lascar. Default: 'masklab'.
-        traces_at: Where the traces lie. An array's name, a .npy file, or either with columns as
-            in data[0:16].
+        target: The cipher or a target file, for files that do not name it.
+        model: What leaks: aes-sbox, aes-inverse-sbox, aes-last-round, aes-last-round-distance,
+            or your FILE.py:FUNCTION.
+        traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
+            columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
         ciphertext_at: Where the ciphertexts lie.
         key_at: Where the key lies.
-        group_at: Where the group labels, 0 and 1, lie.
+        group_at: Where the group labels lie.
+        masks_at: Where the masks lie, as bytes.
+        traces_in: Whether each trace is one of the array's rows, as usual, or columns.
+        groups: The labels of the two groups, as in 1,2. Or files, if each is one group; or key
+            or plaintext, whichever recurs in the fixed group.
+        key: The key, in place of any stored one.
+        plaintext: The plaintexts, as an array with a row for each trace.
+        ciphertext: The ciphertexts, likewise.
+        masks: The masks, likewise.
+        group: The group labels, likewise.
         exclude: Traces to leave out, as in 1000:2000,5000:.
-        align: Shift each trace to match a typical one. Default: False.
+        align: Shift each trace by whole samples to match a typical one. Default: False.
         align_window: The samples to match, as in 700:1500; by default chosen.
         max_shift: The longest shift, in samples; by default a sixth of a trace.
+        clean: Steps that clean the traces, as in 'lowpass 0.2; align'. There are crop, lowpass,
+            highpass, bandpass, bandstop, resample, cycles, align, elastic, outliers, and
+            FILE.py:FUNCTION.
+        samples: Use only these samples, as in 700:1500.
+        region: Use only the samples of this region.
         blame: Trace leaks to their lines, by replaying the file's ELF. Default: True.
 
     Example:

@@ -1,12 +1,14 @@
 """What a caller may give for an option. That is more than the type that the option is read into."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, Union, get_args, get_origin
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic.fields import FieldInfo
+
+from masklab.traces.given import Given
 
 T = TypeVar("T")
 
@@ -22,6 +24,16 @@ StartStops: TypeAlias = str | Sequence[StartStop]
 SampleSets: TypeAlias = str | Sequence[Integer] | Sequence[Sequence[Integer]]
 #: Weights are "alu=2,register=0" or a dict.
 Weights: TypeAlias = str | Mapping[str, Real]
+#: A key is hex or bytes. Anything that each trace has one of is an array with a row for each.
+Rows: TypeAlias = HexOrBytes | ArrayLike
+#: The labels of two groups are "1,2" or a pair.
+Labels: TypeAlias = str | Sequence[Integer | str]
+#: Columns are "2,5" or a list.
+Columns: TypeAlias = str | Integer | Sequence[Integer]
+#: A function is "FILE.py:NAME", or itself.
+Function: TypeAlias = str | Callable[..., Any]
+#: Steps are "lowpass 0.2; align" or a list.
+Steps: TypeAlias = Function | Sequence[Function]
 #: A campaign makes a run for each value of a list.
 Swept: TypeAlias = T | Sequence[T]
 
@@ -36,9 +48,20 @@ _BY_TYPE: dict[object, str] = {
     list[tuple[int, int]]: "StartStops",
     list[tuple[int, ...]]: "SampleSets",
     dict[str, float]: "Weights",
+    list[int]: "Columns",
+    Given: "Rows",
 }
 #: These options take more than others of their type: a path, or text such as "8 MHz".
-_BY_NAME = {"gadget": "PathLike", "leakage": "PathLike", "check": "PathLike", "clock": "Real | str"}
+_BY_NAME = {
+    "gadget": "PathLike",
+    "leakage": "PathLike",
+    "check": "PathLike",
+    "clock": "Real | str",
+    "model": "Function",
+    "clean": "Steps",
+    "groups": "Labels",
+    "specific": "str | Integer",
+}
 #: A count that may be this large is often written as a float, as in 1e6.
 _LARGE_COUNT = 10**6
 

@@ -23,13 +23,13 @@ from masklab.attacks.run_attacks import (
     AttackRequest,
     CpaRequest,
     SnrRequest,
+    TemplatesRequest,
     attack_of,
     cpa_of,
     snr_of,
     templates_of,
 )
 from masklab.attacks.snr import SnrResult
-from masklab.attacks.success import ExperimentOptions
 from masklab.bench import operations
 from masklab.bench.hardware.doctor import Check, DoctorOptions, examine
 from masklab.bench.operations import Cost, CyclesRequest
@@ -55,7 +55,7 @@ from masklab.toolchain.builder import Firmware
 from masklab.traces import opening
 from masklab.traces.base import TraceSet
 from masklab.traces.live import LiveCapture
-from masklab.traces.opening import ReadOptions, Sources
+from masklab.traces.opening import ReadOptions, Source, Sources
 from masklab.verification.results import VerifyRequest, VerifyResult
 from masklab.verification.verdict import verify as verified
 
@@ -175,7 +175,7 @@ def open_traces(files: Sources, **options: Any) -> TraceSet:
     """Open one trace file of any format, or several as one set. Close it after use.
 
     Args:
-        files: A file's path or a trace set, or a list of them that is read as one set.
+        files: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Example:
         >>> saved = masklab.capture("and32", "and.h5", traces=100)
@@ -187,11 +187,11 @@ def open_traces(files: Sources, **options: Any) -> TraceSet:
 
 
 @keywords_of(ReadOptions)
-def info(file: PathLike, **options: Any) -> dict[str, Any]:
+def info(file: Source, **options: Any) -> dict[str, Any]:
     """Describe a trace file or a statistics file.
 
     Args:
-        file: The file's path.
+        file: The file's path, or a trace set, or arrays.
 
     Example:
         >>> saved = masklab.capture("and32", "and.h5", traces=100)
@@ -214,7 +214,7 @@ def convert(files: Sources, output: PathLike, **options: Any) -> Path:
     """Write traces in another format, and give the new file's path.
 
     Args:
-        files: A file's path or a trace set, or a list of them that is read as one set.
+        files: A path, a trace set or arrays, or a list of them that is read as one set.
         output: The file to write. Its name chooses the format: .h5, .npz, .ets or .trs.
 
     Example:
@@ -235,7 +235,7 @@ def tvla(traces: Sources, **options: Any) -> TvlaResult:
     The verdict is "leak", "none-detected" or "inconclusive". A small |t| proves no security.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Example:
         >>> result = masklab.tvla(masklab.stream("and32", shares=1, traces=500, seed=1), order=2)
@@ -266,10 +266,10 @@ def verify(target: PathLike, **options: Any) -> VerifyResult:
 
 @keywords_of(CpaRequest)
 def cpa(traces: Sources, **options: Any) -> CpaResult:
-    """Recover the key by correlating traces of random inputs with the S-box's gates.
+    """Recover the key by correlating traces of random inputs with a model of what leaks.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Example:
         >>> traces = masklab.stream(
@@ -289,7 +289,7 @@ def attack(traces: Sources, scheduler: str | None = None, **options: Any) -> Wor
     It reads no key, seed or masks, and stops at the first key that fits the stored ciphertexts.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
         scheduler: The address of a Dask scheduler to spread the experiments over.
 
     Example:
@@ -329,13 +329,13 @@ def calibrate(
     return result
 
 
-@keywords_of(ExperimentOptions)
+@keywords_of(TemplatesRequest)
 def templates(profile: Sources, traces: Sources, **options: Any) -> TemplateResult:
-    """Train templates on a capture that revealed its masks, and attack other traces with them.
+    """Train templates on traces with known keys, and attack other traces with them.
 
     Args:
-        profile: The traces to train on, captured with `profiling="reveal-masks"`.
-        traces: The traces to attack. Both are paths or trace sets, or lists of them.
+        profile: The traces to train on. Their masks are used too, if they have any.
+        traces: The traces to attack. Both are paths, trace sets or arrays, or lists of them.
 
     Example:
         >>> setup = dict(gadget="v1", plan="random", region="round1.linear", stop_early=True)
@@ -346,7 +346,7 @@ def templates(profile: Sources, traces: Sources, **options: Any) -> TemplateResu
         >>> masklab.templates(profile, attacked).traces
         20
     """
-    return templates_of(profile, traces, ExperimentOptions.given(options))
+    return templates_of(profile, traces, TemplatesRequest.given(options))
 
 
 @keywords_of(SnrRequest)
@@ -354,7 +354,7 @@ def snr(traces: Sources, **options: Any) -> SnrResult:
     """Find each sample's signal-to-noise ratio for the input of each first S-box.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Example:
         >>> traces = masklab.stream(
@@ -446,7 +446,7 @@ def lascar_container(traces: Sources, **options: Any) -> Any:
     """Give traces as a lascar container. Its values are records of plaintext, key and so on.
 
     Args:
-        traces: A file's path or a trace set, or a list of them that is read as one set.
+        traces: A path, a trace set or arrays, or a list of them that is read as one set.
 
     Example:
         >>> masklab.lascar_container(masklab.stream("and32", traces=100)).number_of_traces

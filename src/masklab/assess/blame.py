@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from masklab.assess import verdicts
 from masklab.assess.causes import Leak, leaking_parts
-from masklab.assess.groups import by_intermediate
 from masklab.assess.places import Places
 from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
@@ -19,7 +18,6 @@ from masklab.flow.planted import PlantedGraph
 from masklab.flow.replay import Replay
 from masklab.flow.terms import PARTS, parts_of_terms
 from masklab.toolchain.listing import Place
-from masklab.traces.base import Regroup
 
 #: The cycles listed before and after a leak, and the findings that are listed.
 CONTEXT, LISTED = (6, 2), 24
@@ -62,7 +60,10 @@ def with_blame(result: TvlaResult) -> TvlaResult:
         return replace(result, warnings=[*result.warnings, note])
 
     is_simulated = result.info.origin == "simulated"
-    is_rough = not is_simulated or any(f.component == CONTROL_FLOW for f in result.findings)
+    is_exact = is_simulated and not (
+        result.info._capture.filtered or result.info._capture.align_window
+    )
+    is_rough = not is_exact or any(f.component == CONTROL_FLOW for f in result.findings)
     leaks = [
         Located(replace(leak.finding, approximate=is_rough), leak.cycles)
         for leak in _strongest(result, replay, code)
@@ -111,11 +112,6 @@ def _strongest(result: TvlaResult, replay: Replay, code: Code) -> Iterator[Locat
             )
 
 
-def _regroup(result: TvlaResult) -> Regroup | None:
-    specific = result.options.specific
-    return by_intermediate(specific, result.info) if specific else None
-
-
 def _at_their_sources(
     leaks: list[Located], result: TvlaResult, replay: Replay, code: Code
 ) -> list[Located]:
@@ -130,7 +126,7 @@ def _at_their_sources(
 
     delays = range(response.REACH)
     tried = [Leak(leak.finding.order, earlier(leak, delay)) for leak in leaks for delay in delays]
-    causes, moved = iter(leaking_parts(replay, tried, _regroup(result), len(delays))), []
+    causes, moved = iter(leaking_parts(replay, tried, result._regroup, len(delays))), []
     for leak in leaks:
         shown = np.array([of_parts[next(causes), delay].sum() for delay in delays])
         cycles = earlier(leak, int((shown if shown.any() else heights.sum(axis=0)).argmax()))
@@ -147,7 +143,7 @@ def _with_components(
     leaks: list[Located], result: TvlaResult, replay: Replay, code: Code
 ) -> list[Located]:
     causes = leaking_parts(
-        replay, [Leak(leak.finding.order, leak.cycles) for leak in leaks], _regroup(result)
+        replay, [Leak(leak.finding.order, leak.cycles) for leak in leaks], result._regroup
     )
     graph = replay.graph([leak.cycles[-1] for leak in leaks])
     places = zip(

@@ -78,7 +78,7 @@ def _hazards(result: TvlaResult, replay: Replay) -> tuple[list[Finding], list[st
     for kind, address, cycle in sorted(hazards, key=lambda hazard: hazard.cycle or 0):
         sample = None
         if cycle is not None and result.info.origin == "simulated":
-            sample = cycle * replay.samples_per_cycle - replay.first_sample
+            sample = replay.axis.position(cycle * replay.samples_per_cycle)
             sample = sample if 0 <= sample < replay.samples else None
         region = None if sample is None else result.info.region_at(sample)
         place = listing.place(address)

@@ -21,6 +21,7 @@ def with_simulated_t(result: TvlaResult) -> TvlaResult:
         replay.traces,
         TvlaOptions.parse({"order": orders, "specific": result.options.specific}),
         "masklab",
+        regroup=result._regroup,
     )
     t = simulated.t[:, replay.cycles_of(np.arange(samples))]
     t[::2] *= -1  # the voltage behind a shunt falls as the current rises, which flips odd orders

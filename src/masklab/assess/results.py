@@ -12,7 +12,7 @@ from masklab.assess.test_suite import Sample, TvlaOptions
 from masklab.result import Result
 from masklab.stats.inputs import Floats
 from masklab.toolchain.listing import Place
-from masklab.traces.base import Info
+from masklab.traces.base import Info, Regroup
 
 LEAK, NONE_DETECTED, INCONCLUSIVE = "leak", "none-detected", "inconclusive"
 CONTROL_FLOW = "control_flow"
@@ -156,6 +156,11 @@ class TvlaResult(Result):
     _hazards: list[Finding] | None = field(default=None, repr=False)
     _leaking: list[LeakingSamples] = field(default_factory=list, repr=False)
     _captures: list[Capture] = field(default_factory=list, repr=False)
+    #: What gave the groups of a specific test.
+    _regroup: Regroup | None = field(default=None, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_regroup": None}  # it cannot be pickled, and has done its work
 
     @property
     def findings(self) -> list[Finding]:
@@ -171,6 +176,11 @@ class TvlaResult(Result):
     def t(self) -> Floats:
         """The univariate t, shaped (orders, samples)."""
         return np.stack(self.curves[: self.options.order])
+
+    @property
+    def sample_numbers(self) -> NDArray[np.intp]:
+        """For each sample of `t`, the file's number for it."""
+        return self.info._axis.numbers(self.t.shape[1])
 
     @property
     def bivariate_t(self) -> Floats | None:
@@ -207,6 +217,7 @@ class TvlaResult(Result):
             "traces": sum(self.counts),
             "groups": self.counts,
             "samples": self.t.shape[1],
+            "steps": self.info._capture.steps,
             "alpha": self.alpha,
             "specific": self.options.specific,
             "verdict": self.verdict,

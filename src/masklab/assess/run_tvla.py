@@ -10,31 +10,34 @@ from masklab.assess import sums_file
 from masklab.assess.blame import with_blame
 from masklab.assess.coverage import with_coverage
 from masklab.assess.engine import EngineOptions
+from masklab.assess.groups import by_column, column_in
 from masklab.assess.hazards import with_hazards
+from masklab.assess.renumbering import as_in_the_file, with_own_points
 from masklab.assess.results import TvlaResult
 from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import tvla
 from masklab.errors import InputError
-from masklab.traces.base import TraceSet
-from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed
+from masklab.intermediates.model import ColumnOptions, ModelOptions, choose
+from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed, path_of
 from masklab.traces.stored import unfinished
 
 
-class TvlaRequest(ReadOptions, EngineOptions, TvlaOptions):
+class TvlaRequest(ReadOptions, ModelOptions, EngineOptions, TvlaOptions):
     blame: bool = Field(
         True, description="Trace leaks to their lines, by replaying the file's ELF."
     )
 
     def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
         if self.specific:
-            yield ["group_at"], "on a specific test, which makes its own groups"
+            yield ["group_at", "group", "groups"], "on a specific test, which makes its own groups"
+        if column_in(self.specific or "") is None:
+            yield ["model", "target"], "without a column for --specific"
 
 
 def statistics_file(sources: Sources) -> Path | None:
     first, *others = as_list(sources)
-    if others or isinstance(first, TraceSet) or not sums_file.holds_statistics(Path(first)):
-        return None
-    return Path(first)
+    path = None if others else path_of(first)
+    return path if path and sums_file.holds_statistics(path) else None
 
 
 def require_no_reading(path: Path, options: ReadOptions) -> None:
@@ -48,13 +51,18 @@ def require_no_reading(path: Path, options: ReadOptions) -> None:
 
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
     result = with_coverage(with_hazards(tested(sources, request)))
-    return with_blame(result) if request.blame else result
+    return as_in_the_file(with_blame(result) if request.blame else result)
 
 
 def tested(sources: Sources, request: TvlaRequest) -> TvlaResult:
     if (path := statistics_file(sources)) is None:
         with borrowed(sources, request) as traces:
-            return tvla(traces, TvlaOptions.within(request), request.engine)
+            regroup = None
+            if request.specific and (column := column_in(request.specific)) is not None:
+                model = choose(traces, ColumnOptions.within(request, columns=[column]))
+                regroup = by_column(request.specific, model)
+            options = with_own_points(TvlaOptions.within(request), traces)
+            return tvla(traces, options, request.engine, request.groups, regroup)
     require_no_reading(path, request)
     assessment = sums_file.load(path, TvlaOptions.within(request))
     result = assessment.result()

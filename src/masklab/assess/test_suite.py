@@ -169,8 +169,10 @@ class TvlaOptions(Options):
         Field([], description="Also test the product of these samples, as in 3,17,40;5,19,42.")
     )
     chi2: bool = Field(False, description="Also compare each sample's whole distribution, by χ².")
-    specific: str | None = Field(
-        None, description="Group traces by an AND's output, as in round1.and2 or round1.and2.bit5."
+    specific: Annotated[str, BeforeValidator(str)] | None = Field(
+        None,
+        description="Group traces by an S-box's output, as in column3 or column3.bit5, or by an "
+        "AND's, as in round1.and2 or round1.and2.bit5.",
     )
     alpha: Annotated[float, NUMBER] = Field(
         1e-5, gt=0, lt=1, description="The chance of a false alarm, over all samples and orders."

@@ -25,7 +25,7 @@ from masklab.errors import InputError
 from masklab.interop.engines import LascarTTest
 from masklab.stats.inputs import Floats, checked_groups, checked_traces, require_both_groups
 from masklab.stats.threshold import threshold
-from masklab.traces.base import Batch, FileRows, Info, TraceSet
+from masklab.traces.base import Batch, FileRows, Info, Regroup, TraceSet
 
 FIRST_CHECKPOINT = 100
 #: A t that was once this unlikely, and is no longer, was no chance.
@@ -54,8 +54,10 @@ class Assessment:
         total: int,
         options: TvlaOptions,
         has_bench: bool = True,
+        regroup: Regroup | None = None,
     ) -> None:
-        """`has_bench` is false for traces that come straight from the emulator."""
+        """`has_bench` is false for traces that come straight from the emulator. `regroup` serves a
+        specific test whose model the capture does not name."""
         options.require_fit(samples, info)
         self.name, self.info, self.samples, self.options = name, info, samples, options
         self.checkpoints = checkpoints(total, FIRST_CHECKPOINT)
@@ -67,7 +69,9 @@ class Assessment:
         self.checks = Checks(info, samples, total, has_bench)
         #: A row for each checkpoint passed: both groups' counts, and each test's largest |t|.
         self.history = np.empty((0, 2 + len(options.tests)))
-        self._regroup = by_intermediate(options.specific, info) if options.specific else None
+        self._regroup = regroup
+        if options.specific and not regroup:
+            self._regroup = by_intermediate(options.specific, info)
         self._has_fixed_group = not (options.specific or info._capture.is_control)
 
     def update(self, batch: Batch) -> None:
@@ -130,7 +134,7 @@ class Assessment:
                 yield
             return
         for end, part in cluster.spread(
-            partial(_sum_part, self.options), traces, self.count, stops
+            partial(_sum_part, self.options, self._regroup), traces, self.count, stops
         ):
             self.sums.merge(part.sums)
             self.health.merge(part.health)
@@ -229,12 +233,17 @@ class Assessment:
             drift=self.health.drift,
             _leaking=list(leaking),
             _captures=[Capture(self.info, self.count)],
+            _regroup=self._regroup,
         )
         return blindness.by_settings(result)
 
 
-def _sum_part(options: TvlaOptions, traces: TraceSet, start: int, stop: int) -> Part:
-    part = Assessment(traces.name, traces.info, traces.samples, len(traces), options, False)
+def _sum_part(
+    options: TvlaOptions, regroup: Regroup | None, traces: TraceSet, start: int, stop: int
+) -> Part:
+    part = Assessment(
+        traces.name, traces.info, traces.samples, len(traces), options, False, regroup
+    )
     part.count, part.checkpoints = start, []
     for span in traces._spans(start, [stop]):
         part.update(traces.read(*span))
@@ -258,18 +267,36 @@ class LascarAssessment(Assessment):
         return [*self._lascar.result(), *ours[self.options.order :]]
 
 
-def tvla(traces: TraceSet, options: TvlaOptions, engine: str) -> TvlaResult:
-    traces, notes = (traces, []) if options.specific else with_groups(traces)
+def _clipping_before_filters(traces: TraceSet) -> Health:
+    """A filter smooths clipped samples over, and they still hide what they hid."""
+    stored = traces._as_stored()
+    health = Health(len(stored), stored.info.code_range)
+    if stored is not traces and traces.info._capture.filtered:
+        health.update(stored._spread(min(256, stored._batch_traces)), 0)
+    return health
+
+
+def tvla(
+    traces: TraceSet,
+    options: TvlaOptions,
+    engine: str,
+    marked_by: str | None = None,
+    regroup: Regroup | None = None,
+) -> TvlaResult:
+    traces, notes = (traces, []) if options.specific else with_groups(traces, marked_by)
     if engine == "lascar" and len(options.tests) > options.order:
         notes.append("lascar ran the tests of single samples by order; the others are masklab's.")
     kind = LascarAssessment if engine == "lascar" else Assessment
     assessment = kind(
-        traces.name, traces.info, traces.samples, len(traces), options, not traces._travels
+        traces.name, traces.info, traces.samples, len(traces), options, not traces._travels, regroup
     )
     assessment.feed(traces)
-    result = assessment.result()
+    result, clipping = assessment.result(), _clipping_before_filters(traces)
+    for reason in traces._doubts() + [doubt.reason for doubt in clipping.doubts()]:
+        result = result._doubted_unless_leak(reason)
+    notes += traces.warnings() + clipping.warnings() + result.warnings
     return replace(
         result,
-        warnings=notes + traces.warnings() + result.warnings,
+        warnings=list(dict.fromkeys(notes)),
         _captures=[Capture(file.source.info, len(file.source)) for file in traces._files()],
     )

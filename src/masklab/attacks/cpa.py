@@ -1,35 +1,35 @@
 """Correlation power analysis, one S-box layer after another, up to a verified key."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from masklab import ciphers, cluster, progress
+from masklab import cluster, progress
 from masklab.assess.checkpoints import checkpoints
 from masklab.assess.engine import EngineOptions
-from masklab.assess.health import Health
-from masklab.assess.screening.repeats import Repeats
-from masklab.assess.screening.screen import Screen, can_be_screened
-from masklab.assess.screening.sketch import fingerprints
 from masklab.attacks import ties
+from masklab.attacks.columns import LayerRun
 from masklab.attacks.evidence import readings
-from masklab.attacks.keys import ENUMERATED_KEYS, Witnesses
+from masklab.attacks.inspection import Inspection
 from masklab.attacks.products import centred_products
-from masklab.attacks.results import CpaResult
+from masklab.attacks.results import Column, CpaResult, LayerCurves
 from masklab.attacks.success import ExperimentOptions, success_curve
+from masklab.attacks.sums import LayerSums, PairSums, Peaks, TabledSums, streamed_sums
+from masklab.ciphers.aes import BytewiseAes
 from masklab.ciphers.base import Attackable, Bytes, Layer
 from masklab.errors import InputError
-from masklab.interop.engines import LascarCorrelation
-from masklab.options import BuildOptions
-from masklab.stats.correlation import ClassCorrelation, require_sums_fit
-from masklab.stats.inputs import Floats, checked_traces
+from masklab.intermediates.aes_models import INVERSE_SBOX
+from masklab.intermediates.function import FunctionModel, NotTabledError
+from masklab.intermediates.model import ColumnOptions, Model, choose
+from masklab.intermediates.witnesses import ENUMERATED_KEYS
+from masklab.stats.correlation import require_sums_fit
+from masklab.stats.inputs import Floats
 from masklab.stats.ranking import best_keys, log2_rank
-from masklab.traces.base import Batch, TraceSet
-from masklab.traces.derived import Mapped
+from masklab.traces.base import TraceSet
+from masklab.traces.cleaning.crop import cropped
 from masklab.validation import NUMBER
 
 FIRST_CHECKPOINT = 10
@@ -37,11 +37,14 @@ FIRST_CHECKPOINT = 10
 FOLLOWED_READINGS = 3
 
 
-class CpaOptions(ExperimentOptions, EngineOptions):
+class CpaOptions(ColumnOptions, ExperimentOptions, EngineOptions):
     order: Annotated[int, NUMBER] = Field(
-        1, ge=1, le=8, description="1, or the number of shares, 8 at most."
+        1,
+        ge=1,
+        le=8,
+        description="1; 2, to search all pairs of samples; or for a capture of masklab's own, its "
+        "number of shares, 8 at most.",
     )
-    target: str | None = Field(None, description="The cipher, or a target file.")
 
 
 def require_fit(cipher: Attackable, samples: int) -> None:
@@ -49,54 +52,13 @@ def require_fit(cipher: Attackable, samples: int) -> None:
     require_sums_fit(layer.columns, len(layer.gates), samples)
 
 
-def find_cipher(traces: TraceSet, witnesses: Witnesses, name: str | None) -> Attackable:
-    settings = traces.info._capture
-    if name:
-        cipher = ciphers.attackable(BuildOptions.parse({"target": name}).resolved_target.cipher)
-        is_ours = settings.target is not None and not settings.is_users_firmware
-        return cipher if is_ours else cipher.for_other_firmware()
-    if settings.is_users_firmware:
-        raise InputError(
-            f"{traces.name} is of your own firmware. Give --target: its target file, with an "
-            "intermediate, or the cipher that it implements."
-        )
-    if settings.target:
-        return ciphers.attackable(settings.target.cipher)
-    able = [cipher for cipher in ciphers.registry().values() if isinstance(cipher, Attackable)]
-    for cipher in able:
-        if witnesses.tell_of(cipher):
-            return cipher.for_other_firmware()
-    raise InputError(
-        f"{traces.name} does not name its cipher. Give --target: "
-        f"{', '.join(cipher.name for cipher in able)}."
-    )
-
-
-def input_name(traces: TraceSet, witnesses: Witnesses, cipher: Attackable) -> str:
-    name = "ciphertext" if traces.info._capture.decrypt else "plaintext"
-    if name not in traces.arrays or witnesses.batch.arrays()[name].shape[1] != cipher.block_bytes:
-        raise InputError(
-            f"{traces.name} has no {name} of {cipher.block_bytes} bytes, which {cipher.name} "
-            f"needs. Say where it lies with --{name}-at, or change --target."
-        )
-    return name
-
-
-def _within(traces: TraceSet, region: str) -> TraceSet:
-    """Other rounds would only cost time and add false peaks."""
-    start, stop = traces.info.regions.get(region, (0, traces.samples))
-    if stop - start == traces.samples:
-        return traces
-    return Mapped(traces, lambda batch: replace(batch, traces=batch.traces[:, start:stop]))
-
-
 def _sum_part(
-    layer: Layer, source: str, traces: TraceSet, start: int, stop: int
-) -> ClassCorrelation:
-    sums = ClassCorrelation(layer.columns, len(layer.gates), traces.samples)
+    layer: Layer, columns: list[int], model: Model, traces: TraceSet, start: int, stop: int
+) -> TabledSums:
+    sums = TabledSums(layer, columns, traces.samples)
     for span in traces._spans(start, [stop]):
         batch = traces.read(*span)
-        sums.update(batch.traces, layer.known_inputs(batch.arrays()[source]))
+        sums.update(batch.traces, model.inputs(batch))
     return sums
 
 
@@ -111,175 +73,233 @@ def _final_rank(curve: list[tuple[int, float]]) -> float:
 class Attack:
     """The stored key is used for `truth` alone, and that only for ranks."""
 
-    def __init__(self, traces: TraceSet, options: CpaOptions) -> None:
-        self._options, self.witnesses = options, Witnesses(traces)
-        self.cipher = find_cipher(traces, self.witnesses, options.target)
-        self.decrypt = traces.info._capture.decrypt
-        self._input = input_name(traces, self.witnesses, self.cipher)
-        if traces.info._capture.key_varies:
+    def __init__(
+        self, traces: TraceSet, model: Model, options: CpaOptions, may_table: bool
+    ) -> None:
+        capture = traces.info._capture
+        if capture.key_varies:
             raise InputError(f"The key varies in {traces.name}. CPA needs --vary plaintext.")
+        self._options, self._model, self.cipher = options, model, model.cipher
+        self.witnesses, self.shown = model.witnesses(traces), model.chosen(options.columns)
+        self._first_layer = model.layer([])
+        if may_table and isinstance(self.cipher, FunctionModel):
+            self._first_layer = self.cipher.tabled_layer() or self._first_layer
+        self.is_partial = len(self.shown) < self._first_layer.columns
+        # The columns of a word find together where it leaks, so none of those is left out.
+        self._columns = model.chosen(None) if self._first_layer.bitsliced else self.shown
+        self._indices = list(map(self._columns.index, self.shown))
+        knows_the_code = traces.info.elf and not model.name and not capture.is_users_firmware
+        self._searches_pairs = options.order == 2 and not knows_the_code
+        self._multiplies_shares = options.order > 1 and not self._searches_pairs
+        if self._multiplies_shares and model.name:
+            raise InputError("A model is for order 1 or 2. Drop --model, or lower --order.")
+        if options.engine == "lascar" and (self._searches_pairs or not self._first_layer.is_tabled):
+            raise InputError("lascar is not used for this model or order. Drop --engine.")
         self.traces = (
-            traces if options.order == 1 else centred_products(traces, self.cipher, options.order)
+            centred_products(traces, self.cipher, options.order)
+            if self._multiplies_shares
+            else traces
         )
         #: The regions that the cipher's model can ask for by name. A user's code has none.
-        self._regions = {} if traces.info._capture.is_users_firmware else traces.info.regions
-        self.truth = self.witnesses.true_subkeys(self.cipher, self.decrypt)
+        self._regions = {} if capture.is_users_firmware or model.name else traces.info.regions
+        self.truth = self.witnesses.true_subkeys(self.cipher, model.decrypt)
         self.ranks: dict[str, list[tuple[int, float]]] = {}
-        self.health = Health(len(traces), self.traces.info.code_range)
-        #: The traces whose stored key is not the usual one, as far as they were seen.
-        self._other_keys = 0
-        self._repeats = Repeats(len(traces), may_lack_noise=True)
-        self._screen: Screen | None = None
-        self._tie_notes: list[str] = []
+        self._inspection = Inspection(self.traces, self.witnesses, screens=options.order == 1)
+        self._runs: list[LayerRun] = []
 
     def candidates(self, earlier: list[Bytes]) -> Iterator[Bytes]:
         """Batches of whole keys, the likeliest first."""
-        tables = self._attack_layer(self.cipher.layer(earlier, self.decrypt), len(earlier))
-        for scores in tables:
+        for scores in self.attack_layer(earlier):
             if len(earlier) + 1 == self.cipher.attack_layers:
                 best = best_keys(scores, ENUMERATED_KEYS)
-                yield self.cipher.keys_from(earlier, best, self.decrypt)
+                yield self.cipher.keys_from(earlier, best, self._model.decrypt)
             else:
                 yield from self.candidates([*earlier, scores.argmax(axis=1).astype(np.uint8)])
 
-    def _readings(
-        self, sums: ClassCorrelation | LascarCorrelation, layer: Layer, index: int
-    ) -> list[Floats]:
+    def _readings(self, sums: LayerSums, peaks: Peaks, index: int) -> list[Floats]:
         """Those that the attack follows up. Only a ciphertext can choose among several."""
-        tables = ties.with_signs(readings(sums, layer), sums, layer)
+        tables = readings(sums, peaks)
+        tables = tables if sums.layer.bitsliced else ties.with_signs(tables, peaks.rho)
         if not self.can_verify:
             return tables[:1]
         return tables if index + 1 == self.cipher.attack_layers else tables[:FOLLOWED_READINGS]
 
     @cached_property
     def can_verify(self) -> bool:
-        cipher = self.cipher
-        subkeys = cipher.subkeys(cipher.example(False).keys[:, : cipher.key_bytes], self.decrypt)
-        keys = cipher.keys_from(subkeys[:-1], subkeys[-1][None], self.decrypt)
-        return keys.shape[1] == cipher.key_bytes and not self.witnesses.why_not_verifiable(cipher)
+        cipher, decrypt = self.cipher, self._model.decrypt
+        if self.is_partial or self.witnesses.why_not_verifiable(cipher):
+            return False
+        subkeys = cipher.subkeys(np.zeros(cipher.key_bytes, np.uint8), decrypt)
+        return (
+            cipher.keys_from(subkeys[:-1], subkeys[-1][None], decrypt).shape[1] == cipher.key_bytes
+        )
+
+    def _within(self, traces: TraceSet, layer: Layer) -> TraceSet:
+        """Other rounds would only cost time and add false peaks."""
+        start, stop = (self._regions and traces.info.regions).get(layer.name, (0, traces.samples))
+        return traces if stop - start in (0, traces.samples) else cropped(traces, start, stop)
 
     def _sums(
-        self, layer: Layer, traces: TraceSet, stops: list[int], is_first_pass: bool = False
-    ) -> Iterator[ClassCorrelation | LascarCorrelation]:
+        self, layer: Layer, traces: TraceSet, stops: list[int], inspects: bool = False
+    ) -> Iterator[LayerSums]:
         """After each piece of the traces."""
-        traces = _within(traces, layer.name)
-        ours = ClassCorrelation(layer.columns, len(layer.gates), traces.samples)
-        if cluster.takes(traces):
-            for _, part in cluster.spread(partial(_sum_part, layer, self._input), traces, 0, stops):
-                ours.merge(part)
-                yield ours
+        if self._searches_pairs:
+            yield PairSums(layer, self._columns, traces, self._model)
             return
-        sums = (
-            LascarCorrelation(layer, traces.samples) if self._options.engine == "lascar" else ours
-        )
+        if cluster.takes(traces) and layer.is_tabled:
+            total = TabledSums(layer, self._columns, traces.samples)
+            work = partial(_sum_part, layer, self._columns, self._model)
+            for _, part in cluster.spread(work, traces, 0, stops):
+                total.merge(part)
+                yield total
+            return
+        sums = streamed_sums(layer, self._columns, traces.samples, self._options.engine)
         for start, stop in traces._spans(0, stops):
             batch = traces.read(start, stop)
-            sums.update(batch.traces, layer.known_inputs(batch.arrays()[self._input]))
-            if is_first_pass:
-                self._inspect(batch, start)
+            sums.update(batch.traces, self._model.inputs(batch))
+            if inspects:
+                self._inspection.update(batch, start)
             yield sums
 
-    def _inspect(self, batch: Batch, start: int) -> None:
-        """Faults of the bench are a likely cause where an attack fails."""
-        traces, count = self.traces, len(batch.traces)
-        self.health.update(batch, start + count)
-        usual = self.witnesses.key
-        if batch.key is not None and usual is not None:
-            self._other_keys += np.count_nonzero(fingerprints(batch.key) != fingerprints(usual))
-        if self._options.order == 1 and not traces._travels and can_be_screened(traces.info):
-            samples = batch.traces.shape[1]
-            self._screen = self._screen or Screen(
-                traces.info, samples, 0, len(traces), self._repeats
-            )
-            rows = checked_traces(batch.traces, None, start)
-            self._screen.update(rows, np.zeros(count, bool), start, batch.traces.dtype)
-
-    def _attack_layer(self, layer: Layer, index: int) -> list[Floats]:
-        total, ranks = len(self.traces), []
-        stops = checkpoints(total, FIRST_CHECKPOINT) if self.truth else [total]
-        with progress.bar(f"CPA {layer.name}", total) as advance:
-            for sums in self._sums(layer, self.traces, stops, is_first_pass=index == 0):
+    def attack_layer(self, earlier: list[Bytes]) -> list[Floats]:
+        layer, index = self._model.layer(earlier) if earlier else self._first_layer, len(earlier)
+        traces, ranks, history = self._within(self.traces, layer), [], []
+        stops = checkpoints(len(traces), FIRST_CHECKPOINT)
+        with progress.bar(f"CPA {layer.name}", len(traces)) as advance:
+            for sums in self._sums(layer, traces, stops, inspects=not earlier):
                 if sums.count in stops:
-                    tables = self._readings(sums, layer, index)
+                    peaks = sums.peaks()
+                    history.append((sums.count, np.abs(peaks.rho).max(axis=2)))
+                    if self.truth or sums.count == len(traces):
+                        tables = self._readings(sums, peaks, index)
                     if self.truth:
-                        truth = self.truth[index]
-                        ranks.append((sums.count, log2_rank(self._graded(tables, truth), truth)))
+                        scores = self._graded(tables, index)[self._indices]
+                        ranks.append((sums.count, log2_rank(scores, self.truth[index][self.shown])))
                 advance(sums.count, "")
         # A later layer is attacked again for each reading of the one before, and the best counts.
         if _final_rank(ranks) < _final_rank(self.ranks.get(layer.name, [])):
             self.ranks[layer.name] = ranks
-        self._tie_notes = self._tie_notes or ties.notes(tables[0])
+        axis = None if self._multiplies_shares else traces.info._axis
+        self._runs.append(LayerRun(earlier, sums, peaks, tables, axis, history))
         return tables
 
-    def _graded(self, tables: list[Floats], truth: Bytes) -> Floats:
-        """The reading in which the stored key does best, if the attack would know it by its
-        ciphertexts; or else the likeliest."""
-
+    def _nearest(self, tables: list[Floats], subkeys: Bytes) -> Floats:
         def distance(scores: Floats) -> float:
-            as_good = scores >= scores[np.arange(len(truth)), truth][:, None]
+            as_good = scores >= scores[np.arange(len(scores)), subkeys[self._columns]][:, None]
             return float(np.log(as_good.sum(axis=1)).sum())
 
-        return min(tables, key=distance) if tables[1:] and self._stored_key_fits else tables[0]
+        return min(tables, key=distance) if tables[1:] else tables[0]
+
+    def _graded(self, tables: list[Floats], index: int) -> Floats:
+        """The reading in which the stored key does best, if the attack would know it by its
+        ciphertexts; or else the likeliest."""
+        return self._nearest(tables, self.truth[index]) if self._stored_key_fits else tables[0]
 
     @cached_property
     def _stored_key_fits(self) -> bool:
-        return self.witnesses.tell_of(self.cipher)
+        return bool(self.truth) and self.witnesses.tell_of(self.cipher)
 
     def first_layer_scores(
         self, traces: TraceSet, stops: list[int]
     ) -> Iterator[tuple[int, Floats]]:
-        layer = self.cipher.layer([], self.decrypt)
-        for sums in self._sums(layer, traces, stops):
+        for sums in self._sums(self._first_layer, self._within(traces, self._first_layer), stops):
             if sums.count in stops:
-                yield sums.count, self._graded(self._readings(sums, layer, 0), self.truth[0])
+                yield (
+                    sums.count,
+                    self._graded(self._readings(sums, sums.peaks(), 0), 0)[self._indices],
+                )
 
-    def warnings(self, key: str, fitting_keys: int) -> list[str]:
-        cipher, notes = self.cipher, self.traces.warnings() + self.health.warnings()
-        needed = cipher.attacked_sboxes(self.decrypt)
-        verified = fitting_keys > 0
-        if self.witnesses.batch.key is not None and self.witnesses.key is None:
-            notes.append("The stored key differs between traces. CPA needs one key throughout.")
-        elif self._other_keys:
-            notes.append(
-                f"The stored key differs in {self._other_keys:,} of the traces. Ranks are of the "
-                "key that the others have."
+    def columns(self, verified_key: str | None) -> tuple[list[Column], dict[str, LayerCurves]]:
+        """Of the runs that led to the verified key, or else of each layer's first."""
+        found: list[Bytes] = []
+        if verified_key:
+            found = self.cipher.subkeys(
+                np.frombuffer(bytes.fromhex(verified_key), np.uint8), self._model.decrypt
             )
-        if not verified and self._regions and not self._regions.keys() >= set(needed):
+            if isinstance(self.cipher, FunctionModel):
+                found = [self.cipher.guesses_for(found[0], self._runs[0].tables[0])]
+        columns, curves = [], {}
+        for index in sorted({len(run.earlier) for run in self._runs}):
+            runs = [run for run in self._runs if len(run.earlier) == index]
+            run = runs[-1] if found else runs[0]
+            scores = (
+                self._nearest(run.tables, found[index])
+                if found
+                else self._graded(run.tables, index)
+            )
+            known, truth = (each[index] if each else None for each in (found, self.truth))
+            of_layer, curves[run.sums.layer.name] = run.report(self.shown, scores, known, truth)
+            columns += of_layer
+        return columns, curves
+
+    def warnings(self, key: str | None, fitting_keys: int, columns: list[Column]) -> list[str]:
+        cipher, notes = self.cipher, self._model.notes + self._inspection.warnings()
+        needed, verified = cipher.attacked_sboxes(self._model.decrypt), fitting_keys > 0
+        if key and not verified and self._regions and not self._regions.keys() >= set(needed):
             notes.append(f"CPA on {cipher.label} needs --region {cipher.attack_region}.")
-        if len(key) < 2 * cipher.key_bytes:
+        if key and len(key) < 2 * cipher.key_bytes:
             notes.append(
                 f"The guess is not a key of {cipher.label}, and cannot be verified. It is the "
                 f"round keys that enter {' and '.join(needed)}: "
                 f"{4 * len(key)} bits, where the key has {8 * cipher.key_bytes}."
             )
-        else:
+        elif key:
             notes += self.witnesses.warnings(cipher, fitting_keys)
-        if not verified:
-            notes += self._tie_notes
-        if not verified and self._screen:
-            doubts = self._screen.result(self.traces._numbers).doubts
-            notes += [doubt.reason for doubt in doubts + self._repeats.doubts(self.traces._numbers)]
-        return notes
+        are_known = all(column.guess is not None for column in columns)
+        if verified or (are_known and self.is_partial):
+            return notes
+        if are_known and self.can_verify and not self.truth and cipher.name == BytewiseAes().name:
+            notes.append(
+                "Each column shows, and yet the key does not fit. If it is longer than 128 bits, "
+                "give --target aes192 or aes256."
+            )
+        return (
+            notes + ties.notes(self._runs[0].tables[0], self._columns) + self._inspection.faults()
+        )
 
 
-def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
-    attack = Attack(traces, options)
-    truth = attack.truth[0] if attack.truth else None
+def _cpa(traces: TraceSet, model: Model, options: CpaOptions, may_table: bool = True) -> CpaResult:
+    attack = Attack(traces, model, options, may_table)
+    truth = attack.truth[0][attack.shown] if attack.truth else None
     success = success_curve(
         attack.first_layer_scores, attack.traces, truth, options.experiments, FIRST_CHECKPOINT
     )
-    key, fitting_keys = attack.witnesses.best_key(attack.cipher, attack.candidates([]))
+    key, fitting_keys = None, 0
+    if attack.is_partial:
+        attack.attack_layer([])
+    else:
+        key, fitting_keys = attack.witnesses.best_key(attack.cipher, attack.candidates([]))
+    columns, curves = attack.columns(key if fitting_keys else None)
     return CpaResult(
         name=traces.name,
         info=traces.info,
         engine=options.engine,
         order=options.order,
         target=attack.cipher.name,
+        model=model.name,
         traces=len(traces),
         key=key,
         verified=fitting_keys > 0,
         ranks=attack.ranks,
         success=success,
-        warnings=attack.warnings(key, fitting_keys),
+        columns=columns,
+        warnings=attack.warnings(key, fitting_keys, columns),
         _is_verifiable=attack.can_verify,
+        _curves=curves,
     )
+
+
+def cpa(traces: TraceSet, options: CpaOptions) -> CpaResult:
+    model = choose(traces, options)
+    try:
+        result = _cpa(traces, model, options)
+    except NotTabledError:
+        result = _cpa(traces, model, options, may_table=False)
+    # Without a key, only an attack tells which of the two texts went into a decryption.
+    is_open = model.name == INVERSE_SBOX and not (
+        model.swaps_texts or result.verified or result.ranks
+    )
+    if is_open and "plaintext" in traces.arrays:
+        other = _cpa(traces, model.swapped(), options)
+        return max(result, other, key=lambda each: sum(c.guess is not None for c in each.columns))
+    return result

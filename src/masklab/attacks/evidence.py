@@ -2,13 +2,9 @@
 
 import numpy as np
 
-from masklab.ciphers.base import Layer
-from masklab.interop.engines import LascarCorrelation
-from masklab.stats.correlation import ClassCorrelation, is_xor_of_bytes
+from masklab.attacks.sums import LARGEST_SQUARE, LayerSums, Peaks, TabledSums
 from masklab.stats.inputs import Floats
 
-#: A squared correlation is capped here, so that a perfect one still has a finite score.
-LARGEST_SQUARE = 1 - 1e-9
 #: For each gate, the samples kept after a first look.
 CANDIDATE_SAMPLES = 48
 #: Samples below this part of a gate's strongest correlation mostly show other values.
@@ -22,28 +18,18 @@ FIRM_DISSENT = 8
 WEAK_AGREEMENT = 0.75
 
 
-def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[Floats]:
+def readings(sums: LayerSums, peaks: Peaks) -> list[Floats]:
     """Tables of columns x guesses, the likeliest reading of the evidence first."""
-    predictions = layer.predictions()
-    if not layer.bitsliced and isinstance(sums, ClassCorrelation) and is_xor_of_bytes(predictions):
-        peaks = np.stack([sums.xor_peaks(model) for model in predictions[0]], axis=2)
-        return [_scores(peaks, sums.count)]
-    peaks = np.empty((layer.columns, *predictions.shape[:2]))
-    pooled = np.zeros((predictions.shape[1], sums.samples))
-    for column in range(layer.columns):
-        magnitudes = np.abs(sums.result(column, predictions))
-        peaks[column] = magnitudes.max(axis=2)
-        if layer.bitsliced:
-            pooled += np.minimum(magnitudes.max(axis=0) ** 2, LARGEST_SQUARE)
-    scores = _scores(peaks, sums.count)
-    if not layer.bitsliced:
+    scores, columns = _scores(peaks.rho, sums.count), np.arange(len(sums.columns))
+    if peaks.pooled is None:
         return [scores]
-    samples = np.unique(np.argsort(-pooled, axis=1)[:, :CANDIDATE_SAMPLES])
-    z = np.stack([sums.result(column, predictions, samples) for column in range(layer.columns)])
+    assert isinstance(sums, TabledSums)
+    samples = np.unique(np.argsort(-peaks.pooled, axis=1)[:, :CANDIDATE_SAMPLES])
+    z = np.stack([sums.rho(index, samples) for index in range(len(columns))])
     agreed = _bitsliced_readings(z * np.sqrt(sums.count), scores)
     # A transition to a constant flips the sign in the columns where that has a 1. Those columns
     # cannot agree with the rest, so a column that dissents firmly keeps its own scores.
-    dissent = scores.max(axis=1) - scores[np.arange(layer.columns), agreed[0].argmax(axis=1)]
+    dissent = scores.max(axis=1) - scores[columns, agreed[0].argmax(axis=1)]
     agreement = agreed[0].max(axis=1)
     is_firm = (dissent > FIRM_DISSENT) & (agreement < WEAK_AGREEMENT * np.quantile(agreement, 0.75))
     if is_firm.any():
@@ -54,7 +40,7 @@ def readings(sums: ClassCorrelation | LascarCorrelation, layer: Layer) -> list[F
 
 
 def _scores(peaks: Floats, count: int) -> Floats:
-    """From the largest |ρ| of columns x guesses x gates.
+    """From the strongest ρ of columns x guesses x gates.
 
     Each gate gives its log-likelihood ratio at its best sample, and the gates' evidence adds up.
     """

@@ -45,7 +45,7 @@ def centred_products(traces: TraceSet, cipher: Attackable, order: int) -> TraceS
     if not info.elf:
         raise InputError(
             f"CPA of order {order} finds its points with the firmware, and {traces.name} holds "
-            "none. Use masklab's own .h5 or .npz."
+            "none. Use masklab's own .h5 or .npz, or --order 2."
         )
     if order != required(settings.shares, "shares"):
         raise InputError(f"The firmware has {settings.shares} shares. Give that as --order, or 1.")

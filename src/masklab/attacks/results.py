@@ -1,10 +1,17 @@
 """What an attack returns. `as_dict` gives what `--json` prints."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from masklab.assess.results import plain
+from masklab.errors import InputError
 from masklab.result import Result
+from masklab.stats.inputs import Singles
+from masklab.traces.axis import Axis
 from masklab.traces.base import Info
 
 #: An estimate, and the lower and upper bound of its 95% confidence interval.
@@ -46,8 +53,54 @@ class AttackResult(Result):
             for item in fields(self)
             if item.name not in ("name", "info") and not item.name.startswith("_")
         }
-        values["success"] = [asdict(row) for row in self.success]
-        return dict(plain({"origin": self.info.origin} | values))
+        for name in values.keys() & {"success", "columns", "experiments"}:
+            values[name] = list(map(asdict, values[name]))
+        return dict(plain({"origin": self.info.origin, "steps": self.info._capture.steps} | values))
+
+
+@dataclass(frozen=True)
+class Guess:
+    guess: int
+    #: The strongest, with its sign.
+    correlation: float
+    #: Its sample, or at order 2 its two. None where the shares were found through the firmware.
+    sample: int | tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class Column:
+    """One S-box of an attacked layer, and so one part of a round key."""
+
+    layer: str
+    column: int
+    #: That of the verified key, or else the best. None if it shows nothing above the noise.
+    guess: int | None
+    correlation: float
+    sample: int | tuple[int, ...] | None
+    #: Of the stored key's part, from 1.
+    rank: int | None
+    best: list[Guess] = field(repr=False)
+
+
+class Curves(NamedTuple):
+    """The correlation of the best guess, and the lowest and highest of all others."""
+
+    best: Singles
+    low: Singles
+    high: Singles
+
+    @classmethod
+    def stacked(cls, by_column: Iterable["Curves"]) -> "Curves":
+        return cls(*map(np.stack, zip(*by_column, strict=True)))
+
+
+class LayerCurves(NamedTuple):
+    #: The checkpoints, and at each what noise alone stays below.
+    counts: list[int]
+    limits: list[float]
+    by_count: Curves
+    by_sample: Callable[[], Curves] | None
+    axis: Axis | None
 
 
 @dataclass(frozen=True)
@@ -56,17 +109,51 @@ class CpaResult(AttackResult):
     order: int
     #: Whether a right guess would have been verified.
     _is_verifiable: bool = field(default=True, repr=False)
+    #: If one was chosen.
+    model: str | None = None
+    columns: list[Column] = field(default_factory=list, repr=False)
+    _curves: dict[str, LayerCurves] = field(default_factory=dict, repr=False)
+
+    def _first_curves(self) -> tuple[Curves, Axis]:
+        curves = next(iter(self._curves.values()))
+        if not (curves.by_sample and curves.axis):
+            raise InputError("This attack joined the samples of each share, so it has no curves.")
+        return curves.by_sample(), curves.axis
+
+    @property
+    def correlations(self) -> Singles:
+        """Of each best guess in the first layer, shaped (columns, samples)."""
+        return self._first_curves()[0].best
+
+    @property
+    def sample_numbers(self) -> NDArray[np.intp]:
+        """For each sample of `correlations`, the file's number for it."""
+        curves, axis = self._first_curves()
+        return axis.numbers(curves.best.shape[1])
 
     @property
     def _gives_key(self) -> bool:
         ranks_first = all(ranks[-1][1] == 0 for ranks in self.ranks.values())
-        return bool(self.verified or (self.ranks and ranks_first))
+        return bool(self.verified or (self.key and self.ranks and ranks_first))
 
     @property
     def _outcome(self) -> str:
         if self._gives_key:
             return "key found" if self.verified else "key ranks first"
         return "key not found" if self._is_verifiable or self.ranks else "guess not verifiable"
+
+
+@dataclass(frozen=True)
+class TemplateColumn:
+    layer: str
+    column: int
+    #: None if no sample of the profile shows it.
+    guess: int | None
+    #: Of the stored key's part, from 1.
+    rank: int | None
+    #: The samples that its templates use, and the bytes of the masks that it is shared with.
+    points: list[int] = field(repr=False)
+    masks: list[int]
 
 
 @dataclass(frozen=True)
@@ -81,6 +168,8 @@ class TemplateResult(AttackResult):
     #: With stored masks: the same for the shares' bits, and the bits learnt of each bit of a share.
     share_bit_error_rate: float | None
     perceived_information: list[float] | None
+    #: Empty where the profile revealed the shares of one of our bitsliced ciphers.
+    columns: list[TemplateColumn] = field(default_factory=list, repr=False)
 
 
 @dataclass(frozen=True)
@@ -107,9 +196,6 @@ class WorstCaseResult(AttackResult):
     #: How many of the experiments ended with a verified key.
     successes: int
     experiments: list[Experiment] = field(repr=False)
-
-    def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"experiments": plain(list(map(asdict, self.experiments)))}
 
 
 @dataclass(frozen=True)

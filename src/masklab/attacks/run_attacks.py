@@ -5,18 +5,22 @@ from collections.abc import Iterable, Iterator
 from pydantic import Field
 
 from masklab import cluster
+from masklab.attacks.column_templates import TemplateOptions
 from masklab.attacks.cpa import CpaOptions, cpa
 from masklab.attacks.results import CpaResult, TemplateResult, WorstCaseResult
 from masklab.attacks.snr import SnrResult, snr
-from masklab.attacks.success import ExperimentOptions
 from masklab.attacks.templates import template_attack
 from masklab.attacks.worst_case.run import WorstCaseOptions, worst_case
-from masklab.traces.opening import ReadOptions, Sources, borrowed
+from masklab.intermediates.model import ColumnOptions
+from masklab.traces.given import GivenArray
+from masklab.traces.opening import ReadOptions, Sources, borrowed, borrowed_with_profile
 
 
 class _AttackReading(ReadOptions):
     def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
-        yield ["group_at"], "on an attack, which has no groups"
+        yield ["group_at", "group"], "on an attack, which has no groups"
+        if not self.labels:
+            yield ["groups"], "on an attack, which has no groups"
 
 
 class CpaRequest(_AttackReading, CpaOptions):
@@ -27,8 +31,15 @@ class AttackRequest(_AttackReading, WorstCaseOptions):
     pass
 
 
-class SnrRequest(_AttackReading):
-    target: str | None = Field(None, description="The cipher, for files that do not name it.")
+class SnrRequest(_AttackReading, ColumnOptions):
+    pass
+
+
+class TemplatesRequest(_AttackReading, TemplateOptions):
+    profile_at: str | None = Field(
+        None, description="Where the profile's traces lie, if not where the others do."
+    )
+    profile_key: GivenArray | None = Field(None, description="The profile's key, if not stored.")
 
 
 def cpa_of(sources: Sources, request: CpaRequest) -> CpaResult:
@@ -43,10 +54,13 @@ def attack_of(sources: Sources, request: AttackRequest, scheduler: str | None) -
 
 def snr_of(sources: Sources, request: SnrRequest) -> SnrResult:
     with borrowed(sources, request) as traces:
-        return snr(traces, request.target)
+        return snr(traces, ColumnOptions.within(request))
 
 
-def templates_of(profile: Sources, sources: Sources, options: ExperimentOptions) -> TemplateResult:
-    as_stored = ReadOptions.parse({})
-    with borrowed(profile, as_stored) as known, borrowed(sources, as_stored) as traces:
-        return template_attack(known, traces, options)
+def templates_of(profile: Sources, sources: Sources, request: TemplatesRequest) -> TemplateResult:
+    # What is about single traces is about the attacked ones.
+    own = dict.fromkeys(("exclude", "plaintext", "ciphertext", "masks", "group"))
+    places = {"key": request.profile_key, "traces_at": request.profile_at or request.traces_at}
+    reading = ReadOptions.within(request, **own, **places)
+    with borrowed_with_profile((profile, reading), sources, request) as (known, traces):
+        return template_attack(known, traces, TemplateOptions.within(request))

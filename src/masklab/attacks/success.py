@@ -63,17 +63,19 @@ def success_curve(
     if not (each := len(traces) // experiments):
         raise InputError(f"{len(traces)} traces are too few for {experiments} experiments.")
     stops = checkpoints(each, first)
-    ranks = np.empty((len(stops), 2, experiments))
+    by_count: dict[int, list[tuple[float, float]]] = {}
     with progress.bar("experiments", experiments) as advance:
         for index in range(experiments):
             part = Joined.part(traces, index * each, (index + 1) * each)
-            for row, (_, scores) in zip(ranks, score(part, stops), strict=True):
+            for count, scores in score(part, stops):
                 better = scores >= scores[np.arange(len(truth)), truth][:, None]
-                row[:, index] = log2_rank(scores, truth), better.sum(axis=1).mean()
+                ranks = log2_rank(scores, truth), better.sum(axis=1).mean()
+                by_count.setdefault(count, []).append(ranks)
             advance(index + 1, "")
     return [
         Success(
             count, _rate_and_bounds(whole == 0), _mean_and_bounds(parts), _mean_and_bounds(whole)
         )
-        for count, (whole, parts) in zip(stops, ranks, strict=True)
+        for count, ranks in by_count.items()
+        for whole, parts in [np.transpose(ranks)]
     ]

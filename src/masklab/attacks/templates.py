@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from masklab import cluster, compute, progress
 from masklab.assess.checkpoints import checkpoints
-from masklab.attacks.keys import ENUMERATED_KEYS, WITNESSES, Witnesses
+from masklab.attacks.column_templates import TemplateOptions, attack_by_column
 from masklab.attacks.points import SCREENED_TRACES, points_of_shares
 from masklab.attacks.results import TemplateResult
-from masklab.attacks.success import ExperimentOptions, success_curve
+from masklab.attacks.success import success_curve
 from masklab.ciphers.base import Bitsliced
 from masklab.errors import InputError
+from masklab.intermediates.witnesses import ENUMERATED_KEYS, WITNESSES, Witnesses
 from masklab.stats.inputs import Floats, checked_traces
 from masklab.stats.lda import BitLda
 from masklab.stats.ranking import best_keys, log2_rank
@@ -36,11 +37,6 @@ def _bits(words: NDArray[np.uint32]) -> NDArray[np.uint8]:
 class Templates:
     def __init__(self, profile: TraceSet) -> None:
         settings = profile.info._capture
-        if "masks" not in profile.arrays or not profile.info.elf:
-            raise InputError(
-                f"{profile.name} holds no masks to train on. Capture it with --profiling "
-                "reveal-masks."
-            )
         if len(profile.info.windows) > 1:
             raise InputError(
                 f"{profile.name} was captured in windows, each with other masks. Capture a "
@@ -195,7 +191,7 @@ def _overlap(profile: TraceSet, traces: TraceSet) -> bool:
 
 
 def template_attack(
-    profile: TraceSet, traces: TraceSet, options: ExperimentOptions
+    profile: TraceSet, traces: TraceSet, options: TemplateOptions
 ) -> TemplateResult:
     first, witnesses = traces.read(0, 1), Witnesses(traces)
     if _overlap(profile, traces):
@@ -203,6 +199,9 @@ def template_attack(
             "The traces are those of the profile, on which any template does well. Capture "
             "others, with another seed."
         )
+    reveals_shares = profile.info._capture.profiling and "masks" in profile.arrays
+    if not (reveals_shares and profile.info.elf) or options.model or options.columns:
+        return attack_by_column(profile, traces, options)
     templates = Templates(profile)
     templates.require_alike(traces)
     cipher, notes = templates.cipher, traces.warnings()

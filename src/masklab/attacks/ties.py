@@ -5,10 +5,8 @@ opposite signs. A bench has one sign throughout, so that leaves two keys and not
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from masklab.ciphers.base import Layer
-from masklab.interop.engines import LascarCorrelation
-from masklab.stats.correlation import ClassCorrelation
 from masklab.stats.inputs import Floats
 
 #: Scores are rounded far more finely, so this breaks ties and reorders nothing else.
@@ -16,32 +14,30 @@ NUDGE = 1e-7
 SHOWN_COLUMNS = 4
 
 
-def _best(scores: Floats) -> Floats:
+def _best(scores: Floats) -> NDArray[np.bool_]:
     return scores >= scores.max(axis=1, keepdims=True) - 10 * NUDGE
 
 
-def with_signs(
-    tables: list[Floats], sums: ClassCorrelation | LascarCorrelation, layer: Layer
-) -> list[Floats]:
-    """Where the best guesses tie, two readings: more weight raises the samples, or lowers them."""
+def with_signs(tables: list[Floats], rho: Floats) -> list[Floats]:
+    """Where the best guesses tie, two readings: more weight raises the samples, or lowers them.
+
+    `rho` is the strongest of columns x guesses x gates.
+    """
     best = _best(tables[0])
-    tied = np.flatnonzero(best.sum(axis=1) == 2)
-    if layer.bitsliced or not len(tied):
+    best &= best.sum(axis=1, keepdims=True) == 2
+    if not best.any():
         return tables
-    signs, predictions = np.zeros_like(tables[0]), layer.predictions()
-    for column in tied:
-        rho = sums.result(column, predictions[best[column]])
-        peaks = np.take_along_axis(rho, np.abs(rho).argmax(axis=2)[:, :, None], 2)
-        signs[column, best[column]] = np.sign(peaks.sum(axis=(1, 2)))
+    signs = np.sign(rho.sum(axis=2)) * best
     return [tables[0] + NUDGE * signs, tables[0] - NUDGE * signs, *tables[1:]]
 
 
-def notes(scores: Floats) -> list[str]:
+def notes(scores: Floats, columns: list[int]) -> list[str]:
     best = _best(scores)
     if not len(tied := np.flatnonzero(best.sum(axis=1) > 1)):
         return []
     examples = "; ".join(
-        f"{column}: " + " or ".join(f"{guess:02x}" for guess in np.flatnonzero(best[column])[:4])
+        f"{columns[column]}: "
+        + " or ".join(f"{guess:02x}" for guess in np.flatnonzero(best[column])[:4])
         for column in tied[:SHOWN_COLUMNS]
     )
     return [

@@ -1,7 +1,7 @@
 """Calibrates on trace files, or on a board with a firmware of ours."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +25,7 @@ from masklab.options.fitted_model import MOST_SAMPLES_PER_CYCLE, FittedModel
 from masklab.options.leakage import NAMES, Leakage, LeakageOptions
 from masklab.options.shared_fields import SerialNumber
 from masklab.traces.base import TraceSet
+from masklab.traces.cleaning.base import Fitted
 from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed
 from masklab.validation import NUMBER
 from masklab.version import __version__
@@ -67,6 +68,10 @@ class CalibrateRequest(ReadOptions):
     )
     serial_number: SerialNumber = None
 
+    def steps(self) -> list[Callable[[TraceSet], Fitted]]:
+        """Here `region` says where the traces start, and crops nothing."""
+        return ReadOptions.within(self, region=None).steps()
+
     def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
         yield ["group_at"], "on a calibration, which has no groups"
 
@@ -81,6 +86,8 @@ def _from_a_board(request: CalibrateRequest) -> TraceSet:
 
 def _replay(traces: TraceSet, request: CalibrateRequest) -> Replay:
     info, stored = traces.info, traces.info._capture
+    if info.elf and stored.axis.step != 1:
+        raise InputError("A calibration needs the capture's own samples. Do not resample them.")
     is_the_files_own = stored.target and request.target in (None, stored.target.name)
     if info.elf and is_the_files_own and request.region in (None, stored.region):
         return Replay(info, traces.samples, 1)

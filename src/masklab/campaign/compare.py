@@ -1,6 +1,6 @@
 """A report from files that exist already, side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import Field
@@ -13,21 +13,23 @@ from masklab.attacks.run_attacks import CpaRequest, cpa_of
 from masklab.errors import InputError
 from masklab.files import refuse_existing
 from masklab.reporting import PRODUCTS, Report, Run, write
-from masklab.traces.base import TraceSet
-from masklab.traces.opening import Source, Sources, as_list
+from masklab.traces.opening import Source, Sources, as_list, name_of, path_of
 
 
 class ReportRequest(TvlaRequest):
-    target: str | None = Field(None, description="The cipher, for files that do not name it.")
     overlay: bool = Field(False, description="Lay measured t-curves over the emulator's.")
     title: str = Field("Comparison", description="The report's heading.")
+
+    def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
+        """Whether a model has an effect shows only once the files are read."""
+        return (each for each in super()._idle_options() if "model" not in each[0])
 
 
 def compare(sources: Sources, out: Path, request: ReportRequest) -> Report:
     for product in PRODUCTS:
         refuse_existing(out / product, "Choose another --out, or delete it.")
     listed = as_list(sources)
-    names = [item.name if isinstance(item, TraceSet) else Path(item).name for item in listed]
+    names = list(map(name_of, listed))
     runs = [
         _analyse(item, name if names.count(name) == 1 else f"{name} ({index})", request)
         for index, (item, name) in enumerate(zip(listed, names, strict=True), start=1)
@@ -43,8 +45,8 @@ def _idle(request: ReportRequest, runs: list[Run]) -> list[str]:
     idle: list[tuple[Iterable[str], str]] = []
     if not tests:
         idle.append((TvlaOptions.model_fields, "on files without groups, which are attacked"))
-    if len(tests) == len(runs):
-        idle.append((["target"], "on files with groups, which are not attacked"))
+    if len(tests) == len(runs) and not request.specific:
+        idle.append((["target", "model"], "on files with groups, which are not attacked"))
     if all(test.simulated_t is None for test in tests):
         idle.append((["overlay"], "without measured traces that hold their firmware"))
     return request.without_effect(idle)
@@ -55,7 +57,7 @@ def _analyse(source: Source, name: str, request: ReportRequest) -> Run:
         return _test_or_attack(source, name, request)
     except InputError as error:
         # Among several files, an error that names none leaves the user to guess.
-        label = name if isinstance(source, TraceSet) else str(source)
+        label = str(path_of(source) or name)
         if label not in str(error):
             error.args = (f"{label}: {error}",)
         raise

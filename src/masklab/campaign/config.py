@@ -16,14 +16,15 @@ from masklab.assess.test_suite import TvlaOptions
 from masklab.errors import InputError, nearest
 from masklab.files import PathLike, expand_home, packaged, read_toml
 from masklab.options import MAX_TRACES, SOURCE_SUFFIXES, BuildOptions, CaptureOptions
-from masklab.traces.opening import Ranges
+from masklab.traces import cleaning
+from masklab.traces.ranges import Ranges
 from masklab.validation import INTERNAL, NUMBER, normal_name
 
 MAX_RUNS = 1000
 #: The name of the tables that hold options for runs of so many shares and more.
 BY_SHARES = "from_shares"
 #: A list is the value of these options, and no sweep.
-LIST_OPTIONS = ("exclude", "points")
+LIST_OPTIONS = ("exclude", "points", "clean")
 
 
 class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
@@ -80,6 +81,7 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
     )
     overlay: bool = Field(True, description="Lay measured t-curves over the emulator's.")
     exclude: Ranges = Field([], description="Traces for TVLA to leave out, as in 1000:2000.")
+    clean: cleaning.Steps = Field([], description=cleaning.CLEAN)
 
     def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
         yield from super()._idle_options()
@@ -147,7 +149,7 @@ def load(source: PathLike | Mapping[str, Any], **overrides: object) -> Config:
 
 
 def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A config names target files, gadgets and models from where it lies."""
+    """A config names target files, gadgets, models and steps from where it lies."""
 
     def moved(value: object) -> object:
         if isinstance(value, list):
@@ -156,9 +158,18 @@ def _from_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         is_path = targets.is_path(name) or name.endswith(SOURCE_SUFFIXES)
         return str(folder / expand_home(name)) if is_path else value
 
+    def moved_steps(steps: object) -> list[object]:
+        listed = steps if isinstance(steps, list) else filter(str.strip, str(steps).split(";"))
+        return [
+            str(folder / expand_home(step.strip()))
+            if isinstance(step, str) and cleaning.is_users(step.strip())
+            else step
+            for step in listed
+        ]
+
+    movers = {"target": moved, "gadget": moved, "leakage": moved, "clean": moved_steps}
     return {
-        k: moved(v) if normal_name(k) in ("target", "gadget", "leakage") else v
-        for k, v in values.items()
+        k: movers[name](v) if (name := normal_name(k)) in movers else v for k, v in values.items()
     }
 
 

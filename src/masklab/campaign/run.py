@@ -24,6 +24,9 @@ from masklab.reporting import Control, Report, Run, write
 from masklab.traces.live import LiveCapture
 from masklab.traces.plan import fresh_seed
 
+#: These options say what to capture. An analysis has others of the same names.
+OF_CAPTURE = dict.fromkeys(("target", "region", "key"))
+
 
 def run(config: Config, out: Path | None, scheduler: str | None = None) -> Report:
     routes = Routes()
@@ -33,7 +36,7 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
     ):
         raise InputError(
             "A cluster's workers emulate, and send back no traces. Drop the scheduler, or use "
-            "the emulator without keep_traces, exclude and engine."
+            "the emulator without keep_traces, exclude, clean and engine."
         )
     # What is captured, and not how it is analysed: kept traces can be looked at anew.
     contents: dict[str, object] = {
@@ -84,13 +87,17 @@ def _with_test(so_far: Run | None, step: Step, path: Path, config: Config) -> Ru
 def _test(step: Step, path: Path) -> TvlaResult:
     capture(path, step.request, judge=False)
     if step.role != steps.TVLA:
-        return tested(path, TvlaRequest.within(step.request))
-    result = tvla_of(path, TvlaRequest.within(step.options, alpha=step.alpha))
+        return tested(
+            path, TvlaRequest.within(step.request, clean=step.options.clean, **OF_CAPTURE)
+        )
+    result = tvla_of(path, TvlaRequest.within(step.options, alpha=step.alpha, **OF_CAPTURE))
     return with_simulated_t(result) if step.options.overlay else result
 
 
 def _attack(step: Step, path: Path) -> CpaResult:
-    request = CpaRequest.within(step.options, order=step.options.cpa_order, exclude=None)
+    request = CpaRequest.within(
+        step.options, order=step.options.cpa_order, exclude=None, region=None, key=None
+    )
     # Emulated traces can be made again; measured ones are worth their disk space.
     if not step.request.keep_traces and step.options.bench == "emulator":
         with LiveCapture(CaptureOptions.within(step.request)) as live:

@@ -77,10 +77,10 @@ def _seed(config: Config, run: RunOptions, campaign_seed: int, part: int = 0) ->
 
 
 def _step(role: str, run: RunOptions, swept: list[str], seed: int, **changes: Any) -> Step:
-    needs_traces = bool(run.exclude) or run.engine != "masklab"
+    needs_traces = bool(run.exclude or run.clean) or run.engine != "masklab"
     keep = needs_traces or run.bench != "emulator" if run.keep_traces is None else run.keep_traces
     if needs_traces and not keep:
-        raise InputError("exclude and engine work on kept traces. Drop keep_traces = false.")
+        raise InputError("exclude, clean and engine work on kept traces. Drop keep_traces = false.")
     # On the emulator, the same seed would repeat the first control exactly.
     values = {"seed": seed ^ (role == AFTER), "keep_traces": keep, "resume": True}
     if keep and not run.stop_at_leak and role == TVLA:
@@ -93,7 +93,8 @@ def plan(config: Config, seed: int, routes: Routes) -> list[Step]:
         test = dict.fromkeys(TvlaOptions.model_fields) | {
             "order": 1,
             "alpha": min(run.alpha, CONTROL_ALPHA),
-            "keep_traces": False,
+            # A step that wipes out the signal must fail the control, so that is cleaned too.
+            "keep_traces": bool(run.clean),
         }
         test["specific"] = None if role == SAME_INPUT else run.specific
         if run.plants_shares:
@@ -109,7 +110,7 @@ def plan(config: Config, seed: int, routes: Routes) -> list[Step]:
             for run in config.runs
             if run.bench == "emulator" or run.resolved_target.access is Access.HARNESS
         )
-        steps = [control(role, run, rng="off", stop_at_leak=True) for run in runs]
+        steps = [control(role, run, rng="off", stop_at_leak=not run.clean) for run in runs]
         requests = [step.request.model_dump() for step in steps]
         return [step for index, step in enumerate(steps) if requests[index] not in requests[:index]]
 

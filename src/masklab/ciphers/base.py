@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +29,42 @@ class Layer:
     columns: int
     #: All columns share one word, so a gate leaks at the same sample in each.
     bitsliced: bool
+    #: The intermediate for each S-box input, whose weight leaks. By default its bits are the gates.
+    outputs: NDArray[Any] | None = None
+
+    #: Whether the predictions for a guess depend on the known input alone.
+    is_tabled: ClassVar[bool] = True
 
     def predictions(self) -> NDArray[np.float64]:
         """Guesses x gates x known inputs."""
         values = np.arange(len(self.gates))
         return self.gates[values[:, None] ^ values].transpose(0, 2, 1)
+
+    def _output(self, known: Bytes, subkeys: Bytes) -> NDArray[Any]:
+        if self.outputs is not None:
+            return self.outputs[known ^ subkeys]
+        return (self.gates.astype(int) @ (1 << np.arange(self.gates.shape[1]))[::-1])[
+            known ^ subkeys
+        ]
+
+    def values(self, blocks: Bytes, subkeys: Bytes) -> NDArray[Any]:
+        """The intermediates, traces x columns. `subkeys` has a row for each trace, or one for
+        all."""
+        return self._output(self.known_inputs(blocks), subkeys)
+
+    def values_by_guess(self, blocks: Bytes, column: int) -> NDArray[Any]:
+        """One column's intermediate, traces x guesses."""
+        guesses = np.arange(len(self.gates)).astype(np.uint8)
+        return self._output(self.known_inputs(blocks)[:, column, None], guesses)
+
+    def leakage(self, values: NDArray[Any]) -> NDArray[Any]:
+        return weights(values)
+
+
+def weights(values: NDArray[Any]) -> NDArray[np.float64]:
+    """The bits that are set in each of these whole numbers."""
+    as_bytes = np.ascontiguousarray(values)[..., None].view(np.uint8)
+    return np.unpackbits(as_bytes, axis=-1).sum(axis=-1, dtype=float)
 
 
 def output_bits(table: Bytes) -> NDArray[np.float64]:
@@ -66,6 +97,7 @@ class Cipher(ABC):
     usual_vary: str = "plaintext"
     #: False if only the firmware knows its outputs.
     can_encrypt: bool = True
+    why_unverifiable = "that takes a reference in the target file"
 
     @property
     def label(self) -> str:
@@ -153,7 +185,8 @@ class Attackable(Cipher):
 
     @abstractmethod
     def layer(self, earlier_subkeys: Sequence[Bytes], decrypt: bool) -> Layer:
-        """The next layer to attack, given each earlier layer's subkeys, one for each column."""
+        """The next layer to attack, given each earlier layer's subkeys, one for each column. Those
+        may also have a row for each block."""
 
     @abstractmethod
     def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:

@@ -148,7 +148,9 @@ class Skinny(Attackable):
         return ["round1", "round2"] if decrypt else ["round2", "round3"]
 
     def layer(self, earlier_subkeys: Sequence[Bytes], decrypt: bool) -> Layer:
-        round_keys = [keys[:, None] for keys in (*earlier_subkeys, np.zeros(KEYED, np.uint8))]
+        round_keys = [
+            np.atleast_2d(keys).T for keys in (*earlier_subkeys, np.zeros(KEYED, np.uint8))
+        ]
 
         def known_inputs(blocks: Bytes) -> Bytes:
             state = self._rounds(round_keys, blocks, decrypt)

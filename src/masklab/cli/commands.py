@@ -10,8 +10,7 @@ from masklab import api, progress
 from masklab.api.functions import ConvertRequest
 from masklab.assess.results import INCONCLUSIVE, LEAK, NONE_DETECTED, plain, worst
 from masklab.assess.run_tvla import TvlaRequest
-from masklab.attacks.run_attacks import AttackRequest, CpaRequest, SnrRequest
-from masklab.attacks.success import ExperimentOptions
+from masklab.attacks.run_attacks import AttackRequest, CpaRequest, SnrRequest, TemplatesRequest
 from masklab.bench.hardware.doctor import DoctorOptions
 from masklab.bench.messages import Opened
 from masklab.bench.operations import CyclesRequest
@@ -24,7 +23,6 @@ from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
 from masklab.errors import InputError
 from masklab.options import BenchOptions
-from masklab.reporting.kinds import snr_result
 from masklab.traces.stored import Locations
 from masklab.verification.claims import BROKEN, UNTESTED
 from masklab.verification.results import UNKNOWN, VerifyRequest
@@ -219,20 +217,20 @@ def calibrate(
 @app.command()
 @flags_of(CpaRequest)
 def cpa(files: Files, as_json: Json = False, **options: Any) -> None:
-    """Recover the key by correlation with the S-box's gates."""
+    """Recover the key by correlation with a model of what leaks."""
     result = api.cpa(files, **options)
     _show(as_json, result.as_dict(), text.cpa(result))
 
 
 @app.command()
-@flags_of(ExperimentOptions)
+@flags_of(TemplatesRequest)
 def templates(
-    profile: Annotated[Path, typer.Argument(help="A capture with --profiling reveal-masks.")],
+    profile: Annotated[Path, typer.Argument(help="Traces with known keys, to train on.")],
     files: Files,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Train templates for each share, and attack other traces with them."""
+    """Train templates on traces with known keys, and attack other traces with them."""
     result = api.templates(profile, files, **options)
     _show(as_json, result.as_dict(), text.templates(result))
 
@@ -240,9 +238,9 @@ def templates(
 @app.command()
 @flags_of(SnrRequest)
 def snr(files: Files, as_json: Json = False, **options: Any) -> None:
-    """Find the signal-to-noise ratio of each first S-box's input."""
+    """Find the signal-to-noise ratio of each first S-box's input, or of a model."""
     result = api.snr(files, **options)
-    _show(as_json, result.as_dict(), str(snr_result.peaks_table(result)))
+    _show(as_json, result.as_dict(), text.snr(result))
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from masklab.options import Hex
-from masklab.validation import Options, is_internal
+from masklab.validation import PYTHON_ONLY, Options, is_internal
 
 Command = Callable[..., None]
 #: A switch that is on by default needs a spelling to turn it off.
@@ -16,14 +16,14 @@ OFF_FLAGS = {"keep_traces": "--no-traces", "blame": "--no-blame"}
 
 
 def _metavar(name: str, field: FieldInfo) -> str:
-    if field.annotation == Hex | None:
+    if field.annotation == Hex | None or name in ("key", "profile_key"):
         return "HEX"
     return name.rpartition("_")[2].upper()
 
 
 def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Parameter]:
     for name, field in model.model_fields.items():
-        if name in skipped or is_internal(field):
+        if name in skipped or is_internal(field) or PYTHON_ONLY in field.metadata:
             continue
         flag = "--" + name.replace("_", "-")
         is_switch = field.annotation is bool

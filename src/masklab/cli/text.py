@@ -4,28 +4,37 @@ import textwrap
 from typing import Any
 
 from masklab.assess.results import TvlaResult
-from masklab.attacks.results import AttackResult, TemplateResult, WorstCaseResult
+from masklab.attacks.results import AttackResult, CpaResult, TemplateResult, WorstCaseResult
+from masklab.attacks.snr import SnrResult
 from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.calibration.results import CalibrationResult
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
 from masklab.reporting import Report
+from masklab.reporting.canvas import cleaned
 from masklab.reporting.kinds import (
     attack_result,
     calibration_result,
+    cpa_result,
     cycle_cost,
     report_overview,
+    snr_result,
     tvla_result,
     verify_result,
 )
 from masklab.reporting.table import aligned as table
 from masklab.reporting.table import printable
 from masklab.targets import DESCRIPTION_KEY
+from masklab.traces.base import Info
 from masklab.verification.results import VerifyResult
 
 SHOWN_REGIONS = 8
 ROUTE_INDENT = " " * 6
+
+
+def _cleaned(info: Info) -> str:
+    return printable(cleaned(info) or "")
 
 
 def cost(result: Cost) -> str:
@@ -68,7 +77,7 @@ def tvla(result: TvlaResult) -> str:
     parts = [str(tvla_result.tests_table(result))]
     if result.findings:
         parts.append(_findings(result))
-    parts += filter(None, [tvla_result.covered(result), result.caveat])
+    parts += filter(None, [_cleaned(result.info), tvla_result.covered(result), result.caveat])
     return "\n\n".join(parts)
 
 
@@ -81,12 +90,14 @@ def verify(result: VerifyResult) -> str:
     return "\n\n".join([*parts, verify_result.CAVEAT])
 
 
-def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
+def _outcome(result: AttackResult, *more: tuple[str, str]) -> str:
     rows = [
         ("traces", f"{result.traces:,}, origin {result.info.origin}"),
         ("target", result.target),
         *more,
     ]
+    if steps := result.info._capture.steps:
+        rows.append(("steps", "; ".join(steps)))
     if result.key:
         rows += [
             ("key" if result.verified else "best guess", result.key),
@@ -98,8 +109,19 @@ def cpa(result: AttackResult, *more: tuple[str, str]) -> str:
     return table(rows)
 
 
+def cpa(result: CpaResult) -> str:
+    model = [("model", result.model)] if result.model and result.model != result.target else []
+    return f"{cpa_result.columns_table(result)}\n\n{_outcome(result, *model)}"
+
+
+def snr(result: SnrResult) -> str:
+    return "\n\n".join(filter(None, [str(snr_result.peaks_table(result)), _cleaned(result.info)]))
+
+
 def attack(result: WorstCaseResult) -> str:
-    outcome = cpa(result, ("method", result.method or "none"), ("time", f"{result.seconds:.1f} s"))
+    outcome = _outcome(
+        result, ("method", result.method or "none"), ("time", f"{result.seconds:.1f} s")
+    )
     if not result.experiments[1:]:
         return outcome
     return f"{outcome}\n\n{attack_result.experiments_table(result)}"
@@ -107,7 +129,10 @@ def attack(result: WorstCaseResult) -> str:
 
 def templates(result: TemplateResult) -> str:
     known = [(name, f"{value:.3g}%") for name, value in attack_result.percentages(result).items()]
-    return cpa(result, (f"first state, round {result.round}", result.state), *known)
+    outcome = _outcome(result, (f"first state, round {result.round}", result.state), *known)
+    if not result.columns:
+        return outcome
+    return f"{attack_result.template_columns_table(result)}\n\n{outcome}"
 
 
 def report(result: Report) -> str:

@@ -37,6 +37,8 @@ class Replay:
                 f"Model {info.model_version} of the emulator made the traces, and this is model "
                 f"{_native.MODEL_VERSION}. Capture them again."
             )
+        if info._capture.renumbered:
+            raise InputError("A step changed the traces' length, so their cycles are not known.")
         settings = {
             name: value
             for name, value in info.settings.items()
@@ -68,8 +70,8 @@ class Replay:
         self.cycles, self.cycles_to_end = self.bench.samples, self.bench.cycles_to_end
         self._info, self.samples = info, samples
         crop = info._capture.crop
-        #: The samples that were cut off the front of each trace.
-        self.first_sample = info._capture.first_sample
+        #: Where the set's samples stand among those of the capture.
+        self.axis = info._capture.axis
         whole = self.cycles * self.samples_per_cycle
         if info.origin == "simulated" and not (crop[1] <= whole if crop else whole == samples):
             raise InputError(
@@ -80,9 +82,8 @@ class Replay:
     def cycles_of(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
         """Exact for simulated traces. A board's timing is matched at each region's bounds."""
         if self._info.origin == "simulated":
-            return np.minimum(
-                (samples + self.first_sample) // self.samples_per_cycle, self.cycles - 1
-            )
+            captured = self.axis.exact(samples.astype(float)).astype(np.intp)
+            return np.minimum(captured // self.samples_per_cycle, self.cycles - 1)
         modelled = self.bench.setup.regions
         bounds = {
             pair
@@ -92,10 +93,10 @@ class Replay:
         if self._info._capture.crop is not None:
             # A region that the crop cuts has no bound there, so the whole trace's ends stand in.
             per_cycle = required(self._info._capture.samples_per_cycle, "samples_per_cycle")
-            end = self.cycles * per_cycle - self.first_sample
+            start, end = self.axis.position(0), self.axis.position(self.cycles * per_cycle)
             bounds = {(sample, cycle) for sample, cycle in bounds if 0 < sample < self.samples}
-            bounds |= {(-self.first_sample, 0), (max(end, self.samples), self.bench.samples)}
-        samples = samples - (self.fitted.lag if self.fitted else 0)
+            bounds |= {(start, 0), (max(end, self.samples), self.bench.samples)}
+        samples = samples - round((self.fitted.lag if self.fitted else 0) / self.axis.step)
         cycles = np.interp(samples, *np.transpose(sorted(bounds))) + 1e-6
         return np.minimum(cycles.astype(np.intp), self.bench.samples - 1)
 

@@ -51,6 +51,8 @@ def _as_shown(graph: FlowGraph, table: Singles) -> tuple[FlowGraph, Singles, Sin
 class Subject:
     def __init__(self, info: Info, samples: int, model: Mapping[str, object]) -> None:
         """`model` may give another `leakage` and other `weights` than the capture's."""
+        if info._capture.axis.step != 1:
+            raise InputError("This attack needs the capture's own samples. Do not resample them.")
         self.info, self.samples = blind(info), samples
         drawn = {"plan": "random", "vary": "both", "fixed2": None, "noise": 0}
         self._replay = Replay(self.info, samples, MOST_SIMULATED, **drawn, **model)
@@ -99,7 +101,7 @@ class Subject:
     def stated_noise(self) -> float | None:
         """In bits, of what `by_cycle` gives. Only traces simulated with our response state it."""
         capture = self.info._capture
-        if self.info.origin != "simulated" or capture.noise is None:
+        if self.info.origin != "simulated" or capture.noise is None or capture.filtered:
             return None
         captured = FittedModel.parse(capture.fitted).response() if capture.fitted else None
         if captured != (self.fitted and self.fitted.response()):

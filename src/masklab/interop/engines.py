@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab import compute
-from masklab.ciphers.base import Layer
+from masklab.errors import InputError
 from masklab.interop import load_lascar
 from masklab.stats.inputs import Floats, checked_traces
 
@@ -91,9 +91,11 @@ class LascarTTest:
 class LascarCorrelation:
     """One CPA engine, whose guesses run over all columns, subkeys and gates."""
 
-    def __init__(self, layer: Layer, samples: int) -> None:
-        predictions = layer.predictions()
-        self._shape = (layer.columns, *predictions.shape[:2], samples)
+    def __init__(self, predictions: Floats, columns: int, samples: int) -> None:
+        """`predictions` are guesses x gates x classes."""
+        if (predictions < 0).any() or (predictions % 1).any():
+            raise InputError("lascar takes only predictions of 0, 1, 2 and so on. Drop --engine.")
+        self._shape = (columns, *predictions.shape[:2], samples)
         compute.require_memory(
             40 * int(np.prod(self._shape)), "lascar's CPA", "Choose a shorter region."
         )
@@ -102,7 +104,7 @@ class LascarCorrelation:
         def select(labels: NDArray[np.uint8], guess: int) -> int:
             return table[guess % len(table), labels[guess // len(table)]]
 
-        engine = load_lascar().CpaEngine("cpa", select, range(layer.columns * len(table)))
+        engine = load_lascar().CpaEngine("cpa", select, range(columns * len(table)))
         self._engines = _started([engine], samples)
         self.count, self.samples = 0, samples
         self._pivot: Floats | None = None

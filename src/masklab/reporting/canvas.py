@@ -37,18 +37,28 @@ def origin(info: Info) -> str:
     return f"{info.origin} traces" if info.origin != "unknown" else "traces of unknown origin"
 
 
+def cleaned(info: Info) -> str | None:
+    steps = info._capture.steps
+    return f"The traces were cleaned by these steps: {'; '.join(steps)}." if steps else None
+
+
 def drawable(t: Floats, limit: float) -> Floats:
     """An infinite t, from a sample without noise, is drawn as the tallest peak."""
     tallest = 1.2 * max(np.abs(t[np.isfinite(t)]).max(initial=0), 2 * limit)
     return np.nan_to_num(t, nan=0, posinf=tallest, neginf=-tallest)
 
 
-def envelope(curve: Floats) -> tuple[Floats, Floats]:
+def envelope(curve: Floats, info: Info) -> tuple[Floats, Floats]:
+    """Against the file's sample numbers."""
     if len(curve) <= 2 * CURVE_POINTS:
-        return np.arange(len(curve), dtype=float), curve
+        return info._axis.exact(np.arange(len(curve), dtype=float)), curve
     starts = np.linspace(0, len(curve), CURVE_POINTS, endpoint=False).astype(int)
     extremes = [np.minimum.reduceat(curve, starts), np.maximum.reduceat(curve, starts)]
-    return np.repeat(starts, 2).astype(float), np.column_stack(extremes).ravel()
+    return info._axis.exact(np.repeat(starts, 2).astype(float)), np.column_stack(extremes).ravel()
+
+
+def sample_limits(info: Info, samples: int) -> tuple[float, float]:
+    return info._axis.exact(0), info._axis.exact(max(samples - 1, 1))
 
 
 def shown_regions(regions: dict[str, tuple[int, int]]) -> dict[str, tuple[int, int]]:
@@ -73,10 +83,11 @@ def shown_regions(regions: dict[str, tuple[int, int]]) -> dict[str, tuple[int, i
 
 
 def mark_regions(axes: list[Axes], info: Info, samples: int) -> None:
-    for index, (name, (start, end)) in enumerate(shown_regions(info.regions).items()):
+    for index, (name, span) in enumerate(shown_regions(info.regions).items()):
+        start, end = (info._axis.exact(edge) for edge in span)
         for panel in axes:
             panel.axvspan(start, end, color=BAND if index % 2 == 0 else "#dfe5ec", lw=0, zorder=0)
-        fits = (end - start) / samples > 0.0085 * len(name)
+        fits = (span[1] - span[0]) / samples > 0.0085 * len(name)
         axes[0].text(
             (start + end) / 2,
             1.02,
@@ -90,4 +101,4 @@ def mark_regions(axes: list[Axes], info: Info, samples: int) -> None:
         )
     for boundary in info.windows[1:]:
         for panel in axes:
-            panel.axvline(boundary, color="0.3", lw=0.8, ls=":")
+            panel.axvline(info._axis.exact(boundary), color="0.3", lw=0.8, ls=":")

@@ -12,7 +12,7 @@ import matplotlib
 
 from masklab.assess.results import TvlaResult
 from masklab.attacks.results import CpaResult
-from masklab.reporting.canvas import STYLE, WIDE
+from masklab.reporting.canvas import STYLE, WIDE, cleaned
 from masklab.reporting.kinds.report_overview import cost_tables, steps_table, walked
 from masklab.reporting.kinds.security import estimate_text
 from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route
@@ -86,6 +86,7 @@ def render(report: Report) -> str:
             cost_tables=cost_tables(report),
             cost_setup=_cost_setup(report),
             setup=_setup,
+            cleaned=cleaned,
             route=route,
             steps_table=steps_table,
             walked=walked,

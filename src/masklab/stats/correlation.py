@@ -20,7 +20,7 @@ def require_sums_fit(labellings: int, classes: int, samples: int) -> None:
     compute.require_memory(
         16 * labellings * classes * samples,
         f"CPA on {samples:,} samples",
-        "Choose a shorter region, such as round1.sbox.",
+        "Choose a shorter region, such as round1.sbox, or fewer --samples or --columns.",
     )
 
 
@@ -93,21 +93,22 @@ class ClassCorrelation(ClassSums):
         hypothesis is no evidence, and gives 0."""
         counts = self.counts[labelling]
         centred = hypotheses - (hypotheses @ counts / self.count)[..., None]
-        weights = centred * _inverse(np.sqrt(centred**2 @ counts), least=LEAST_SPREAD)[..., None]
+        weights = centred * inverse(np.sqrt(centred**2 @ counts), least=LEAST_SPREAD)[..., None]
         scaled = self._deviations(labelling, samples)
         scaled *= self._sample_scales()[samples]
         flat = weights.reshape(-1, len(counts)) @ scaled
         return flat.reshape(*hypotheses.shape[:-1], -1)
 
-    def xor_peaks(self, model: Floats) -> Floats:
-        """The largest |ρ| of any sample, shaped (labellings, guesses), where there are 256 classes
-        and a guess predicts `model[class ^ guess]`. It is far faster than `result`."""
+    def xor_peaks(self, model: Floats) -> tuple[Floats, NDArray[np.intp]]:
+        """The strongest ρ and its sample, both shaped (labellings, guesses), where there are 256
+        classes and a guess predicts `model[class ^ guess]`. It is far faster than `result`."""
         columns = np.zeros((2, len(self._sums) * _native.STRIP_COLUMNS))
         columns[:, : self.samples] = self.moments.mean, self._sample_scales()
         # A model's mean adds nothing but rounding.
-        model, peaks = model - model.mean(), np.empty(self.shape)
+        model, peaks = model - model.mean(), np.empty((*self.shape, 2))
         _native.xor_peaks(self._sums, self.counts, columns, model, peaks, compute.native())
-        return peaks * _inverse(self._xor_spreads(model), least=LEAST_SPREAD)
+        rho = peaks[..., 0] * inverse(self._xor_spreads(model), least=LEAST_SPREAD)
+        return rho, np.minimum(peaks[..., 1], self.samples - 1).astype(np.intp)
 
     def _xor_spreads(self, model: Floats) -> Floats:
         """Labellings x guesses: the root of the sum of squares of the centred predictions."""
@@ -122,9 +123,9 @@ class ClassCorrelation(ClassSums):
         return np.sqrt(squares)
 
     def _sample_scales(self) -> Floats:
-        return _inverse(np.sqrt(self.count * self.moments.central(2)), least=0)
+        return inverse(np.sqrt(self.count * self.moments.central(2)), least=0)
 
 
-def _inverse(spreads: Floats, least: float) -> Floats:
+def inverse(spreads: Floats, least: float) -> Floats:
     """0 for a spread of `least` or less."""
     return np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > least)

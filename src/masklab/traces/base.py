@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from masklab.ciphers.base import Bytes
 from masklab.result import Result
+from masklab.traces.axis import Axis
 from masklab.traces.settings import CaptureSettings
 
 BATCH_SAMPLES = 16 << 20
@@ -80,9 +81,11 @@ class Info:
     elf: bytes | None = field(default=None, repr=False)
     #: The address of an instruction at which the capture saw traces take different paths.
     branch: int | None = None
+    #: Results number samples as the file does, also after steps that crop or resample.
+    _axis: Axis = field(default=Axis(), repr=False)
 
     def summary(self) -> dict[str, Any]:
-        names = (item.name for item in fields(self) if item.name != "elf")
+        names = (item.name for item in fields(self) if item.name not in ("elf", "_axis"))
         return {name: getattr(self, name) for name in names}
 
     @cached_property
@@ -121,7 +124,10 @@ class FileRows(NamedTuple):
 
 
 class TraceSet(Result, ABC):
-    """`len` traces of `samples` samples each, read in batches. Close it after use."""
+    """`len` traces of `samples` samples each, read in batches. Close it after use.
+
+    `open_traces` gives one of a file or of arrays, and `stream` one of a bench.
+    """
 
     name: str
     samples: int
@@ -143,6 +149,15 @@ class TraceSet(Result, ABC):
         """The traces that the slice `start:stop` would give, in memory."""
         start, stop, _ = slice(start, stop).indices(len(self))
         return self._read(start, max(start, stop))
+
+    @property
+    def sample_numbers(self) -> NDArray[np.intp]:
+        """For each of its samples, the file's number for it."""
+        return self.info._axis.numbers(self.samples)
+
+    def _as_stored(self) -> "TraceSet":
+        """The set before any step changed its samples."""
+        return self
 
     @property
     def _batch_traces(self) -> int:
@@ -193,6 +208,10 @@ class TraceSet(Result, ABC):
 
     def _array_notes(self) -> list[str]:
         """Those warnings that tell of an array that was dropped, or chosen among several."""
+        return []
+
+    def _doubts(self) -> list[str]:
+        """Reasons why a test of these traces that finds no leak shows nothing."""
         return []
 
     def close(self) -> None:

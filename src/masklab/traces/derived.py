@@ -187,6 +187,9 @@ class Mapped(TraceSet):
     def _read(self, start: int, stop: int) -> Batch:
         return self._function(self.source.read(start, stop))
 
+    def _as_stored(self) -> TraceSet:
+        return self.source._as_stored()
+
     def _files(self) -> list[FileRows]:
         return self.source._files()
 
@@ -198,6 +201,9 @@ class Mapped(TraceSet):
 
     def _array_notes(self) -> list[str]:
         return self.source._array_notes()
+
+    def _doubts(self) -> list[str]:
+        return self.source._doubts()
 
     def close(self) -> None:
         self.source.close()

@@ -4,29 +4,34 @@ import posixpath
 import re
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from masklab.errors import InputError, nearest
 from masklab.traces.base import ARRAYS
-from masklab.traces.formats import npy
+from masklab.traces.formats import side_files, spill
 from masklab.traces.formats.base import Contents, LazyArray
-from masklab.validation import Options
+from masklab.traces.given import GivenArray
+from masklab.traces.roles import USUAL_NAMES, plain_name
+from masklab.validation import PYTHON_ONLY, Options, one_of
 
-#: In lower case, without underscores or colons, and without a plural s.
-USUAL_NAMES = {
-    "traces": ("trace", "sample", "wave"),
-    "plaintext": ("plaintext", "textin", "input", "plain", "pt"),
-    "ciphertext": ("ciphertext", "textout", "output", "cipher", "ct"),
-    "key": ("key", "keylist"),
-    "nonce": ("nonce",),
-    "ad": ("ad",),
-    "masks": ("mask",),
-    "group": ("group", "tvlasetindex"),
-    "timestamp": ("timestamp",),
-}
-_WHERE = "An array's name, a .npy file, or either with columns as in data[0:16]."
+_WHERE = "An array's name, a .npy or .csv file, or either with columns as in data[0:16]."
 _WITH_COLUMNS = re.compile(r"(.+)\[\s*(\d{0,18})\s*:\s*(\d{0,18})\s*\]")
+
+
+#: The values of `groups` that are no labels: what marks the fixed group.
+BY_FILE, BY_KEY, BY_PLAINTEXT = "files", "key", "plaintext"
+
+
+def _grouping(value: object) -> str:
+    parts = value if isinstance(value, list | tuple) else str(value).split(",")
+    labels = [str(part).strip() for part in parts]
+    if len(labels) == 1 and labels[0].lower() in (BY_FILE, BY_KEY, BY_PLAINTEXT):
+        return labels[0].lower()
+    if len(labels) != 2 or labels[0] == labels[1] or any("," in label for label in labels):
+        raise InputError("Give two different labels, as in 1,2; or files, key or plaintext.")
+    return ",".join(labels)
 
 
 class Locations(Options):
@@ -34,7 +39,43 @@ class Locations(Options):
     plaintext_at: str | None = Field(None, description="Where the plaintexts lie.")
     ciphertext_at: str | None = Field(None, description="Where the ciphertexts lie.")
     key_at: str | None = Field(None, description="Where the key lies.")
-    group_at: str | None = Field(None, description="Where the group labels, 0 and 1, lie.")
+    group_at: str | None = Field(None, description="Where the group labels lie.")
+    masks_at: str | None = Field(None, description="Where the masks lie, as bytes.")
+    traces_in: Annotated[str, one_of("rows", "columns")] | None = Field(
+        None, description="Whether each trace is one of the array's rows, as usual, or columns."
+    )
+    groups: Annotated[str, BeforeValidator(_grouping)] | None = Field(
+        None,
+        description="The labels of the two groups, as in 1,2. Or files, if each is one group; or "
+        "key or plaintext, whichever recurs in the fixed group.",
+    )
+    key: GivenArray | None = Field(None, description="The key, in place of any stored one.")
+    plaintext: Annotated[GivenArray | None, PYTHON_ONLY] = Field(
+        None, description="The plaintexts, as an array with a row for each trace."
+    )
+    ciphertext: Annotated[GivenArray | None, PYTHON_ONLY] = Field(
+        None, description="The ciphertexts, likewise."
+    )
+    masks: Annotated[GivenArray | None, PYTHON_ONLY] = Field(
+        None, description="The masks, likewise."
+    )
+    group: Annotated[GivenArray | None, PYTHON_ONLY] = Field(
+        None, description="The group labels, likewise."
+    )
+
+    @property
+    def labels(self) -> list[str] | None:
+        """Those of the fixed and the random group, if they were given."""
+        return self.groups.split(",") if self.groups and "," in self.groups else None
+
+
+class Preferences(NamedTuple):
+    """What an analysis wants of a file, where no option says."""
+
+    #: Of ASCAD's two sets, the one for profiling.
+    profiling_set: bool = False
+    #: Other tools mean other things by masks than we do, so those are read only if wanted.
+    masks: bool = False
 
 
 def _listed(names: list[str]) -> str:
@@ -49,11 +90,17 @@ class Locator:
     """Finds an array for each role, and notes whatever it passed over."""
 
     def __init__(
-        self, path: Path, contents: Contents, locations: Locations, resources: ExitStack
+        self,
+        path: Path,
+        contents: Contents,
+        locations: Locations,
+        preferences: Preferences,
+        resources: ExitStack,
     ) -> None:
-        self._path, self._available, self._resources = path, contents.arrays, resources
-        self._valid_traces = contents.valid_traces
-        self.notes: list[str] = []
+        self._path, self._available, self._resources = path, dict(contents.arrays), resources
+        self._valid_traces, self._preferences = contents.valid_traces, preferences
+        self._are_columns = locations.traces_in == "columns"
+        self.notes = list(contents.notes)
         #: Each role's array, and the name that it has for the user.
         self.arrays: dict[str, LazyArray] = {}
         self.places: dict[str, str] = {}
@@ -64,19 +111,44 @@ class Locator:
         self._take("traces", traces_at)
         whole, _ = self._split(traces_at)
         folder = posixpath.dirname(whole.lstrip("/")) if self._is_in_file(whole) else ""
+        wants_masks = preferences.masks or contents.info._capture.profiling
         for role in ARRAYS[1:]:
-            if role == "masks" and not contents.info._capture.profiling:
-                continue  # other tools mean other things by masks
-            if place := getattr(locations, f"{role}_at", None) or self._usual(role, folder):
+            place = getattr(locations, f"{role}_at", None)
+            if given := getattr(locations, role, None):
+                self._available[place := f"{role}="] = LazyArray.of(given.array)
+            elif not place and (role != "masks" or wants_masks):
+                place = self._usual(role, folder)
+            if place:
                 self._take(role, place)
+        taken = {self._split(place)[0] for place in self.places.values()}
+        if unused := [name for name in contents.unnamed if name not in taken]:
+            self.notes.append(
+                f"{path.name} has no header that says what {_listed(unused)} may be. Say so with "
+                f"--plaintext-at {unused[0]}, --ciphertext-at, --key-at or --group-at."
+            )
+
+    def _upright(self, role: str, name: str, array: LazyArray) -> LazyArray:
+        """With a row for each trace. The other arrays follow the traces where their shape tells."""
+        if len(array.shape) != 2:
+            return array
+        is_turned = self._are_columns
+        if role != "traces":
+            count = self.arrays["traces"].shape[0]
+            is_one_key = role == "key" and array.shape[1] == 1 and array.shape[0] != count
+            is_turned = is_one_key or (
+                array.shape[1] == count and (is_turned or array.shape[0] == 1)
+            )
+            is_turned &= not (role == "key" and array.shape[0] == 1)
+        return spill.transposed(array, name, self._resources) if is_turned else array
 
     def _take(self, role: str, place: str) -> None:
         name, columns = self._split(place)
         array = self._whole(name)
-        if fault := _fault(name, array):
+        if fault := _fault(name, array, role):
             raise InputError(fault)
         if array.doubt:
             self.notes.append(f"In {self._path.name}, {array.doubt}")
+        array = self._upright(role, name, array)
         if columns:
             if len(array.shape) != 2 or not columns.start < _stop(columns, array) <= array.shape[1]:
                 raise InputError(f"{place} lies outside {name}, which is shaped {array.shape}.")
@@ -106,7 +178,7 @@ class Locator:
         for link, array in self._available.items():
             if array.fault and name.lstrip("/").startswith(f"{link}/"):
                 return array
-        if not name.lower().endswith(".npy"):
+        if not name.lower().endswith(side_files.SUFFIXES):
             raise InputError(f"it has no array '{name}'. {nearest(name, self._available)}")
         here, beside = Path(name), self._path.parent / name
         if here.exists() and beside.exists() and not here.samefile(beside):
@@ -114,7 +186,7 @@ class Locator:
                 f"{name} was taken from the working folder, and not from beside {self._path}. "
                 f"For that one, write {beside}."
             )
-        return npy.open_array(here if here.exists() else beside, self._resources)
+        return side_files.open_array(here if here.exists() else beside, self._resources)
 
     def _candidates(self, role: str) -> list[str]:
         """The arrays that have one of the role's usual names, the likeliest first."""
@@ -122,8 +194,7 @@ class Locator:
         ranks = {
             name: (usual.index(plain), name.count("/"), name)
             for name in self._available
-            if (plain := re.sub("[_:]", "", posixpath.basename(name).lower()).removesuffix("s"))
-            in usual
+            if (plain := plain_name(name)) in usual
         }
         # An array with links to it counts once.
         first_names: dict[int, str] = {}
@@ -143,6 +214,10 @@ class Locator:
         # A count called `samples` is no rival. ASCAD keeps two sets; the attack set sorts first.
         arrays = self._available
         rivals = [name for name in candidates if len(arrays[name].shape) == 2 or arrays[name].fault]
+        if self._preferences.profiling_set or self._preferences.masks:
+            # Templates take each of the two sets for what it is.
+            wanted = "profil" if self._preferences.profiling_set else "attack"
+            rivals = [name for name in rivals if wanted in name.lower()] or rivals
         return self._first_of("traces", rivals or candidates[:1])
 
     def _usual(self, role: str, folder: str) -> str | None:
@@ -154,7 +229,7 @@ class Locator:
         for name in inside:
             array = self._available[name]
             doubt = array.doubt and array.doubt + _choose_with(role)
-            if reason := _fault(name, array) or doubt or self._gap_of_its_own(name):
+            if reason := _fault(name, array, role) or doubt or self._gap_of_its_own(name):
                 self.notes.append(f"{self._path.name} was read without one array: {reason}")
             else:
                 usable.append(name)
@@ -189,8 +264,8 @@ def _stop(columns: slice, array: LazyArray) -> int:
     return array.shape[1] if columns.stop is None else columns.stop
 
 
-def _fault(name: str, array: LazyArray) -> str | None:
-    if array.fault or array.dtype.kind in "biuf":
+def _fault(name: str, array: LazyArray, role: str) -> str | None:
+    if array.fault or array.dtype.kind in ("biufSU" if role == "group" else "biuf"):
         return array.fault
     kinds = {"S": "text", "U": "text", "O": "text, or rows of uneven length"}
     held = kinds.get(array.dtype.kind, str(array.dtype))

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from masklab.options import EQUAL_SHARES, GADGETS
 from masklab.targets import Target, stored_target
+from masklab.traces.axis import Axis
 
 Value = TypeVar("Value")
 
@@ -46,6 +47,13 @@ class CaptureSettings:
     crop: list[int] | None = None
     #: The samples by which the traces were aligned, in the same form.
     align_window: list[int] | None = None
+    #: The steps that cleaned the traces.
+    clean: list[str] | None = None
+    #: From one sample to the next, in the capture's samples, if a step resampled them.
+    sample_step: float | None = None
+    #: A step changed the samples' values; and one left no way to tell which cycle each is of.
+    filtered: bool | None = None
+    renumbered: bool | None = None
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> Self:
@@ -81,6 +89,15 @@ class CaptureSettings:
     def first_sample(self) -> int:
         """How many samples were cut off the front of each trace."""
         return int(self.crop[0]) if self.crop else 0
+
+    @property
+    def axis(self) -> Axis:
+        """Where the samples stand among those of the capture."""
+        return Axis(self.first_sample, self.sample_step or 1)
+
+    @property
+    def steps(self) -> list[str]:
+        return list(self.clean or ())
 
     @property
     def planned_traces(self) -> int:

@@ -16,11 +16,17 @@ from numpy.typing import NDArray
 from masklab.errors import BenchError, InputError
 from masklab.files import read_failure
 from masklab.traces import formats
-from masklab.traces.base import Batch, Info, TraceSet
+from masklab.traces.axis import Axis
+from masklab.traces.base import Batch, TraceSet
 from masklab.traces.formats.base import LazyArray
+from masklab.traces.formats.csv_layout import is_number
+from masklab.traces.given import ARRAYS_NAME, Arrays, contents_of
 from masklab.traces.locating import Locations as Locations
-from masklab.traces.locating import Locator
+from masklab.traces.locating import Locator, Preferences
+from masklab.traces.numbering import moved
 
+#: The group of a trace whose label is neither of the two that were asked for.
+NEITHER = 2
 #: What the libraries raise on bytes that make no sense.
 _DAMAGE = (
     OSError,
@@ -64,11 +70,25 @@ def unfinished(name: str, count: int, planned: int) -> list[str]:
 
 
 class StoredTraces(TraceSet):
-    def __init__(self, path: Path, locations: Locations | None = None) -> None:
-        self.path, self.name = path, path.name
+    def __init__(
+        self,
+        source: Path | Arrays,
+        locations: Locations | None = None,
+        preferences: Preferences | None = None,
+    ) -> None:
+        path = source if isinstance(source, Path) else Path(ARRAYS_NAME)
+        self.path, self.name = path, path.name or path.absolute().name
+        locations = locations or Locations.parse({})
+        self._labels = locations.labels
+        self._other_axis = "rows" if locations.traces_in == "columns" else "columns"
         with reading(path), ExitStack() as self._resources:
-            contents = formats.for_reading(path).read(path, self._resources)
-            found = Locator(path, contents, locations or Locations.parse({}), self._resources)
+            if isinstance(source, Path):
+                contents = formats.read(source, self._resources)
+            else:
+                contents = contents_of(source)
+            found = Locator(
+                path, contents, locations, preferences or Preferences(), self._resources
+            )
             self._found, self._places, self._notes = found.arrays, found.places, found.notes
             shape, dtype = self._found["traces"].shape, self._found["traces"].dtype
             if len(shape) != 2 or not shape[1]:
@@ -81,11 +101,25 @@ class StoredTraces(TraceSet):
             self.samples, self.arrays = shape[1], frozenset(self._found)
             self.info = contents.info
             if "traces" in found.crops:
-                self.info = _cropped(self.info, found.crops["traces"], self.samples)
+                # This crop is part of reading, so its first sample is number 0.
+                self.info = replace(
+                    moved(self.info, found.crops["traces"], 1, self.samples), _axis=Axis()
+                )
+            if contents.may_be_transposed and not locations.traces_in:
+                self._note_open_axes()
             for name in self.arrays - {"traces"}:
                 self._found[name] = self._one_row_each(name, self._found[name], shape[0])
             self._found["traces"].rows(0, 0)
             self._resources = self._resources.pop_all()
+
+    def _note_open_axes(self) -> None:
+        """Only an array with a row for each trace shows which axis they are on."""
+        counts = {array.shape[0] for name, array in self._found.items() if name != "traces"}
+        if self._count == self.samples or self._count not in counts:
+            self._notes.append(
+                f"{self.name} was read as {self._count:,} traces of {self.samples:,} samples, and "
+                "nothing in it says so. Give --traces-in rows, or else --traces-in columns."
+            )
 
     def _one_row_each(self, name: str, array: LazyArray, rows: int) -> LazyArray:
         if name == "key" and (len(array.shape) == 1 or array.shape[0] == 1):
@@ -94,9 +128,14 @@ class StoredTraces(TraceSet):
             key = array.rows(0, array.shape[0]).ravel()
             return LazyArray((rows, len(key)), key.dtype, lambda a, b: np.tile(key, (b - a, 1)))
         if not self._count <= array.shape[0] <= rows:
+            remedy = "Save one row for each trace."
+            if self.samples in array.shape[:2]:
+                remedy += (
+                    f" If there are {self.samples} traces, give --traces-in {self._other_axis}."
+                )
             raise InputError(
                 f"it has {self._count} traces and {array.shape[0]} rows of {name}, in "
-                f"'{self._places[name]}'. Save one row for each trace."
+                f"'{self._places[name]}'. {remedy}"
             )
         return array
 
@@ -112,7 +151,12 @@ class StoredTraces(TraceSet):
         with reading(self.path):
             self._require_written(start, stop)
             arrays = {name: self._rows(name, start, stop) for name in self._found}
-            return Batch(**{name: _normal(name, array, start) for name, array in arrays.items()})
+            return Batch(
+                **{
+                    name: _normal(name, array, start, self._labels)
+                    for name, array in arrays.items()
+                }
+            )
 
     def _rows(self, name: str, start: int, stop: int) -> NDArray[Any]:
         try:
@@ -145,27 +189,30 @@ class StoredTraces(TraceSet):
         self._resources.close()
 
 
-def _cropped(info: Info, start: int, samples: int) -> Info:
-    """The info of `samples` samples from `start` on. A region that is cut keeps what is left."""
-    stop = start + samples
-    spans = {
-        name: (max(first, start) - start, min(end, stop) - start)
-        for name, (first, end) in info.regions.items()
-        if max(first, start) < min(end, stop) or start <= first == end <= stop
-    }
-    # A sample goes by the shortest region that holds it. One that is cut down to the span of a
-    # region within it is dropped, or the two could no longer be told apart.
-    lengths = {name: end - first for name, (first, end) in info.regions.items()}
-    shortest = {spans[name]: lengths[name] for name in sorted(spans, key=lambda n: -lengths[n])}
-    regions = {name: span for name, span in spans.items() if lengths[name] == shortest[span]}
-    windows = (0, *(first - start for first in info.windows if start < first < stop))
-    # The crop counts the capture's samples, also in a file that was cropped before.
-    earlier = info._capture.first_sample
-    settings = info.settings | {"crop": [earlier + start, earlier + stop]}
-    return replace(info, regions=regions, windows=windows, settings=settings, resumable=False)
+def _groups(array: NDArray[Any], labels: list[str] | None, first_index: int) -> NDArray[np.uint8]:
+    """0 or 1. Where the two `labels` are given, any other gives `NEITHER`."""
+    is_text = array.dtype.kind in "SU"
+    wanted: list[Any] = labels or (["fixed", "random"] if is_text else ["0", "1"])
+    if is_text:
+        array, wanted = np.char.lower(array.astype(str)), [label.lower() for label in wanted]
+    elif not all(map(is_number, wanted)):
+        raise InputError(f"its labels are numbers, and --groups {','.join(wanted)} are not.")
+    else:
+        wanted = list(map(float, wanted))
+    groups = np.select([array == wanted[0], array == wanted[1]], [0, 1], NEITHER)
+    is_wrong = (array.shape[1] != 1) | ((groups == NEITHER).any(axis=1) & (labels is None))
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        raise InputError(
+            f"trace {first_index + row} has group {array[row].squeeze()}. It must be one label, 0 "
+            "(fixed) or 1 (random). Name any other two with --groups, as in --groups 1,2."
+        )
+    return groups[:, 0].astype(np.uint8)
 
 
-def _normal(name: str, array: NDArray[Any], first_index: int) -> NDArray[Any]:
+def _normal(
+    name: str, array: NDArray[Any], first_index: int, labels: list[str] | None
+) -> NDArray[Any]:
     """In the types and shapes of masklab's own format."""
     if name == "traces":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -175,16 +222,11 @@ def _normal(name: str, array: NDArray[Any], first_index: int) -> NDArray[Any]:
     if name == "timestamp":
         return array[:, 0].astype(np.float64)
     if name == "group":
-        valid, allowed = (
-            ((array == 0) | (array == 1)) & (array.shape[1] == 1),
-            "one label, 0 (fixed) or 1 (random)",
-        )
-    else:
-        valid, allowed = (array >= -128) & (array < 256) & (array % 1 == 0), "bytes"
+        return _groups(array, labels, first_index)
+    valid = (array >= -128) & (array < 256) & (array % 1 == 0)
     if not valid.all():
         row = int(valid.all(axis=1).argmin())
         raise InputError(
-            f"trace {first_index + row} has {name} {array[row].squeeze()}. It must be {allowed}."
+            f"trace {first_index + row} has {name} {array[row].squeeze()}. It must be bytes."
         )
-    as_bytes = array.astype(np.int16).astype(np.uint8)
-    return as_bytes[:, 0] if name == "group" else as_bytes
+    return array.astype(np.int16).astype(np.uint8)

@@ -28,12 +28,12 @@ def file_bytes(info: Info, example: Batch, count: int) -> int:
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[h5py.File]:
+def new_file(path: Path, layout: str = "earliest") -> Iterator[h5py.File]:
     """Written through Python's own file, so that a full disk is a plain OSError."""
     # The earliest layout has no "open for writing" flag that a crash could leave set.
     with (
         path.open("w+b") as raw,
-        h5py.File(raw, "w", libver="earliest", alignment_interval=64) as file,
+        h5py.File(raw, "w", libver=(layout, "latest"), alignment_interval=64) as file,
     ):
         yield file
 

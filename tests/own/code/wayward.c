@@ -50,11 +50,11 @@ static void wander(uint32_t byte)
 static void get_byte(void)
 {
     uint8_t high = get_digit(), byte = high << 4 | get_digit();
-#ifdef DEPTH /* For a few inputs its stack reaches down to the variables, without a branch. */
-    uint32_t room = (uint32_t)__builtin_frame_address(0) - (uint32_t)&state;
+#ifdef DEEP /* For a few inputs its stack reaches the very end of RAM, without a branch. */
+    uint32_t room = (uint32_t)__builtin_frame_address(0) - 0x20000030;
     volatile uint8_t deep[8 + (room & -((byte + 1u) >> 8))];
-    deep[DEPTH] = byte;
-    (void)deep[DEPTH];
+    deep[4] = byte;
+    (void)deep[4];
 #endif
     wander(byte % WAYS);
 }

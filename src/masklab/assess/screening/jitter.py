@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.assess.screening.doubt import Doubt, Numbering
-from masklab.traces.align import correlations
+from masklab.traces.cleaning.align import correlations
 
 PAIRS, FEWEST_PAIRS, FEWEST_SAMPLES = 32, 8, 24
 WIDEST_WINDOW, LONGEST_SHIFT = 256, 384

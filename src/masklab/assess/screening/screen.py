@@ -104,14 +104,15 @@ class Screen:
         doubts = self.row_doubts(numbering) + self.drift.doubts(numbering)
         if quarters is None:
             return Screening(doubts)
+        axis = self._info._axis
         # A fault of whole rows shows in single samples too, and needs no second name.
         doubts = (
             doubts
-            or self._wander.doubts(quarters)
-            or single_samples.spike_doubts(quarters, farthest_row)
+            or self._wander.doubts(quarters, axis)
+            or single_samples.spike_doubts(quarters, farthest_row, axis)
         )
         return Screening(
-            doubts + single_samples.clipped_sample_doubts(quarters, self._limits),
+            doubts + single_samples.clipped_sample_doubts(quarters, self._limits, axis),
             self._interleaving.doubts(numbering),
             self._wander.unsteady(quarters),
         )

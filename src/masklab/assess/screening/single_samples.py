@@ -12,6 +12,7 @@ from masklab.assess.screening.doubt import Doubt
 from masklab.assess.screening.drift import DRIFT_PART, REMEDY
 from masklab.stats.inputs import Floats
 from masklab.stats.moments import Moments
+from masklab.traces.axis import Axis
 
 #: For each group, the moments of its even and of its odd traces.
 Quarters = Sequence[Sequence[Moments]]
@@ -48,7 +49,7 @@ class Wander:
     def unsteady(self, quarters: Quarters) -> NDArray[np.bool_]:
         return self._exceeds_chance(_variance(quarters), UNSTEADY)
 
-    def doubts(self, quarters: Quarters) -> list[Doubt]:
+    def doubts(self, quarters: Quarters, axis: Axis) -> list[Doubt]:
         variance = _variance(quarters)
         # One rare event in a short batch is no drift, and leaves its sample quieter than most.
         usual = np.maximum(variance, np.median(variance))
@@ -58,8 +59,8 @@ class Wander:
             return []
         return [
             Doubt(
-                f"The level of sample {parts.argmax()} drifts or steps over the traces, which "
-                f"makes up {parts.max():.0%} of its variance. {REMEDY}"
+                f"The level of sample {axis.number(int(parts.argmax()))} drifts or steps over the "
+                f"traces, which makes up {parts.max():.0%} of its variance. {REMEDY}"
             )
         ]
 
@@ -70,7 +71,9 @@ def _variance(quarters: Quarters) -> Floats:
     return np.sum([part.state[1] for part in parts], 0) / max(sum(part.count for part in parts), 1)
 
 
-def spike_doubts(quarters: Quarters, farthest_row: Callable[[int], int | None]) -> list[Doubt]:
+def spike_doubts(
+    quarters: Quarters, farthest_row: Callable[[int], int | None], axis: Axis
+) -> list[Doubt]:
     """A few wild values in one sample fall unevenly on the even and the odd traces."""
     for even, odd in quarters:
         if (count := min(even.count, odd.count)) < FEWEST_TRACES:
@@ -85,25 +88,25 @@ def spike_doubts(quarters: Quarters, farthest_row: Callable[[int], int | None]) 
             remedy = "" if row is None else f", or leave trace {row} out: --exclude {row}:{row + 1}"
             return [
                 Doubt(
-                    f"A few traces have a spike at sample {sample}, which makes up most of its "
-                    f"variance. Check the probe and the supply{remedy}."
+                    f"A few traces have a spike at sample {axis.number(sample)}, which makes up "
+                    f"most of its variance. Check the probe and the supply{remedy}."
                 )
             ]
     return []
 
 
-def clipped_sample_doubts(quarters: Quarters, limits: Sequence[float]) -> list[Doubt]:
+def clipped_sample_doubts(quarters: Quarters, limits: Sequence[float], axis: Axis) -> list[Doubt]:
     """`limits` are the codes at which the ADC clips, as far as they are known."""
     parts = [part for halves in quarters for part in halves if part.count]
     is_clipped = np.zeros(len(parts[0].mean), bool)
     for limit in limits:
         is_clipped |= np.all([np.abs(part.mean - limit) < 0.1 for part in parts], axis=0)
-    if not len(clipped := np.flatnonzero(is_clipped)):
+    if not len(clipped := axis.numbers(len(is_clipped))[is_clipped]):
         return []
     return [
         Doubt(
             f"{len(clipped):,} of the samples, from {clipped[0]} to {clipped[-1]}, are clipped in "
             "nearly every trace, so no leak can show there. Lower the gain, or test the others "
-            "alone, as in --traces-at 'traces[START:STOP]'."
+            "alone, as in --samples START:STOP."
         )
     ]

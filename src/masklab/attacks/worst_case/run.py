@@ -9,11 +9,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from masklab import cluster, progress
-from masklab.attacks.keys import Witnesses
 from masklab.attacks.results import Experiment, WorstCaseResult
 from masklab.attacks.success import ExperimentOptions
 from masklab.attacks.worst_case.search import Attacker
 from masklab.errors import InputError
+from masklab.intermediates.witnesses import Witnesses
 from masklab.options.leakage import NAMES, Leakage, ModelReading, Weights
 from masklab.traces.base import TraceSet
 from masklab.traces.derived import Joined

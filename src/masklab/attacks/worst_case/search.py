@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from masklab.attacks.keys import Witnesses
 from masklab.attacks.worst_case import forecast
 from masklab.attacks.worst_case.biased_bits import BiasedBits
 from masklab.attacks.worst_case.decoding import Decoder
@@ -20,6 +19,7 @@ from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.subject import Subject
+from masklab.intermediates.witnesses import Witnesses
 from masklab.stats.enumeration import FIRST_BATCH, KeyList
 from masklab.stats.inputs import Floats
 from masklab.stats.ranking import log2_rank

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from masklab.attacks.results import AttackResult, TemplateResult, WorstCaseResult
-from masklab.reporting.canvas import CURVE, HALF, origin, panels
+from masklab.reporting.canvas import CURVE, HALF, cleaned, origin, panels
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.table import Table, notes_table, without_empty_columns
 
@@ -21,9 +21,11 @@ if TYPE_CHECKING:
 def _tables(result: AttackResult) -> Iterator[NamedTable]:
     yield NamedTable("attack", outcome_table(result))
     yield NamedTable("success", success_table(result), in_notebook=False)
+    if isinstance(result, TemplateResult):
+        yield NamedTable("columns", template_columns_table(result))
     if isinstance(result, WorstCaseResult) and result.experiments[1:]:
         yield NamedTable("experiments", experiments_table(result))
-    yield NamedTable("attack_notes", notes_table(*result.warnings))
+    yield NamedTable("attack_notes", notes_table(cleaned(result.info), *result.warnings))
 
 
 @figures_of.register(AttackResult)
@@ -58,6 +60,22 @@ def outcome_table(result: AttackResult) -> Table:
     if isinstance(result, WorstCaseResult):
         row |= {"method": result.method, "seconds": round(result.seconds, 1)}
     return without_empty_columns([row], f"Attack on {result.target}, origin {result.info.origin}")
+
+
+def template_columns_table(result: TemplateResult) -> Table:
+    has_layers = len({column.layer for column in result.columns}) > 1
+    rows: list[dict[str, object]] = [
+        {
+            "layer": column.layer if has_layers else None,
+            "column": column.column,
+            "guess": "unknown" if column.guess is None else f"{column.guess:02x}",
+            "rank": column.rank,
+            "points": len(column.points),
+            "masks": ", ".join(map(str, column.masks)) or None,
+        }
+        for column in result.columns
+    ]
+    return without_empty_columns(rows, "Each column")
 
 
 def experiments_table(result: WorstCaseResult) -> Table:

@@ -11,11 +11,13 @@ from masklab.reporting.canvas import (
     CURVE,
     LIMIT,
     WIDE,
+    cleaned,
     drawable,
     envelope,
     mark_regions,
     origin,
     panels,
+    sample_limits,
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.table import Table, notes_table
@@ -29,7 +31,7 @@ SNR_ALPHA = 1e-5
 @tables_of.register(SnrResult)
 def _tables(result: SnrResult) -> Iterator[NamedTable]:
     yield NamedTable("snr", peaks_table(result), in_notebook=False)
-    yield NamedTable("notes", notes_table(*result.warnings))
+    yield NamedTable("notes", notes_table(cleaned(result.info), *result.warnings))
 
 
 @figures_of.register(SnrResult)
@@ -39,8 +41,8 @@ def _figures(result: SnrResult) -> Iterator[NamedFigure]:
 
 def peaks_table(result: SnrResult) -> Table:
     rows = (
-        {"column": index, "largest SNR": peak["max_snr"], "sample": peak["sample"]}
-        for index, peak in enumerate(result.as_dict()["columns"])
+        {"column": peak["column"], "largest SNR": peak["max_snr"], "sample": peak["sample"]}
+        for peak in result.as_dict()["columns"]
     )
     title = f"{result.traces:,} traces, origin {result.info.origin}"
     return Table(rows, f"{title}; noise alone gives {result.floor:.2g}")
@@ -54,12 +56,12 @@ def draw_snr(result: SnrResult) -> Figure:
     limit = chdtri(result.floor * result.traces, SNR_ALPHA / result.snr.size) / result.traces
     best = drawable(result.snr, limit).max(axis=0)
     mark_regions([panel], result.info, len(best))
-    panel.plot(*envelope(best), color=CURVE, lw=0.7)
+    panel.plot(*envelope(best, result.info), color=CURVE, lw=0.7)
     panel.axhline(limit, color=LIMIT, lw=0.9, ls="--")
     panel.set(
         xlabel=f"sample ({origin(result.info)}; dashed: what noise alone stays below)",
         ylabel="largest SNR of a column",
-        xlim=(0, max(len(best) - 1, 1)),
+        xlim=sample_limits(result.info, len(best)),
         ylim=(0, None),
     )
     return figure

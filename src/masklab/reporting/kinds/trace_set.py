@@ -14,6 +14,7 @@ from masklab.reporting.canvas import (
     mark_regions,
     origin,
     panels,
+    sample_limits,
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.table import Table, without_empty_columns
@@ -60,7 +61,7 @@ def draw_first_traces(traces: TraceSet) -> Figure:
     mean_label = f"mean of {len(first)}, smoothed" if width > 1 else f"mean of {len(first)}"
     curves = {"first trace": first[0], mean_label: mean}
     for panel, (name, curve) in zip(axes, curves.items(), strict=True):
-        panel.plot(*envelope(curve * traces.info.scale), color=CURVE, lw=0.7)
-        panel.set(ylabel=name, xlim=(0, max(traces.samples - 1, 1)))
+        panel.plot(*envelope(curve * traces.info.scale, traces.info), color=CURVE, lw=0.7)
+        panel.set(ylabel=name, xlim=sample_limits(traces.info, traces.samples))
     axes[-1].set_xlabel(f"sample ({origin(traces.info)})")
     return figure

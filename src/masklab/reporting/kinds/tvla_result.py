@@ -15,11 +15,13 @@ from masklab.reporting.canvas import (
     LIMIT,
     MODEL,
     WIDE,
+    cleaned,
     drawable,
     envelope,
     mark_regions,
     origin,
     panels,
+    sample_limits,
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.table import Table, notes_table, without_empty_columns
@@ -37,7 +39,9 @@ PAIR_PIXELS = 400
 def _tables(result: TvlaResult) -> Iterator[NamedTable]:
     yield NamedTable("tests", tests_table(result))
     yield NamedTable("findings", findings_table(result))
-    yield NamedTable("notes", notes_table(*result.warnings, covered(result), result.caveat))
+    yield NamedTable(
+        "notes", notes_table(cleaned(result.info), *result.warnings, covered(result), result.caveat)
+    )
 
 
 @figures_of.register(TvlaResult)
@@ -127,17 +131,21 @@ def draw_t_curves(result: TvlaResult) -> Figure:
     figure, axes = panels(WIDE, 0.9 + 1.5 * len(shown), len(shown))
     mark_regions(axes, result.info, samples)
     for panel, (curve, test) in zip(axes, shown, strict=True):
-        panel.plot(*envelope(drawable(curve, test.threshold)), color=CURVE, lw=0.7)
+        panel.plot(*envelope(drawable(curve, test.threshold), result.info), color=CURVE, lw=0.7)
         is_signed = test.kind != "chi2"
         for sign in (1, -1) if is_signed else (1,):
             panel.axhline(sign * test.threshold, color=LIMIT, lw=0.9, ls="--")
         label = f"t, {test.label}" if is_signed else "χ², as |t|"
-        panel.set(ylabel=label, xlim=(0, max(samples - 1, 1)))
+        panel.set(ylabel=label, xlim=sample_limits(result.info, samples))
     threshold = result.tests[0].threshold
     if result.simulated_t is not None:
         for panel, curve in zip(axes, result.simulated_t, strict=False):
             (model,) = panel.plot(
-                *envelope(drawable(curve, threshold)), color=MODEL, lw=2, alpha=0.7, zorder=1.5
+                *envelope(drawable(curve, threshold), result.info),
+                color=MODEL,
+                lw=2,
+                alpha=0.7,
+                zorder=1.5,
             )
         figure.legend(
             [Line2D([], [], color=CURVE), model],
@@ -156,13 +164,14 @@ def draw_t_of_pairs(result: TvlaResult) -> Figure:
     strength = np.abs(drawable(result.bivariate_t, limit))
     starts = np.arange(0, samples, -(-samples // PAIR_PIXELS))
     pooled = np.maximum.reduceat(np.maximum.reduceat(strength, starts, 0), starts, 1)
+    first, end = sample_limits(result.info, samples + 1)
     figure, (panel,) = panels(HALF, 3.8)
     image = panel.imshow(
         pooled,
         cmap="Blues",
         vmin=0,
         vmax=limit,
-        extent=(0, samples, samples, 0),
+        extent=(first, end, end, first),
         interpolation="none",
     )
     image.set_cmap(image.get_cmap().with_extremes(over=LIMIT))

@@ -1,61 +1,22 @@
 """A user's firmware in the place of a cipher's model. What it knows, their Python tells it."""
 
 import re
-import runpy
-import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from masklab.ciphers.base import Attackable, Bytes, Layer, Transcript, require_outputs
-from masklab.errors import InputError, nearest
+from masklab import user_code
+from masklab.ciphers.base import Attackable, Bytes, Layer, Transcript, require_outputs, weights
+from masklab.ciphers.layers import TabledLayer
+from masklab.errors import InputError
 from masklab.targets.own.layout import Layout
 from masklab.targets.own.target_file import TargetFile
 
 #: The reference checks this many runs of each batch, since Python is far slower than the emulator.
 CHECKED_RUNS = 256
-
-
-@lru_cache(maxsize=8)
-def _definitions(path: Path, content: bytes) -> dict[str, Any]:
-    """`content` makes an edited file run again."""
-    sys.path.insert(0, str(path.parent))
-    try:
-        return runpy.run_path(str(path))
-    finally:
-        sys.path.remove(str(path.parent))
-
-
-def _function(target: TargetFile, name: str) -> Callable[..., Any]:
-    file, _, function = name.strip().rpartition(":")
-    if not file:
-        raise InputError(f"'{name}' names no Python function. Write \"model.py:encrypt\".")
-
-    def guarded(action: Callable[[], Any]) -> Any:
-        try:
-            return action()
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{name} failed: {error!r}. Mend it, or drop it.") from error
-
-    path = target.path(file)
-    definitions = guarded(lambda: _definitions(path, path.read_bytes()))
-    functions = {name: value for name, value in definitions.items() if callable(value)}
-    if function not in functions:
-        raise InputError(f"{file} has no function '{function}'. {nearest(function, functions)}")
-    return lambda *arguments: guarded(lambda: functions[function](*arguments))
-
-
-@dataclass(frozen=True)
-class _TabledLayer(Layer):
-    """Its `gates` are known inputs x guesses x intermediates: key and input may meet anyhow."""
-
-    def predictions(self) -> NDArray[np.float64]:
-        return self.gates.transpose(1, 2, 0)
 
 
 def _in_words(rows: Bytes, least_bytes: int) -> Bytes:
@@ -80,7 +41,9 @@ class OwnCipher(Attackable):
     def _users(self, key: str) -> Callable[..., Any] | None:
         name = getattr(self.layout, key, None)
         return (
-            _function(self.layout, name) if isinstance(self.layout, TargetFile) and name else None
+            user_code.load(name, self.layout.path)
+            if isinstance(self.layout, TargetFile) and name
+            else None
         )
 
     @cached_property
@@ -137,8 +100,10 @@ class OwnCipher(Attackable):
             values = np.array(answers).astype(np.uint64, casting="unsafe").reshape(256, 256, -1, 1)
         except (TypeError, ValueError, OverflowError):
             raise InputError("Let the intermediate return a number, or always as many.") from None
-        weights = np.unpackbits(values.view(np.uint8), axis=3).sum(axis=3).astype(float)
-        return _TabledLayer("key", lambda blocks: blocks[:, :columns], weights, columns, False)
+        gates, outputs = weights(values[..., 0]), values[:, :, 0, 0]
+        return TabledLayer(
+            "key", lambda blocks: blocks[:, :columns], gates, columns, False, outputs
+        )
 
     def layer_keys(self, keys: Bytes, decrypt: bool) -> list[Bytes]:
         return [keys]

@@ -1,12 +1,41 @@
 """File formats. Each module has `SUFFIXES` and `read`, and `write` if masklab writes it."""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from masklab.errors import InputError
-from masklab.traces.formats import chipwhisperer, eshard, hdf5, npy, npz, riscure
+from masklab.traces.formats import (
+    archive,
+    chipwhisperer,
+    csv_table,
+    eshard,
+    folder,
+    hdf5,
+    lecroy,
+    matlab,
+    npy,
+    npz,
+    riscure,
+    side_files,
+    zarr_store,
+)
+from masklab.traces.formats.base import Contents
 
-FORMATS = (hdf5, eshard, npz, npy, riscure, chipwhisperer)
+FORMATS = (
+    hdf5,
+    eshard,
+    npz,
+    npy,
+    riscure,
+    chipwhisperer,
+    archive,
+    zarr_store,
+    matlab,
+    csv_table,
+    lecroy,
+)
 
 
 def by_suffix(path: Path, ability: str) -> ModuleType:
@@ -18,8 +47,10 @@ def by_suffix(path: Path, ability: str) -> ModuleType:
     raise InputError(f"masklab can {ability} {known}, and '{path.name}' is none of them.")
 
 
-def for_reading(path: Path) -> ModuleType:
+def _for_reading(path: Path) -> ModuleType:
     """By its first bytes where they tell, since names lie."""
+    if path.is_dir():
+        return zarr_store if zarr_store.claims(each.name for each in path.iterdir()) else folder
     with path.open("rb") as file:
         start = file.read(8)
     if not start:
@@ -28,3 +59,11 @@ def for_reading(path: Path) -> ModuleType:
         if start.startswith(getattr(module, "MAGIC", ())):
             return module
     return by_suffix(path, "read")
+
+
+def read(path: Path, resources: ExitStack) -> Contents:
+    module = _for_reading(path)
+    contents: Contents = module.read(path, resources)
+    if module not in (npy, csv_table):
+        return contents
+    return replace(contents, arrays=side_files.beside(path, resources) | contents.arrays)

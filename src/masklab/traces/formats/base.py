@@ -26,6 +26,19 @@ class LazyArray:
     doubt: str | None = None
     #: The rows that the file has room for, but that were never written.
     unwritten: tuple[range, ...] = ()
+    #: The same array with its two axes swapped, if that is at hand.
+    transpose: "LazyArray | None" = None
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> "LazyArray":
+        def lazy(values: NDArray[Any]) -> LazyArray:
+            return cls(
+                values.shape, values.dtype, lambda start, stop: np.asarray(values[start:stop])
+            )
+
+        return replace(
+            lazy(np.atleast_1d(array)), transpose=lazy(array.T) if array.ndim == 2 else None
+        )
 
     @classmethod
     def unreadable(cls, fault: str) -> "LazyArray":
@@ -42,7 +55,11 @@ class LazyArray:
             shape=(self.shape[0], len(range(self.shape[1])[part])),
             rows=lambda start, stop: self.rows(start, stop)[:, part],
             is_mapped=False,
+            transpose=None,
         )
+
+    def first_rows(self, count: int) -> "LazyArray":
+        return replace(self, shape=(count, *self.shape[1:]), transpose=None)
 
     def first_gap(self, start: int, stop: int) -> range | None:
         """The first run of unwritten rows that reaches into `start:stop`."""
@@ -58,6 +75,11 @@ class Contents:
     valid_traces: int | None = None
     #: The array that holds the traces, if the format leaves no choice.
     traces_at: str | None = None
+    #: The format has no custom of whether a trace is a row or a column.
+    may_be_transposed: bool = False
+    #: The arrays that the file gives no name, such as columns of hex without a header.
+    unnamed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def require_elf_size(byte_count: int) -> None:

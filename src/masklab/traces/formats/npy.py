@@ -1,6 +1,5 @@
-"""A .npy file of traces. Its metadata lies in other .npy files beside it."""
+"""numpy's .npy: one array."""
 
-import errno
 import math
 import shutil
 import tempfile
@@ -13,13 +12,12 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from masklab.errors import BenchError, size_text
 from masklab.files import read_failure
+from masklab.traces.formats import spill
 from masklab.traces.formats.base import Contents, LazyArray
 
 SUFFIXES = (".npy",)
 MAGIC = b"\x93NUMPY"
-_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENOENT)
 
 
 def lazy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> LazyArray:
@@ -64,21 +62,12 @@ def lazy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> LazyA
 
 
 def _temporary_copy(stream: IO[bytes], size: int, name: str, resources: ExitStack) -> IO[bytes]:
-    try:
-        with ExitStack() as on_failure:
-            copy = on_failure.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(stream, copy)
-            copy.flush()
-            resources.push(on_failure.pop_all())
-            return copy
-    except OSError as error:
-        if error.errno not in _CANNOT_WRITE:
-            raise
-        raise BenchError(
-            f"{name} is stored column by column, and is read by way of a temporary file of "
-            f"{size_text(size)} in {tempfile.tempdir or 'TMPDIR'}: {error.strerror}. Make room "
-            "there, or name another folder in TMPDIR."
-        ) from None
+    with spill.writing(f"{name} is stored column by column, and", size), ExitStack() as on_failure:
+        copy = on_failure.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        resources.push(on_failure.pop_all())
+        return copy
 
 
 def open_array(path: Path, resources: ExitStack) -> LazyArray:
@@ -90,11 +79,4 @@ def open_array(path: Path, resources: ExitStack) -> LazyArray:
 
 
 def read(path: Path, resources: ExitStack) -> Contents:
-    """Beside `run_traces.npy`, `run_plaintext.npy` is the array `plaintext`."""
-    arrays = {"traces": open_array(path, resources)}
-    prefix, found, suffix = path.name.rpartition("traces")
-    for sibling in sorted(path.parent.iterdir()) if found else ():
-        if sibling != path and sibling.name.startswith(prefix) and sibling.name.endswith(suffix):
-            name = sibling.name[len(prefix) : len(sibling.name) - len(suffix)]
-            arrays[name] = open_array(sibling, resources)
-    return Contents(arrays, traces_at="traces")
+    return Contents({"traces": open_array(path, resources)}, traces_at="traces")

@@ -16,7 +16,6 @@ from masklab.traces.formats import npy
 from masklab.traces.formats.base import Contents, LazyArray, require_elf_size
 
 SUFFIXES = (".npz",)
-MAGIC = b"PK"
 MAX_ATTRIBUTE_BYTES = 64 << 20
 #: Among the flags of a zip's member.
 _ENCRYPTED = 1
@@ -51,11 +50,7 @@ def _attributes(arrays: dict[str, LazyArray]) -> dict[str, Any]:
     return values
 
 
-def read(path: Path, resources: ExitStack) -> Contents:
-    try:
-        archive = resources.enter_context(zipfile.ZipFile(path))
-    except zipfile.BadZipFile:
-        raise InputError("it is truncated, or not an .npz archive. Copy it again.") from None
+def contents(archive: zipfile.ZipFile, resources: ExitStack) -> Contents:
     arrays = {
         member.filename.removesuffix(".npy"): _member(archive, member, resources)
         for member in archive.infolist()

@@ -47,7 +47,7 @@ class Witnesses:
         if self._pairs is None:
             return "that takes plaintexts and their ciphertexts"
         if not cipher.can_encrypt:
-            return "that takes a reference in the target file"
+            return cipher.why_unverifiable
         plaintexts, ciphertexts = self._pairs
         example = _example(cipher)
         sizes = plaintexts.shape[1], ciphertexts.shape[1]
@@ -78,7 +78,7 @@ class Witnesses:
                 return suspects[fits == fits.max()]
         return keys[:0]
 
-    def tell_of(self, cipher: Attackable) -> bool:
+    def tell_of(self, cipher: Cipher) -> bool:
         """Whether it is the cipher that gave the stored ciphertexts, under the stored keys."""
         keys, plaintexts = self.batch.key, self.batch.plaintext
         if keys is None or keys.shape[1] != cipher.key_bytes or self.why_not_verifiable(cipher):
