@@ -48,6 +48,16 @@ def same_peaks(result: CpaResult, rho: Array) -> bool:
     return np.allclose(ours, np.column_stack([peaks.argmax(axis=1), peaks.max(axis=1)]), atol=1e-5)
 
 
+def same_guesses(traces: Array, texts: Array, table: Array, result: CpaResult, rho: Array) -> bool:
+    """SCALib's ρ is not quite Pearson's, so numpy checks ours."""
+    guesses = np.abs(rho).max(axis=2).argmax(axis=1)
+    return all(
+        column.guess == guess and np.isclose(column.correlation, np.corrcoef(both)[0, 1], rtol=1e-9)
+        for column, guess in zip(result.columns, guesses, strict=True)
+        for both in [(WEIGHT[table[texts[:, column.column] ^ guess]], traces[:, column.sample])]
+    )
+
+
 def with_scalib(traces: Array, labels: Array, models: Array) -> Array:
     sums = scalib.attacks.Cpa(256, scalib.attacks.Cpa.Xor)
     sums.fit_u(traces, labels)
@@ -105,7 +115,10 @@ def first_order() -> Iterator[Row]:
         models = np.ascontiguousarray(np.broadcast_to(weights(table)[:, None], (16, 256, 5_000)))
         theirs = partial(with_scalib, traces, arrays[texts].astype(np.uint16), models)
         ours = partial(masklab.cpa, arrays, model=model)
-        yield from Contest(f"{name}, {size}", ours, "SCALib", theirs, 2.5, same_peaks).rows(LEVELS)
+        agree = partial(same_guesses, traces, arrays[texts], table)
+        yield from Contest(f"{name}, {size}", ours, "SCALib", theirs, 2.5, agree, turns=5).rows(
+            LEVELS
+        )
     peer = with_lascar(traces, arrays["ciphertext"], list(map(distance_of, range(16))))
     for name, model, goal in (
         ("aes-last-round-distance", "aes-last-round-distance", 20),
@@ -120,7 +133,7 @@ def first_order() -> Iterator[Row]:
 def second_order() -> Iterator[Row]:
     rng = np.random.default_rng(1)
     plaintext, mask = rng.integers(0, 256, (3000, 16), np.uint8), rng.integers(0, 256, 3000)
-    traces = rng.normal(0, 8, (3000, 700))
+    traces = rng.normal(0, 4, (3000, 700))
     traces[:, [150, 520]] += 4 * WEIGHT[np.column_stack([mask, SBOX[plaintext[:, 2] ^ 7] ^ mask])]
     arrays = {"traces": traces.astype(np.int8), "plaintext": plaintext}
     firsts, seconds = np.triu_indices(700)

@@ -83,8 +83,9 @@ def csv_lines(separator=",", header=True, as_hex=bytes.hex):
         "\n".join(f"{n - 1 if n else ''},{line}" for n, line in enumerate(csv_lines())).replace(
             ",s", ","
         ),
+        "\n".join(",".join(line.split(",")[::-1]) for line in csv_lines()),
     ],
-    ids=["plain", "titled", "decimal commas", "tabs", "spaces", "quoted", "pandas"],
+    ids=["plain", "titled", "decimal commas", "tabs", "spaces", "quoted", "pandas", "reversed"],
 )
 def test_csv_as_people_save_it(text):
     Path("set.csv").write_bytes(text.encode())
@@ -113,7 +114,6 @@ def test_csv_with_its_texts_in_other_files_or_as_bytes():
         "%g",
         ",",
         header=header,
-        comments="",
     )
     assert_same("set.csv", ["traces", "plaintext"])
 
@@ -129,6 +129,7 @@ def test_csv_with_its_texts_in_other_files_or_as_bytes():
             lambda text: "2.7E+31" + text[32:],
             "line 41 has '2.7E.31' in column 1, where hex of 16",
         ),
+        (9, lambda text: "#DIV/0!" + text[32:], "line 10 has '#DIV/0!'"),
         (0, lambda text: "\0" + text, "Save it as CSV in UTF-8"),
     ],
 )

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from masklab import cluster, progress
-from masklab.assess.checkpoints import checkpoints
+from masklab.assess.checkpoints import FEW_STEPS, SOME_STEPS, STEPS, checkpoints
 from masklab.assess.engine import EngineOptions
 from masklab.attacks import ties
 from masklab.attacks.columns import LayerRun
@@ -164,7 +164,9 @@ class Attack:
     def attack_layer(self, earlier: list[Bytes]) -> list[Floats]:
         layer, index = self._model.layer(earlier) if earlier else self._first_layer, len(earlier)
         traces, ranks, history = self._within(self.traces, layer), [], []
-        stops = checkpoints(len(traces), FIRST_CHECKPOINT)
+        # Each checkpoint costs as much as some thousand traces. Ranks are worth the most of them.
+        steps = FEW_STEPS if not layer.is_tabled else STEPS if self.truth else SOME_STEPS
+        stops = checkpoints(len(traces), FIRST_CHECKPOINT, steps)
         with progress.bar(f"CPA {layer.name}", len(traces)) as advance:
             for sums in self._sums(layer, traces, stops, inspects=not earlier):
                 if sums.count in stops:

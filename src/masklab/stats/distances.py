@@ -23,7 +23,7 @@ class DistanceCorrelation:
         self._products, self._sums = compute.zeros((rows, samples)), np.zeros((rows, 2))
         #: What is taken off each sample, and the unit of what is left.
         self._pivot: NDArray[Any] = np.zeros(samples)
-        self._unit = 1.0
+        self._unit, self._room = 1.0, np.empty((0, samples), np.float32)
 
     @property
     def count(self) -> int:
@@ -39,14 +39,22 @@ class DistanceCorrelation:
             if array.dtype == np.float64:  # which may lie beyond the range of single precision
                 self._unit = float(np.abs(array).max()) or 1.0
         self._moments.update(array)
+        known = np.array([firsts.T, seconds.T])
         for start in range(0, len(array), CHUNK_TRACES):
             rows = slice(start, start + CHUNK_TRACES)
-            centred = array[rows] - self._pivot
-            if centred.dtype != np.float32:
-                centred = (centred / self._unit).astype(np.float32)
-            known = np.ascontiguousarray([firsts[rows].T, seconds[rows].T])
-            state = self._products, self._sums
-            _native.add_distances(state, centred, known, self._table, compute.native())
+            state, pairs = (self._products, self._sums), np.ascontiguousarray(known[..., rows])
+            _native.add_distances(
+                state, self._centred(array[rows]), pairs, self._table, compute.native()
+            )
+
+    def _centred(self, traces: NDArray[Any]) -> NDArray[np.float32]:
+        # Fresh pages would cost more than the subtraction.
+        if len(self._room) < len(traces):
+            self._room = np.empty(traces.shape, np.float32)
+        room = self._room[: len(traces)]
+        if traces.dtype == np.float64:
+            return np.divide(traces - self._pivot, self._unit, out=room, casting="unsafe")
+        return np.subtract(traces, self._pivot, out=room, casting="unsafe")
 
     def _standardising(self) -> tuple[Floats, Floats, Floats]:
         """The samples' means and scales, in the units of the products, and the rows' scales."""

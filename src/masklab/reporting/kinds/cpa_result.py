@@ -110,6 +110,8 @@ def draw_by_sample(result: CpaResult, layer: str) -> Figure:
 
 
 def draw_by_count(result: CpaResult, layer: str) -> Figure:
+    from matplotlib.ticker import LogLocator
+
     curves = result._curves[layer]
     figure, axes = _grid(result, layer, "traces")
     figure.supylabel(f"largest |ρ|, {layer}", fontsize=9)
@@ -118,6 +120,8 @@ def draw_by_count(result: CpaResult, layer: str) -> Figure:
         panel.plot(curves.counts, best, color=CURVE, lw=1)
         panel.plot(curves.counts, curves.limits, color=LIMIT, lw=0.6, ls="--")
         panel.set(xscale="log", ylim=(0, 1))
+        if curves.counts[-1] < 100 * curves.counts[0]:
+            panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         panel.xaxis.set_major_formatter("{x:,.0f}")
         panel.tick_params(which="minor", labelbottom=False)
     return figure

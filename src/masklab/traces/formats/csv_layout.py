@@ -16,16 +16,22 @@ SEPARATORS = ";\t,|"
 FEWEST_HEX_BYTES = 8
 NUMBER, HEX, TEXT = "number", "hex", "text"
 _HEX = re.compile(r"(?:(?:0x)?[0-9a-f]{2}[ :-]?)+", re.IGNORECASE)
+#: A spreadsheet's errors, such as #DIV/0!, are none.
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
+_NUMBERED = re.compile(r"(.*?)[\s_.\[(-]*(\d{0,9})[\])]?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    #: numpy writes its header as a comment.
+    is_comment: bool
 
 
 def separator_of(lines: list[str]) -> str:
     """By the last lines, since a title may hold anything."""
+    lines = [line for line in lines if is_content(line) and not _COMMENT.match(line)]
     unquoted = [re.sub('"[^"]*"', "", line) for line in lines[len(lines) // 2 :]]
     usual = (
         each for each in SEPARATORS if sum(each in line for line in unquoted) * 2 > len(unquoted)
@@ -34,19 +40,21 @@ def separator_of(lines: list[str]) -> str:
 
 
 def is_content(line: str) -> bool:
-    return bool(line.strip(f'{SEPARATORS}"\x1a \r\n')) and not line.lstrip().startswith("#")
+    return bool(line.strip(f'{SEPARATORS}"\x1a \r\n'))
 
 
 def rows_of(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """Without blank lines, comments, and the empty cells at the end of a line."""
+    """Without blank lines, and the empty cells at the end of a line."""
     for number, line in enumerate(lines, start=1):
         if is_content(line):
+            if comment := _COMMENT.match(line):
+                line = line[comment.end() :]
             cells = next(
                 csv.reader([line.strip("\r\n ")], delimiter=separator, skipinitialspace=True)
             )
             while cells and not cells[-1].strip():
                 cells.pop()
-            yield Row(number, cells)
+            yield Row(number, cells, bool(comment))
 
 
 def is_number(cell: str) -> bool:
@@ -97,6 +105,8 @@ class Layout:
 
 
 def _is_above_the_data(row: Row, kinds: list[str]) -> bool:
+    if row.is_comment:
+        return True
     if len(row.cells) != len(kinds):
         return not all(is_number(cell) or hex_digits(cell) for cell in row.cells)
     cells = {
@@ -113,10 +123,15 @@ def _is_above_the_data(row: Row, kinds: list[str]) -> bool:
 
 
 def _families(names: list[str], kinds: list[str]) -> dict[str, Family]:
-    """Columns such as pt0 to pt15 join. The largest family of numbers is the traces."""
+    """Columns such as pt0 to pt15 join, in that order. The largest family of numbers is the
+    traces."""
     families: dict[str, Family] = {}
-    for column, (name, kind) in enumerate(zip(names, kinds, strict=True)):
-        stem = "" if is_number(name) else re.sub(r"[\s_.\[(-]*\d+[\])]?$", "", name)
+    parts = [_NUMBERED.fullmatch(name) or ("", name, "") for name in names]
+    for column in sorted(
+        range(len(names)), key=lambda n: int(parts[n][2] or 0) * (not is_number(names[n]))
+    ):
+        name, kind = names[column], kinds[column]
+        stem = "" if is_number(name) else parts[column][1]
         key = (stem or "traces") if kind == NUMBER and name else name or f"column{column}"
         if key in families and (kind != NUMBER or families[key].kind != NUMBER):
             raise InputError(f"two of its columns are called '{key}'. Rename one.")
@@ -149,7 +164,9 @@ def _require_plain_numbers(rows: list[Row], kinds: list[str]) -> None:
 
 def layout_of(head: list[Row]) -> Layout:
     """From the first rows of a file."""
-    later = head[len(head) // 2 :]
+    if not (rows := [row for row in head if not row.is_comment]):
+        raise InputError("it is empty. Capture or copy it again.")
+    later = rows[len(rows) // 2 :]
     width = Counter(len(row.cells) for row in later).most_common(1)[0][0]
     by_column = list(
         map(list, zip(*(r.cells for r in later if len(r.cells) == width), strict=True))
@@ -158,6 +175,7 @@ def layout_of(head: list[Row]) -> Layout:
     first = next((n for n, row in enumerate(head) if not _is_above_the_data(row, kinds)), None)
     if first is None or (width > 1 and set(kinds) == {TEXT}):
         raise InputError("it is no table of numbers. Export it again.")
+    data = [row for row in head[first:] if not row.is_comment]
     headers = [row for row in head[:first] if len(row.cells) == width]
     if headers:
         # Below the names there may be a row of units.
@@ -169,8 +187,8 @@ def layout_of(head: list[Row]) -> Layout:
         ]
     else:
         names = ["traces" if kind == NUMBER else "" for kind in kinds]
-        if width > 1 and _counts_up([row.cells[0] for row in head[first:]]):
+        if width > 1 and _counts_up([row.cells[0] for row in data]):
             names[0] = ""  # the rows' numbers
-    _require_plain_numbers(head[first:], kinds)
+    _require_plain_numbers(data, kinds)
     unnamed = [f"column{n}" for n, name in enumerate(names) if not name and kinds[n] != NUMBER]
     return Layout(width, head[first].line, _families(names, kinds), unnamed)

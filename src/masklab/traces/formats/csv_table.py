@@ -93,14 +93,17 @@ def _head(path: Path) -> list[str]:
 
 def _table(path: Path, resources: ExitStack) -> Contents:
     head = _head(path)
-    separator = csv_layout.separator_of(list(filter(csv_layout.is_content, head)))
-    if not (first_rows := list(csv_layout.rows_of(head, separator))):
-        raise InputError("it is empty. Capture or copy it again.")
+    separator = csv_layout.separator_of(head)
+    first_rows = list(csv_layout.rows_of(head, separator))
     layout = csv_layout.layout_of(first_rows)
     first = next(row for row in first_rows if row.line == layout.start)
     columns: dict[str, _Column] = {}
     with path.open(encoding="utf-8-sig", errors="replace") as file, spill.writing("A CSV file"):
-        rows = (row for row in csv_layout.rows_of(file, separator) if row.line >= first.line)
+        rows = (
+            row
+            for row in csv_layout.rows_of(file, separator)
+            if row.line >= first.line and not row.is_comment
+        )
         while chunk := list(islice(rows, max(CHUNK_CELLS // layout.width, 1))):
             if odd := next((row for row in chunk if len(row.cells) != layout.width), None):
                 raise InputError(
