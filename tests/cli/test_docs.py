@@ -18,6 +18,10 @@ def test_the_python_examples_run(capsys):
     assert capsys.readouterr().out.startswith("leak")
 
 
+def test_the_example_of_a_model_runs():
+    exec(*examples("attacks.md", "python"), {})
+
+
 def test_the_config_examples_load():
     loaded = [config.load(tomllib.loads(text)) for text in examples("config.md", "toml")]
     assert [len(each.runs) for each in loaded] == [4, 3]

@@ -14,9 +14,12 @@ each_notebook = pytest.mark.parametrize(
 
 
 @each_notebook
-def test_it_runs_at_reduced_size(path, monkeypatch):
+def test_it_runs_at_reduced_size(path, monkeypatch, request):
     """Each notebook asserts what its text claims."""
     monkeypatch.setenv("MASKLAB_REDUCED", "1")
+    if "measured" in path.stem:
+        projects = request.getfixturevalue("public") / "chipwhisperer"
+        monkeypatch.setenv("CHIPWHISPERER_PROJECTS", str(projects))
     for printed in FOLDER.glob("*.toml"):
         shutil.copy(printed, ".")
     nbclient.execute(nbformat.read(path, as_version=4))

@@ -1,6 +1,7 @@
 """Recovers the chip's clock from each trace, and leaves one sample a cycle: the cycle's mean."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab.errors import InputError
 from masklab.stats.inputs import Floats
@@ -56,8 +57,8 @@ def _frequency(trial: Floats, period: float | None) -> float:
     return float(frequencies[at_half.argmax()]) if at_half.max() > lines.max() / 4 else strongest
 
 
-def _phases(traces: Floats, frequency: float) -> Floats:
-    """For each sample, the cycles that have passed. The first is known but for whole ones."""
+def _phasors(traces: Floats, frequency: float) -> NDArray[np.complex128]:
+    """At each sample: the clock's strength, and its phase against a steady one."""
     from scipy.ndimage import uniform_filter1d
 
     nominal, width = frequency * np.arange(traces.shape[1]), round(TRACKED_CYCLES / frequency)
@@ -65,7 +66,14 @@ def _phases(traces: Floats, frequency: float) -> Floats:
     mixed = np.nan_to_num(ripple) * np.exp(-2j * np.pi * nominal)
     for _ in range(2):
         mixed = uniform_filter1d(mixed, width, axis=1, mode="constant")
-    return nominal + np.unwrap(np.angle(mixed), axis=1) / (2 * np.pi)
+    return mixed
+
+
+def _phases(traces: Floats, frequency: float, usual: NDArray[np.complex128]) -> Floats:
+    """For each sample, the cycles that have passed. The first is known but for whole ones."""
+    # Where a trace is flat, as at an end after alignment, it keeps time with the others.
+    angles = np.angle(_phasors(traces, frequency) + usual / 10)
+    return frequency * np.arange(traces.shape[1]) + np.unwrap(angles, axis=1) / (2 * np.pi)
 
 
 def _quietest_phase(trial: Floats, phases: Floats) -> float:
@@ -87,7 +95,8 @@ def cycles(source: TraceSet, period: str | None = None) -> Fitted:
     frequency = _frequency(
         trial, number(period, "the samples a cycle", SHORTEST_PERIOD, longest) if period else None
     )
-    phases = _phases(trial, frequency)
+    common = _phasors(trial, frequency).mean(axis=0)
+    phases = _phases(trial, frequency, common)
     cut = _quietest_phase(trial, phases)
     # Each trace counts its cycles from the edge that is nearest to the usual first one.
     usual = np.angle(np.exp(2j * np.pi * (phases[:, 0] - cut)).mean()) / (2 * np.pi) % 1 - 1
@@ -97,7 +106,7 @@ def cycles(source: TraceSet, period: str | None = None) -> Fitted:
     places = np.arange(source.samples)
 
     def integrated(traces: Samples) -> Samples:
-        phases = _phases(traces.astype(float), frequency) - cut
+        phases = _phases(traces.astype(float), frequency, common) - cut
         phases -= np.rint(phases[:, :1] - usual)
         # Each sample stands for the half step before it and the half step after.
         totals = traces.cumsum(axis=1, dtype=float) - traces / 2
