@@ -44,7 +44,7 @@ def simulated(count: int, samples: int) -> dict[str, Array]:
 def same_peaks(result: CpaResult, rho: Array) -> bool:
     """`rho` is columns x guesses x samples, or pairs."""
     peaks = np.abs(rho).max(axis=2)
-    ours = [(column.guess, abs(column.correlation)) for column in result.columns]
+    ours = np.array([(each.guess, abs(each.correlation)) for each in result.columns], float)
     return np.allclose(ours, np.column_stack([peaks.argmax(axis=1), peaks.max(axis=1)]), atol=1e-5)
 
 

@@ -17,6 +17,8 @@ MAY_READ_LAYOUT = (
     "bench/entries/call.py",
     "bench/entries/booted_image.py",
     "bench/entries/memory.py",
+    "bench/entries/placed.py",
+    "bench/hardware/host_shares.py",
     "bench/entries/planting_harness.py",
     "bench/hardware/image_bench.py",
     "toolchain/glue.py",

@@ -22,3 +22,7 @@ void cipher_decrypt(void);
 /* Under HAS_SURROUNDINGS these run before the first marker and after the last. */
 void cipher_before(void);
 void cipher_after(void);
+
+/* Under HAS_HOST_SHARES: a byte of the inputs or of the outputs, or null past their end. */
+uint8_t *cipher_input_byte(uint32_t at);
+uint8_t *cipher_output_byte(uint32_t at);

@@ -127,6 +127,34 @@ static enum status run_message(void)
 }
 #endif
 
+#ifdef HAS_HOST_SHARES
+/* Both start with the place of their first byte. */
+static enum status write_inputs(void)
+{
+    if (request.length < 4)
+        return STATUS_BAD_LENGTH;
+    for (uint32_t i = 4, at = read_word(request.data); i < request.length; i++) {
+        uint8_t *byte = cipher_input_byte(at++);
+        if (!byte)
+            return STATUS_BAD_LENGTH;
+        *byte = request.data[i];
+    }
+    return STATUS_OK;
+}
+
+static enum status tell_shared_outputs(void)
+{
+    enum { MOST = 96 }; /* any scope's buffer holds such a reply */
+    const uint8_t *byte;
+    for (uint32_t at = read_word(request.data); reply.length < MOST; at++) {
+        if (!(byte = cipher_output_byte(at)))
+            break;
+        reply_byte(*byte);
+    }
+    return STATUS_OK;
+}
+#endif
+
 static enum status tell_commands(void);
 
 enum { ANY_LENGTH = 255 };
@@ -147,6 +175,10 @@ static const struct command {
     {'q', ANY_LENGTH, planting_command},
     {'c', 0, tell_cycles},
     {'i', 0, tell_identity},
+#ifdef HAS_HOST_SHARES
+    {'x', ANY_LENGTH, write_inputs},
+    {'y', 4, tell_shared_outputs},
+#endif
 #ifdef AEAD
     {'s', 8 + NONCE_BYTES, aead_shape},
     {'u', ANY_LENGTH, aead_upload},

@@ -1,10 +1,10 @@
 /* Between the harness's shared words and a user's arguments, which are bytes, one whole share after
  * another. All this runs outside the markers. src/masklab/toolchain/glue.py writes the calls. */
 #pragma once
-#include "board/registers.h"
 #include "board/rng.h"
 #include "harness/cipher.h"
 #include "harness/planting.h"
+#include "own/fpu.h"
 
 shared_word cipher_key[KEY_WORDS], cipher_block[BLOCK_WORDS];
 
@@ -41,11 +41,4 @@ static void pack(shared_word *words, unsigned offset, const uint8_t *argument, u
     for (unsigned share = 0; share < shares; share++)
         for (unsigned i = 0; i < bytes; i++)
             *share_byte(words, offset + i, share) = *argument++;
-}
-
-static void enable_fpu(void)
-{
-    enum { FULL_ACCESS = 15 << 20 };
-    REGISTER(0xE000ED88) |= FULL_ACCESS; /* CPACR */
-    __asm__ volatile("dsb; isb" ::: "memory");
 }

@@ -100,6 +100,7 @@ class Batch:
         input_at: list[tuple[int, int]],
         output_at: list[tuple[int, int]],
         window: tuple[_Events, _Events] | None = None,
+        sites: Sequence[tuple[int, int | None, int]] = (),
     ) -> None: ...
     def run(
         self,
@@ -114,6 +115,14 @@ class Batch:
     ) -> tuple[int | None, int | None, int | None]:
         """Returns the first instructions that differed between traces: in control flow, in an
         address operand, and in control flow within the window."""
+
+    def trial(
+        self, inputs: NDArray[np.uint8], compute: tuple[int, bool]
+    ) -> tuple[int | None, dict[int, int]]:
+        """An instruction at which runs fell out of step, and the room that each site needs."""
+
+    def rejoins(self, inputs: NDArray[np.uint8], addresses: list[int]) -> list[int | None]:
+        """Where the paths from each instruction meet again; None if only on returning."""
 
     def graph(
         self,
@@ -168,7 +177,11 @@ class Graph:
         """The same with no assumptions, and with the random words and these bytes of input zero."""
 
     def evaluate(
-        self, inputs: NDArray[np.uint8], indices: NDArray[np.uint64], nodes: NDArray[np.uint32]
+        self,
+        inputs: NDArray[np.uint8],
+        indices: NDArray[np.uint64],
+        nodes: NDArray[np.uint32],
+        redraws: bool = False,
     ) -> tuple[NDArray[np.bool_], NDArray[np.uint8], NDArray[np.uint32]]: ...
 
 @final
@@ -196,6 +209,9 @@ def read_elf(
     dict[str, tuple[int, int]],
 ]:
     """Segments, symbols, and each section's offset and size. A ValueError says what it is."""
+
+def demangle(name: str) -> tuple[str, str] | None:
+    """A C++ or Rust name as in the source: bare, and with what tells overloads apart."""
 
 def read_lines(
     line: bytes, line_str: bytes, text: bytes

@@ -15,6 +15,7 @@ class Stream(IntEnum):
     SMN = 3
     HOST_MASKS = 4
     EQUAL_SHARES = 5
+    DECLARED_VALUES = 6
 
 
 def random_rows(seed: int, stream: Stream, start: int, count: int, size: int) -> NDArray[np.uint8]:

@@ -1,6 +1,7 @@
 """Python functions that a user names, as in model.py:encrypt. Only their own options and target
 files may name one: nothing that a trace file holds is ever run."""
 
+import hashlib
 import runpy
 import sys
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from masklab.errors import InputError, nearest
 from masklab.files import expand_home, read_failure
 
 Function = Callable[..., Any]
+#: The functions that this process's user has named and that a replay may need, by their tokens.
+_kept: dict[str, Function] = {}
 
 
 @lru_cache(maxsize=8)
@@ -59,3 +62,24 @@ def load(name: str | Function, path_of: Callable[[str], Path] = expand_home) -> 
     if function not in functions:
         raise InputError(f"{file} has no function '{function}'. {nearest(function, functions)}")
     return guarded(functions[function], name)
+
+
+def keep(name: str, path_of: Callable[[str], Path]) -> str:
+    """Load a function, and give a token for it that a trace file may hold: it names no file."""
+    function, (file, _, bare) = load(name, path_of), name.strip().rpartition(":")
+    token = f"{bare}@{hashlib.sha256(path_of(file).read_bytes()).hexdigest()[:16]}"
+    _kept[token] = function
+    return token
+
+
+def is_kept(token: str) -> bool:
+    return token in _kept
+
+
+def kept(token: str) -> Function:
+    if not is_kept(token):
+        raise InputError(
+            f"The inputs were made by your Python function {token.partition('@')[0]!r}, which a "
+            "trace file never holds. Give --target with the target file, and its Python unchanged."
+        )
+    return _kept[token]

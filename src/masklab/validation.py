@@ -126,7 +126,7 @@ class Options(BaseModel):
         name = ".".join(str(at + 1) if isinstance(at, int) else at for at in place)
         fields = cls._fields_at(error["loc"][:-1])
         if error["type"] == "extra_forbidden":
-            names = [known for known, field in fields.items() if not is_internal(field)]
+            names = [f.alias or known for known, f in fields.items() if not is_internal(f)]
             return f"There is no option '{name}'. {nearest(str(error['loc'][-1]), names)}"
         if error["type"] == "missing":
             return f"The option '{name}' is missing. {fields[error['loc'][-1]].description}"

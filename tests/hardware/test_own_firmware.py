@@ -124,3 +124,31 @@ def test_an_image_for_the_f303_is_flashed_to_that_chip_alone(plug_in):
         batch = live.read()
     assert np.array_equal(batch.ciphertext, batch.plaintext ^ batch.key)
     assert batch.traces.shape[1] == 4 * masklab.cycles(name).cycles
+
+
+def test_declared_shares_go_to_a_board_and_come_back(plug_in):
+    plug_in()
+    Path("f.c").write_text(
+        "int f(unsigned short *x, int a, int b) { x[0] = (x[0] + x[1] + (a ^ b)) % 3329; x[1] = 0; }"
+    )
+    arguments = [
+        {"role": "plaintext", "bytes": 2, "shares": 2, "modulus": 3329},
+        {"role": "key", "bytes": 1, "shares": 2, "pass": "value"},
+    ]
+    name = target(sources=["f.c"], call="f", argument=arguments)
+    assert masklab.encrypt(name, "03", "000d", **BOARD).hex() == "0200"
+    masklab.capture(name, "board.h5", traces=120, seed=1, key="01", **BOARD)
+    batch = masklab.open_traces("board.h5").read()
+    assert np.array_equal(batch.ciphertext.view("<u2"), (batch.plaintext.view("<u2") + 1) % 3329)
+    assert masklab.tvla("board.h5").verdict == "leak"
+
+
+def test_a_board_cannot_pass_code_whose_time_varies_unaligned(plug_in):
+    plug_in()
+    Path("f.c").write_text(
+        "unsigned rng_word(void); void f(int *x) { while (rng_word() & 1); *x = ~*x; }"
+    )
+    name = target(sources=["f.c"], call="f", argument=[WORD | {"shares": 2}])
+    masklab.capture(name, "board.h5", traces=300, seed=1, **BOARD)
+    result = masklab.tvla("board.h5")
+    assert result.verdict == "inconclusive" and "--clean elastic" in "".join(result.warnings)

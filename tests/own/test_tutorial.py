@@ -5,12 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from masklab.files import packaged
 
 
-def test_the_tutorial_runs_as_it_is_written():
+@pytest.mark.parametrize(("page", "count"), [("tutorial.md", 8), ("tutorial-lattice.md", 17)])
+def test_the_tutorials_run_as_they_are_written(page, count):
     """A block with a name is a file to save. In a console block, … stands for any text."""
-    page, commands = (packaged("docs") / "tutorial.md").read_text(), 0
+    page, commands = (packaged("docs") / page).read_text(), 0
     for kind, name, block in re.findall(r"```(\w+) ?(\S*)\n(.*?)```", page, re.DOTALL):
         if kind != "console":
             Path(name).write_text(block)
@@ -24,4 +27,4 @@ def test_the_tutorial_runs_as_it_is_written():
                 pattern = ".*".join(re.escape(part.strip()) for part in line.split("…"))
                 assert re.search(pattern, done.stdout), done.stdout
             commands += 1
-    assert commands == 8
+    assert commands == count

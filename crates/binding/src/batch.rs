@@ -2,7 +2,7 @@ use crate::emulator::{Board, raise};
 use crate::graph::Graph;
 use crate::require;
 use masklab_emulator::{
-    self as emulator, Await, Gate, GraphRequest, HazardKind, Limits, Pause, Port, Watch,
+    self as emulator, Await, Gate, GraphRequest, HazardKind, Limits, Pause, Port, Site, Watch,
 };
 use numpy::{
     PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2,
@@ -10,6 +10,8 @@ use numpy::{
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 type Parts = Vec<(u32, u32)>;
 type Events = Vec<(String, u32, u32)>;
@@ -54,6 +56,7 @@ impl Batch {
             samples: 0,
             threads: 1,
             portable: true,
+            needs: None,
         }
     }
 }
@@ -61,7 +64,7 @@ impl Batch {
 #[pymethods]
 impl Batch {
     #[new]
-    #[pyo3(signature = (board, *, max_cycles, until, input_at, output_at, window = None))]
+    #[pyo3(signature = (board, *, max_cycles, until, input_at, output_at, window = None, sites = Vec::new()))]
     fn new(
         board: &Board,
         max_cycles: u64,
@@ -69,13 +72,16 @@ impl Batch {
         input_at: Parts,
         output_at: Parts,
         window: Option<(Events, Events)>,
+        sites: Vec<(u32, Option<u32>, u32)>,
     ) -> PyResult<Self> {
         let gate = match window {
             Some((before, during)) => Gate::new(&awaited(before)?, &awaited(during)?),
             None => Gate::new(&[Await::Rise], &[Await::Fall]),
         };
         let limits = Limits { until, cycles: max_cycles, pause: Pause::Never };
-        let snapshot = board.0.clone();
+        let mut snapshot = board.0.clone();
+        let sites = sites.into_iter().map(|(address, rejoin, room)| Site { address, rejoin, room });
+        snapshot.set_sites(&Vec::from_iter(sites));
         Ok(Self { snapshot, limits, gate, input_at, output_at })
     }
 
@@ -108,6 +114,39 @@ impl Batch {
         let (traces, lengths) = (traces.as_slice_mut()?, lengths.as_slice_mut()?);
         let outcome = py.detach(|| batch.run(inputs, outputs, traces, lengths)).map_err(raise)?;
         Ok((outcome.varying_flow, outcome.varying_address, outcome.recorded_varying_flow))
+    }
+
+    fn trial(
+        &self,
+        py: Python,
+        inputs: PyReadonlyArray2<u8>,
+        compute: (usize, bool),
+    ) -> PyResult<(Option<u32>, BTreeMap<u32, u32>)> {
+        require(inputs.is_c_contiguous(), "one contiguous row a trace")?;
+        let (needs, mut lengths) = (Mutex::default(), vec![0; inputs.shape()[0]]);
+        let batch = emulator::Batch {
+            threads: compute.0,
+            portable: compute.1,
+            needs: Some(&needs),
+            ..self.of(0, inputs.shape()[1])
+        };
+        let inputs = inputs.as_slice()?;
+        let outcome =
+            py.detach(|| batch.run(inputs, &mut [], &mut [], &mut lengths)).map_err(raise)?;
+        let rooms = std::mem::take(&mut needs.lock().expect("the workers have ended").rooms);
+        Ok((outcome.varying_flow.or(outcome.recorded_varying_flow), rooms))
+    }
+
+    fn rejoins(
+        &self,
+        py: Python,
+        inputs: PyReadonlyArray2<u8>,
+        addresses: Vec<u32>,
+    ) -> PyResult<Vec<Option<u32>>> {
+        require(inputs.is_c_contiguous(), "one contiguous row a trace")?;
+        let (runs, batch) = (inputs.shape()[0], self.of(0, inputs.shape()[1]));
+        let inputs = inputs.as_slice()?;
+        py.detach(|| batch.rejoins(inputs, runs, &addresses)).map_err(raise)
     }
 
     #[pyo3(signature = (input, *, index, cycles, follows_data, watch, most_bytes))]
@@ -167,7 +206,9 @@ impl Batch {
         let hazards = py.detach(|| batch.hazards(inputs, groups)).map_err(raise)?;
         let name = |kind| match kind {
             HazardKind::Flow => "control_flow",
+            HazardKind::TellingFlow => "telling_flow",
             HazardKind::Address => "address",
+            HazardKind::MaskedAddress => "masked_address",
             HazardKind::EarlyRandom => "rng",
         };
         Ok(hazards.iter().map(|hazard| (name(hazard.kind), hazard.address, hazard.cycle)).collect())

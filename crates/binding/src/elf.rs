@@ -26,3 +26,8 @@ pub fn read_lines(
     let lines = masklab_elf::Lines::read(line, line_str, text);
     (lines.files, lines.spans)
 }
+
+#[pyfunction]
+pub fn demangle(name: &str) -> Option<(String, String)> {
+    masklab_elf::demangle(name)
+}

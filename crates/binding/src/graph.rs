@@ -118,12 +118,14 @@ impl Graph {
         Ok(Self(self.0.unmasked(self.existing(&nodes)?, &is_mask)))
     }
 
+    #[pyo3(signature = (inputs, indices, nodes, redraws = false))]
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
         inputs: PyReadonlyArray2<u8>,
         indices: PyReadonlyArray1<u64>,
         nodes: PyReadonlyArray1<u32>,
+        redraws: bool,
     ) -> PyResult<Results<'py>> {
         let (graph, indices, nodes) = (&self.0, indices.as_slice()?, self.existing(&nodes)?);
         let fits = inputs.shape() == [indices.len(), graph.input_bytes] && inputs.is_c_contiguous();
@@ -132,7 +134,7 @@ impl Graph {
         let (mut holds, mut weights) = (vec![false; runs], vec![0; runs * graph.terms.len()]);
         let mut values = vec![0; runs * nodes.len()];
         let results = Evaluation { holds: &mut holds, weights: &mut weights, values: &mut values };
-        py.detach(|| graph.evaluate(inputs, indices, nodes, results));
+        py.detach(|| graph.evaluate(inputs, indices, nodes, redraws, results));
         Ok((
             PyArray1::from_vec(py, holds),
             PyArray1::from_vec(py, weights),

@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::chip::describe_chips;
     #[pymodule_export]
-    use crate::elf::{read_elf, read_lines};
+    use crate::elf::{demangle, read_elf, read_lines};
     #[pymodule_export]
     use crate::emulator::{Board, Fault};
     #[pymodule_export]

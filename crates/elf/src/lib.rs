@@ -1,8 +1,10 @@
 //! Reads an Arm ELF that anyone may have made, in time and memory bounded by its size.
 
 mod lines;
+mod names;
 
 pub use lines::{Lines, Span};
+pub use names::demangle;
 use object::elf::{self, FileHeader32};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SymbolIndex};

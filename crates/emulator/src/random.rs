@@ -8,6 +8,7 @@ use crate::word::{Supply, Word};
 pub enum Purpose {
     Masks,
     Noise,
+    Redrawn,
 }
 
 /// The SplitMix64 finaliser, a bijection.
@@ -70,6 +71,19 @@ impl<V: Vector, const K: usize> Streams<V, K> {
             }
         }
         Self(generators)
+    }
+
+    /// One of the four words of each lane's state.
+    #[inline(always)]
+    pub fn state(&self, part: usize) -> Lanes<V, K> {
+        let mut words = Lanes::zero();
+        words.0.iter_mut().zip(&self.0).for_each(|(word, generator)| *word = generator.0[part]);
+        words
+    }
+
+    #[inline(always)]
+    pub fn set_state(&mut self, part: usize, words: Lanes<V, K>) {
+        self.0.iter_mut().zip(words.0).for_each(|(generator, word)| generator.0[part] = word);
     }
 
     pub fn copy_lane<W: Vector, const J: usize>(

@@ -88,7 +88,7 @@ impl Program {
         let mut values = vec![0; runs * nodes.len()];
         let results =
             Evaluation { holds: &mut vec![false; runs], weights: &mut [], values: &mut values };
-        self.graph.evaluate(&rows, &vec![0; runs], &nodes, results);
+        self.graph.evaluate(&rows, &vec![0; runs], &nodes, false, results);
         let of_probe = |probe: &Probe| {
             let value = |run: &[u32], side: usize| *run.get(probe[side] as usize).unwrap_or(&0);
             values.chunks(nodes.len()).map(|run| value(run, 0) ^ value(run, 1)).collect()

@@ -11,6 +11,7 @@ from masklab.api.argument_types import (
     HexOrBytes,
     Integer,
     Labels,
+    Names,
     Real,
     Rows,
     SampleSets,
@@ -254,6 +255,7 @@ def capture(
     leakage: PathLike | None = "transition",
     weights: Weights | None = None,
     region: str | None = "all",
+    without: Names | None = None,
     decrypt: Boolean | None = False,
     traces: Real,
     plan: str | None = "fixed-vs-random",
@@ -307,6 +309,7 @@ def capture(
             calibrate. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        without: Functions of your code to leave out of the region, as in rng_word,memcpy.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
         traces: How many traces to capture.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
@@ -450,8 +453,8 @@ def cpa(
         model: What leaks: aes-sbox, aes-inverse-sbox, aes-last-round, aes-last-round-distance,
             or your FILE.py:FUNCTION.
         columns: Only these S-boxes, or bytes of the key, as in 2,5.
-        order: 1; 2, to search all pairs of samples; or for a capture of masklab's own, its
-            number of shares, 8 at most. Default: 1.
+        order: 1, or the firmware's number of shares: up to 8 in ours, and 4 in yours. Without
+            the firmware, 2 searches all pairs of samples. Default: 1.
         traces_at: Where the traces lie. An array's name, a .npy or .csv file, or either with
             columns as in data[0:16].
         plaintext_at: Where the plaintexts lie.
@@ -946,6 +949,7 @@ def run(
     scheduler: str | None = None,
     *,
     title: str | None = None,
+    sarif: PathLike | None = None,
     target: Swept[PathLike] | None = None,
     shares: Swept[Integer] | None = None,
     gadget: Swept[PathLike] | None = None,
@@ -963,6 +967,7 @@ def run(
     leakage: Swept[PathLike] | None = None,
     weights: Swept[Weights] | None = None,
     region: Swept[str] | None = None,
+    without: Names | None = None,
     decrypt: Swept[Boolean] | None = None,
     traces: Swept[Real] | None = None,
     plan: Swept[str] | None = None,
@@ -1010,6 +1015,7 @@ def run(
         out: The folder to write to; by default out/ and the config's name.
         scheduler: The address of a Dask scheduler to spread the work over.
         title: The report's heading; by default the config's name.
+        sarif: A file to write the findings to, as SARIF.
 
     Keyword Args:
         target: The cipher, such as pyjamask128, or the path of a target file.
@@ -1033,6 +1039,7 @@ def run(
             calibrate. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        without: Functions of your code to leave out of the region, as in rng_word,memcpy.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
         traces: How many traces to capture for each TVLA. Default: 0.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
@@ -1231,6 +1238,7 @@ def stream(
     leakage: PathLike | None = "transition",
     weights: Weights | None = None,
     region: str | None = "all",
+    without: Names | None = None,
     decrypt: Boolean | None = False,
     traces: Real,
     plan: str | None = "fixed-vs-random",
@@ -1270,6 +1278,7 @@ def stream(
             calibrate. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        without: Functions of your code to leave out of the region, as in rng_word,memcpy.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
         traces: How many traces to capture.
         plan: fixed-vs-random or fixed-vs-fixed for TVLA, random for CPA. equal-vs-independent
@@ -1377,6 +1386,7 @@ def templates(
 def tvla(
     traces: Sources,
     *,
+    sarif: PathLike | None = None,
     order: Integer | None = 1,
     bivariate: Boolean | None = False,
     points: SampleSets | None = None,
@@ -1414,6 +1424,7 @@ def tvla(
 
     Args:
         traces: A path, a trace set or arrays, or a list of them that is read as one set.
+        sarif: A file to write the findings to, as SARIF.
 
     Keyword Args:
         order: Test each order from 1 to this one, 8 at most. Default: 1.
@@ -1462,6 +1473,7 @@ def tvla(
 def verify(
     target: PathLike,
     *,
+    sarif: PathLike | None = None,
     shares: Integer | None = 2,
     gadget: PathLike | None = "hardened",
     cflags: str | None = None,
@@ -1478,6 +1490,7 @@ def verify(
     leakage: PathLike | None = "transition",
     weights: Weights | None = None,
     region: str | None = "all",
+    without: Names | None = None,
     decrypt: Boolean | None = False,
     order: Integer | None = None,
     probe: str | None = "word",
@@ -1489,6 +1502,7 @@ def verify(
 
     Args:
         target: The cipher, such as pyjamask128, or the path of a target file.
+        sarif: A file to write the findings to, as SARIF.
 
     Keyword Args:
         shares: From 1 (unmasked) to 128. Default: 2.
@@ -1511,6 +1525,7 @@ def verify(
             calibrate. Default: 'transition'.
         weights: Changes to the model's weights, as in alu=2,register=0.
         region: Which part of a run, such as round1.sbox or round1..round2. Default: 'all'.
+        without: Functions of your code to leave out of the region, as in rng_word,memcpy.
         decrypt: Take decryption; the input is the ciphertext. Default: False.
         order: How many probes; by default shares - 1, and at least 1.
         probe: What a probe sees of a term of the model: the word, or one bit. Default: 'word'.

@@ -30,6 +30,8 @@ Rows: TypeAlias = HexOrBytes | ArrayLike
 Labels: TypeAlias = str | Sequence[Integer | str]
 #: Columns are "2,5" or a list.
 Columns: TypeAlias = str | Integer | Sequence[Integer]
+#: Names are "rng_word,memcpy" or a list.
+Names: TypeAlias = str | Sequence[str]
 #: A function is "FILE.py:NAME", or itself.
 Function: TypeAlias = str | Callable[..., Any]
 #: Steps are "lowpass 0.2; align" or a list.
@@ -49,6 +51,7 @@ _BY_TYPE: dict[object, str] = {
     list[tuple[int, ...]]: "SampleSets",
     dict[str, float]: "Weights",
     list[int]: "Columns",
+    list[str]: "Names",
     Given: "Rows",
 }
 #: These options take more than others of their type: a path, or text such as "8 MHz".

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import Field
 
@@ -50,6 +50,7 @@ from masklab.options import BenchOptions, CaptureOptions
 from masklab.options.leakage import is_model_file
 from masklab.reporting import Report
 from masklab.reporting.presentation import figures
+from masklab.reporting.sarif import require_writable, write_sarif
 from masklab.toolchain import builder
 from masklab.toolchain.builder import Firmware
 from masklab.traces import opening
@@ -62,6 +63,17 @@ from masklab.verification.verdict import verify as verified
 
 class ConvertRequest(ReadOptions):
     without_key: bool = Field(False, description="Leave out the key, and the seed that gives it.")
+
+
+Checked = TypeVar("Checked", TvlaResult, VerifyResult, Report)
+
+
+def _logged(path: PathLike | None, check: Callable[[], Checked]) -> Checked:
+    if path is None:
+        return check()
+    require_writable(Path(path))
+    write_sarif(result := check(), Path(path))
+    return result
 
 
 def _warn_of_known_break(options: BenchOptions) -> None:
@@ -229,30 +241,32 @@ def convert(files: Sources, output: PathLike, **options: Any) -> Path:
 
 
 @keywords_of(TvlaRequest)
-def tvla(traces: Sources, **options: Any) -> TvlaResult:
+def tvla(traces: Sources, *, sarif: PathLike | None = None, **options: Any) -> TvlaResult:
     """Test traces for a difference between their two groups, with Welch's t-test.
 
     The verdict is "leak", "none-detected" or "inconclusive". A small |t| proves no security.
 
     Args:
         traces: A path, a trace set or arrays, or a list of them that is read as one set.
+        sarif: A file to write the findings to, as SARIF.
 
     Example:
         >>> result = masklab.tvla(masklab.stream("and32", shares=1, traces=500, seed=1), order=2)
         >>> result.verdict, len(result.t)
         ('leak', 2)
     """
-    return run_tvla.tvla_of(traces, TvlaRequest.given(options))
+    return _logged(sarif, lambda: run_tvla.tvla_of(traces, TvlaRequest.given(options)))
 
 
 @keywords_of(VerifyRequest)
-def verify(target: PathLike, **options: Any) -> VerifyResult:
+def verify(target: PathLike, *, sarif: PathLike | None = None, **options: Any) -> VerifyResult:
     """Prove that no few probes of the emulator's model depend on a secret, or find some that do.
 
     The verdict is "secure", "leak" or "unknown". It needs no traces, and says nothing of noise.
 
     Args:
         target: The cipher, such as pyjamask128, or the path of a target file.
+        sarif: A file to write the findings to, as SARIF.
 
     Example:
         >>> masklab.verify("and32", shares=8).verdict
@@ -261,7 +275,7 @@ def verify(target: PathLike, **options: Any) -> VerifyResult:
         >>> result.verdict, result.order_at_most
         ('leak', 3)
     """
-    return verified(VerifyRequest.given(options | {"target": target}))
+    return _logged(sarif, lambda: verified(VerifyRequest.given(options | {"target": target})))
 
 
 @keywords_of(CpaRequest)
@@ -374,6 +388,7 @@ def run(
     scheduler: str | None = None,
     *,
     title: str | None = None,
+    sarif: PathLike | None = None,
     **options: Any,
 ) -> Report:
     """Run or resume a campaign, and write its report.
@@ -386,6 +401,7 @@ def run(
         out: The folder to write to; by default out/ and the config's name.
         scheduler: The address of a Dask scheduler to spread the work over.
         title: The report's heading; by default the config's name.
+        sarif: A file to write the findings to, as SARIF.
 
     Example:
         >>> report = masklab.run({"target": "and32", "traces": 500}, shares=[1, 2], seed=1)
@@ -393,7 +409,9 @@ def run(
         ['leak', 'none-detected']
     """
     loaded = config.load(campaign, title=title, **options)
-    return run_campaign(loaded, None if out is None else Path(out), scheduler)
+    return _logged(
+        sarif, lambda: run_campaign(loaded, None if out is None else Path(out), scheduler)
+    )
 
 
 @keywords_of(ReportRequest)

@@ -1,52 +1,21 @@
 """Ties each leak to its instruction, source line, callers and component, by the flow graph."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from masklab.assess import verdicts
 from masklab.assess.causes import Leak, leaking_parts
-from masklab.assess.places import Places
-from masklab.assess.results import CONTROL_FLOW, Finding, ListedLine, TvlaResult
+from masklab.assess.code import Code, Located, one_for_each_line
+from masklab.assess.results import Finding, ListedLine, TvlaResult
 from masklab.errors import BenchError, InputError
 from masklab.flow import response
 from masklab.flow.graph import COMPONENTS
 from masklab.flow.planted import PlantedGraph
 from masklab.flow.replay import Replay
 from masklab.flow.terms import PARTS, parts_of_terms
-from masklab.toolchain.listing import Place
 
 #: The cycles listed before and after a leak, and the findings that are listed.
 CONTEXT, LISTED = (6, 2), 24
-
-
-class Located(NamedTuple):
-    finding: Finding
-    cycles: tuple[int, ...]
-
-
-class Code(Places):
-    """What a run on the fixed input does in each cycle of the region."""
-
-    def __init__(self, replay: Replay) -> None:
-        super().__init__(replay)
-        self._outline = replay.graph(follows_data=False)
-        self.addresses = self._outline.cycles.address
-        if not len(self.addresses):
-            raise InputError("the fixed input does not reach the region")
-
-    def within(self, cycles: NDArray[np.intp]) -> NDArray[np.intp]:
-        """The run's last cycle stands for those that only longer runs have."""
-        return np.minimum(cycles, len(self.addresses) - 1)
-
-    def place_at(self, cycle: int) -> Place:
-        return self.place(int(self.addresses[min(cycle, len(self.addresses) - 1)]))
-
-    def placed(self, finding: Finding, cycle: int) -> Finding:
-        return self.at_cycle(finding, self._outline, min(cycle, len(self.addresses) - 1))
 
 
 def with_blame(result: TvlaResult) -> TvlaResult:
@@ -60,13 +29,15 @@ def with_blame(result: TvlaResult) -> TvlaResult:
         return replace(result, warnings=[*result.warnings, note])
 
     is_simulated = result.info.origin == "simulated"
-    is_exact = is_simulated and not (
-        result.info._capture.filtered or result.info._capture.align_window
-    )
-    is_rough = not is_exact or any(f.component == CONTROL_FLOW for f in result.findings)
+    is_rough = not result.info._has_exact_cycles or result._is_blurred
+
+    def is_rough_at(cycles: tuple[int, ...]) -> bool:
+        is_aligned = bool(replay.aligned_at)
+        return is_rough or (is_aligned and not code.is_certain[code.within(np.array(cycles))].all())
+
     leaks = [
-        Located(replace(leak.finding, approximate=is_rough), leak.cycles)
-        for leak in _strongest(result, replay, code)
+        Located(replace(leak.finding, approximate=is_rough_at(leak.cycles)), leak.cycles)
+        for leak in code.strongest(result, result._leaking)
     ]
     leaks.sort(key=lambda leak: -(leak.finding.t or 0))
     notes = []
@@ -80,36 +51,11 @@ def with_blame(result: TvlaResult) -> TvlaResult:
             notes.append(f"The leaks could not be traced to their components. {error}")
     return replace(
         result,
-        _leaks=_merged([leak.finding for leak in leaks]),
-        _hazards=result._hazards and [_placed_hazard(each, code) for each in result._hazards],
+        _leaks=one_for_each_line([leak.finding for leak in leaks]),
+        _hazards=result._hazards and list(map(code.with_callers, result._hazards)),
         listing=_listing(code, leaks[:LISTED]),
         warnings=result.warnings + notes,
     )
-
-
-def _strongest(result: TvlaResult, replay: Replay, code: Code) -> Iterator[Located]:
-    """For each test: the strongest leak of each instruction, or of each set of source lines."""
-    for test, curve, leaking in zip(
-        result.options.tests, result.curves, result._leaking, strict=True
-    ):
-        if not len(leaking):
-            continue
-        cycles = replay.cycles_of(test.samples(curve, leaking))
-        addresses, kinds = np.unique(code.addresses[code.within(cycles)], return_inverse=True)
-        if test.joins_samples:
-            lines = [str(code.place(int(address))) for address in addresses]
-            kinds = np.unique(lines, return_inverse=True)[1][kinds]
-        keys = np.zeros(len(leaking), np.uint64)
-        for column in kinds.reshape(cycles.shape).T:
-            keys = keys * np.uint64(len(addresses)) + column.astype(np.uint64)
-        _, firsts, repeats = np.unique(keys, return_index=True, return_counts=True)
-        for first, count in zip(firsts, repeats, strict=True):
-            finding = verdicts.finding(test, curve, int(leaking[first]), result.info)
-            at = tuple(cycles[first].tolist())
-            earlier = code.place_at(at[0]) if test.joins_samples else None
-            yield Located(
-                code.placed(replace(finding, repeats=int(count), earlier=earlier), at[-1]), at
-            )
 
 
 def _at_their_sources(
@@ -166,28 +112,6 @@ def _with_components(
         Located(explained(leak.finding, leak.cycles[-1], parts), leak.cycles)
         for leak, parts in zip(leaks, causes, strict=True)
     ]
-
-
-def _placed_hazard(hazard: Finding, code: Code) -> Finding:
-    """With the callers of the instruction's first run, from the hazard's own cycle on."""
-    cycles = np.flatnonzero(code.addresses == hazard.address)
-    if not len(cycles):
-        return hazard
-    is_later = cycles >= (hazard.sample if isinstance(hazard.sample, int) else 0)
-    return code.placed(hazard, int(cycles[is_later.argmax()]))
-
-
-def _merged(findings: list[Finding]) -> list[Finding]:
-    """One for each line, or pair of lines: its strongest."""
-    by_line: dict[tuple[str, str], Finding] = {}
-    for finding in findings:
-        key = finding.where, str(finding.earlier) if isinstance(finding.sample, tuple) else ""
-        if first := by_line.get(key):
-            components = tuple(dict.fromkeys(first.components + finding.components))
-            more = finding.repeats if finding.order == first.order else 0
-            finding = replace(first, repeats=first.repeats + more, components=components)
-        by_line[key] = finding
-    return list(by_line.values())
 
 
 def _listing(code: Code, leaks: list[Located]) -> list[ListedLine]:

@@ -2,14 +2,13 @@
 reads of an RNG that is not ready. They come from replaying its ELF."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from masklab.assess import blindness
-from masklab.assess.results import CONTROL_FLOW, NONE_DETECTED, Capture, Finding, TvlaResult
-from masklab.errors import BenchError, InputError
+from masklab.assess.code import Code
+from masklab.assess.results import CONTROL_FLOW, MASKED, PUBLIC, Finding, SetApart, TvlaResult
 from masklab.flow import inspection
+from masklab.flow.inspection import Deciders, Hazard
 from masklab.flow.replay import Replay
 from masklab.toolchain.listing import Listing
 
@@ -18,85 +17,145 @@ FEWEST_TRACES, MOST_TRACES, INSPECTED_CYCLES = 256, 2048, 10**7
 #: The capture's own traces are run again up to these limits, in case a branch is rare.
 REPEATED_CYCLES, REPEATED_IMAGE_TRACES = 2 * 10**9, 1 << 13
 MOST_FINDINGS = 40
+#: A path that differs between the two groups, and an address that varies alike in both.
+TELLING_FLOW, MASKED_ADDRESS = "telling_flow", "masked_address"
+ALIGNED = (
+    "The code's time varies, and the emulator has aligned the traces by instruction behind each "
+    "such branch. A board's traces are not aligned: there, leaks behind it blur unless you align "
+    "them, as with --clean elastic."
+)
+UNALIGNED = (
+    "The code's time varies, and these traces are not aligned, so a leak behind {} may be blurred "
+    "away. {}"
+)
 
 
-def with_hazards(result: TvlaResult) -> TvlaResult:
-    """Also withholds a pass that the replay shows to be blind, or that could not be checked."""
-    info = result.info
-    if not (info._has_own_code or blindness.needs_replay(info)):
-        return result
-    try:
-        if not info.elf:
-            raise InputError("The file holds no ELF. Test the .h5 that the capture wrote.")
-        replay = Replay(info, result.t.shape[1], sum(result.counts))
-        if info._has_own_code:
-            findings, notes = _hazards(result, replay)
-            result = replace(result, _hazards=findings, warnings=result.warnings + notes)
-        can_pass = any(test.verdict == NONE_DETECTED for test in result.tests)
-        if can_pass and blindness.needs_replay(info) and (reason := blindness.by_replay(replay)):
-            return result._doubted_unless_leak(reason)
-        return result
-    except (InputError, BenchError) as error:
-        if info.branch is not None and not result._hazards:
-            seen = Finding(None, 0, None, None, address=info.branch, **_kind(CONTROL_FLOW))
-            result = replace(result, _hazards=[seen])
-        note = f"The firmware could not be run again, to check what depends on its input. {error}"
-        # A board may have what the emulator lacks, and its own traces are the evidence.
-        if info.origin != "simulated":
-            return replace(result, warnings=[*result.warnings, note])
-        return result._doubted_unless_leak(note)
+def hazard_finding(component: str, address: int) -> Finding:
+    return Finding(
+        None, 0, None, None, address=address, component=component, components=(component,)
+    )
 
 
-def _kind(component: str) -> dict[str, Any]:
-    return {"component": component, "components": (component,)}
-
-
-def _hazards(result: TvlaResult, replay: Replay) -> tuple[list[Finding], list[str]]:
+def with_hazards(result: TvlaResult, replay: Replay) -> TvlaResult:
     count = int(np.clip(INSPECTED_CYCLES // replay.cycles_to_end, FEWEST_TRACES, MOST_TRACES))
     seen = inspection.inspect(replay, count)
-    hazards, notes = list(seen.hazards), []
-    if not any(hazard.kind == CONTROL_FLOW for hazard in hazards):
-        most = REPEATED_IMAGE_TRACES
-        if inspection.runs_in_lockstep(replay):
-            most = REPEATED_CYCLES // replay.cycles_to_end
-        rare = result.info.branch
-        for capture in result._captures:
-            if rare is None:
-                rare = _rare_branch(replay, capture, most // len(result._captures))
-        if rare is not None:
-            hazards.append(inspection.Hazard(CONTROL_FLOW, rare, None))
-    if result.info.origin == "simulated":
-        if seen.longest_run > replay.cycles:
-            notes.append(f"Some runs took over {replay.cycles:,} cycles, and were cut there.")
-        if not seen.is_randomised:
-            notes.append(
-                "The image read no word of the RNG, so if it has masks, they were the same in each "
-                'trace. Name its own generator\'s state: role = "random", with a symbol.'
-            )
+    common = {hazard.address for hazard in seen.hazards if hazard.kind == CONTROL_FLOW}
+    unaligned = common - {*replay.aligned_at}
+    rare = [] if unaligned else _rare_branches(result, replay)
+    hazards = [*seen.hazards, *(Hazard(CONTROL_FLOW, address, None) for address in rare)]
+    varying = {hazard.address for hazard in hazards if hazard.kind != "rng"}
+    deciders = Deciders(set(), set(), {}, set())
+    if varying or replay.aligned_at:
+        deciders = inspection.deciders(replay, varying)
+    sites = [at for at in replay.aligned_at if at in deciders.first_cycles or at in common]
+    hazards += [Hazard(CONTROL_FLOW, address, None) for address in sites]
+    findings, harmless = _sorted_out(result, replay, hazards, deciders)
 
-    listing, findings = Listing(replay.elf), dict[tuple[str, str], Finding]()
-    for kind, address, cycle in sorted(hazards, key=lambda hazard: hazard.cycle or 0):
-        sample = None
+    notes = _notes_on_runs(result, replay, seen) + [ALIGNED] * bool(sites)
+    if harmless:
+        harmless = list(map(Code(replay).with_callers, harmless[:MOST_FINDINGS]))
+    result = replace(
+        result,
+        _hazards=findings,
+        set_apart=[*result.set_apart, *harmless],
+        warnings=result.warnings + notes,
+        _is_blurred=bool(unaligned or rare),
+    )
+    return _unless_blurred(result, replay, min(unaligned)) if unaligned else result
+
+
+def _unless_blurred(result: TvlaResult, replay: Replay, address: int) -> TvlaResult:
+    steps = " ".join(result.info._capture.steps)
+    if "elastic" in steps:
+        return result
+    remedy = "Test a region without it."
+    if result.info.origin != "simulated":
+        remedy = "Align them with --clean elastic, or trace code without it."
+    return result._doubted_unless_leak(UNALIGNED.format(Listing(replay.elf).place(address), remedy))
+
+
+def _notes_on_runs(result: TvlaResult, replay: Replay, seen: inspection.Inspection) -> list[str]:
+    notes = []
+    if result.info.origin == "simulated" and seen.longest_run > replay.cycles:
+        notes.append(f"Some runs took over {replay.cycles:,} cycles, and were cut there.")
+    if result.info.origin == "simulated" and not seen.is_randomised:
+        notes.append(
+            "The image read no word of the RNG, so if it has masks, they were the same in each "
+            'trace. Name its own generator\'s state: role = "random", with a symbol.'
+        )
+    return notes
+
+
+def _excuse(address: int, kinds: set[str], deciders: Deciders) -> tuple[str, str] | None:
+    """Why an instruction that varies in these ways is no leak, if it is none."""
+    if kinds == {MASKED_ADDRESS}:
+        if address in deciders.secret:
+            return MASKED, "It depends on a share, and is distributed alike for all inputs."
+    elif address in deciders.secret or not (
+        address in deciders.first_cycles or address in deciders.steered
+    ):
+        return None
+    elif kinds & {TELLING_FLOW, "address"}:
+        # It follows the input, if only by way of an earlier branch.
+        if address not in deciders.public and (deciders.secret or not deciders.public):
+            return None
+        return PUBLIC, "It depends on public values alone."
+    if address in deciders.public:
+        return PUBLIC, "It depends on public values and random words alone."
+    return MASKED, "It depends on fresh random words alone."
+
+
+def _sorted_out(
+    result: TvlaResult, replay: Replay, hazards: list[Hazard], deciders: Deciders
+) -> tuple[list[Finding], list[SetApart]]:
+    """One for each line and component, in the order of time."""
+    by_place: dict[tuple[str, int], list[Hazard]] = {}
+    for hazard in hazards:
+        component = {TELLING_FLOW: CONTROL_FLOW, MASKED_ADDRESS: "address"}.get(
+            hazard.kind, hazard.kind
+        )
+        by_place.setdefault((component, hazard.address), []).append(hazard)
+
+    def cycle_of(place: tuple[str, int]) -> int | None:
+        cycles = [hazard.cycle for hazard in by_place[place] if hazard.cycle is not None]
+        return min(cycles, default=deciders.first_cycles.get(place[1]))
+
+    listing, findings, harmless = (
+        Listing(replay.elf),
+        dict[object, Finding](),
+        dict[object, SetApart](),
+    )
+    for component, address in sorted(by_place, key=lambda place: cycle_of(place) or 0):
+        cycle, sample, place = cycle_of((component, address)), None, listing.place(address)
         if cycle is not None and result.info.origin == "simulated":
             sample = replay.axis.position(cycle * replay.samples_per_cycle)
             sample = sample if 0 <= sample < replay.samples else None
-        region = None if sample is None else result.info.region_at(sample)
-        place = listing.place(address)
-        finding = Finding(
-            None, 0, sample, region, **_kind(kind), **vars(place), macro=listing.macro(place)
+        finding = replace(
+            hazard_finding(component, address),
+            sample=sample,
+            region=None if sample is None else result.info.region_at(sample),
+            **vars(place),
+            macro=listing.macro(place),
         )
-        findings.setdefault((kind, str(place)), finding)
-    if any(kind == CONTROL_FLOW for kind, _ in findings):
-        notes.append("Traces take different paths, so other leaks blur, and their lines are rough.")
-    if len(findings) > MOST_FINDINGS:
-        notes.append(
-            f"Of {len(findings)} lines with a hazard, the first {MOST_FINDINGS} are listed."
-        )
-    return list(findings.values())[:MOST_FINDINGS], notes
+        kinds = {hazard.kind for hazard in by_place[component, address]}
+        if component != "rng" and (excuse := _excuse(address, kinds, deciders)):
+            harmless.setdefault((component, str(place)), SetApart.of(finding, *excuse))
+        else:
+            findings.setdefault((component, str(place)), finding)
+    return list(findings.values()), list(harmless.values())
 
 
-def _rare_branch(replay: Replay, capture: Capture, most: int) -> int | None:
-    """A branch among a capture's own traces. A board sees none, and older files record none."""
-    if capture.info.seed not in (None, replay.options.seed):
-        replay = Replay(replace(capture.info, elf=replay.elf.content), replay.samples, 1)
-    return inspection.first_branch(replay, min(capture.traces, most))
+def _rare_branches(result: TvlaResult, replay: Replay) -> list[int]:
+    """Among the captures' own traces. A board sees none, and a file records only the first."""
+    most = REPEATED_IMAGE_TRACES
+    if inspection.runs_in_lockstep(replay):
+        most = REPEATED_CYCLES // replay.cycles_to_end
+    found = [] if result.info.branch is None else [result.info.branch]
+    for capture in result._captures:
+        own = replay
+        if capture.info.seed not in (None, replay.options.seed):
+            own = Replay(replace(capture.info, elf=replay.elf.content), replay.samples, 1)
+        found = inspection.rare_branches(
+            own, min(capture.traces, most // len(result._captures)), found
+        )
+    return found

@@ -1,5 +1,7 @@
 """Gives a finding the instruction, line, callers and component that a flow graph has for it."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TypeVar
@@ -7,10 +9,16 @@ from typing import TypeVar
 from masklab.assess.results import Finding
 from masklab.flow.graph import FlowGraph
 from masklab.flow.replay import Replay
-from masklab.toolchain.listing import Listing
+from masklab.targets import Access
+from masklab.toolchain.listing import Listing, Place
 
 REGISTER_NAMES = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", *["fpscr"] * 16]
 REGISTER_NAMES += [f"s{number}" for number in range(32)]
+
+OUR_FOLDERS = ("board/", "harness/")
+LIBRARY_FOLDERS = re.compile(
+    r"(^|/)(libgcc|newlib|picolibc|libstdc\+\+-v3|compiler-rt|compiler[-_]builtins[^/]*|rustc)/"
+)
 
 AnyFinding = TypeVar("AnyFinding", bound=Finding)
 
@@ -27,8 +35,33 @@ class Places:
             if self._replay.is_around_the_target(caller := self.place(address)):
                 break
             callers.append(caller)
+        return self.at_place(finding, place, callers)
+
+    def at_place(
+        self, finding: AnyFinding, place: Place, callers: Sequence[Place] = ()
+    ) -> AnyFinding:
+        """A library's instruction gets the line of the user's code that called it."""
         macro = self.listing.macro(place)
-        return replace(finding, **vars(place), callers=tuple(callers), macro=macro)
+        finding = replace(finding, **vars(place), callers=tuple(callers), macro=macro, library=None)
+        own = [index for index, caller in enumerate(callers) if not self.is_library(caller)]
+        if not (own and self.is_library(place)):
+            return finding
+        caller = callers[own[0]]
+        return replace(
+            finding,
+            file=caller.file,
+            line=caller.line,
+            library=place,
+            callers=tuple(callers[own[0] + 1 :]),
+        )
+
+    def is_library(self, place: Place) -> bool:
+        """Code without lines, that of the toolchain's libraries, or our drivers under a user's."""
+        target = self._replay.options.resolved_target
+        if not target.is_users_code:
+            return False
+        is_ours = target.access is Access.HARNESS and (place.file or "").startswith(OUR_FOLDERS)
+        return is_ours or not place.file or bool(LIBRARY_FOLDERS.search(place.file))
 
     def with_term(self, finding: AnyFinding, graph: FlowGraph, term: int) -> AnyFinding:
         """With the register that the term overwrites, and the instruction whose value it meets."""

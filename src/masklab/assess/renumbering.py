@@ -3,7 +3,8 @@ resampling."""
 
 from dataclasses import replace
 
-from masklab.assess.results import Finding, TvlaResult
+from masklab.assess.places import AnyFinding
+from masklab.assess.results import TvlaResult
 from masklab.assess.test_suite import Multivariate, Sample, TvlaOptions
 from masklab.errors import InputError
 from masklab.traces.axis import Axis
@@ -31,7 +32,7 @@ def as_in_the_file(result: TvlaResult) -> TvlaResult:
     def number(sample: Sample) -> Sample:
         return axis.number(sample) if isinstance(sample, int) else tuple(map(axis.number, sample))
 
-    def renumbered(findings: list[Finding]) -> list[Finding]:
+    def renumbered(findings: list[AnyFinding]) -> list[AnyFinding]:
         return [
             each if each.sample is None else replace(each, sample=number(each.sample))
             for each in findings
@@ -42,4 +43,10 @@ def as_in_the_file(result: TvlaResult) -> TvlaResult:
         if test.kind == Multivariate.kind and isinstance(test.sample, tuple):
             tests[index] = replace(test, label=Multivariate(test.order, test.sample).label)
     hazards = result._hazards and renumbered(result._hazards)
-    return replace(result, tests=tests, _leaks=renumbered(result._leaks), _hazards=hazards)
+    return replace(
+        result,
+        tests=tests,
+        _leaks=renumbered(result._leaks),
+        _hazards=hazards,
+        set_apart=renumbered(result.set_apart),
+    )

@@ -22,6 +22,8 @@ HAZARDS = {
     "address": "address depends on a secret",
     "rng": "RNG read before it is ready",
 }
+#: Why something that differs between traces is no leak.
+PUBLIC, WAIVED, MASKED = "public", "waived", "masked"
 #: Flat indices into a test's curve, the strongest first.
 LeakingSamples = NDArray[np.intp]
 
@@ -87,6 +89,8 @@ class Finding:
     macro: Place | None = None
     #: Under the plan equal-vs-independent: the indices of two shares that meet there.
     shares: tuple[int, int] | None = None
+    #: If the instruction is a library's: where it lies. `file` and `line` are then its caller's.
+    library: Place | None = None
 
     @property
     def where(self) -> str:
@@ -99,6 +103,25 @@ class Finding:
     def cause(self) -> str:
         component = self.component or ""
         return f"register {self.register}" if self.register else HAZARDS.get(component, component)
+
+
+@dataclass(frozen=True)
+class SetApart(Finding):
+    """Something that differs between traces, and does not count against the verdict."""
+
+    #: "public", "waived" or "masked".
+    kind: str = PUBLIC
+    reason: str = ""
+
+    @classmethod
+    def of(cls, finding: Finding, kind: str, reason: str) -> "SetApart":
+        return cls(**vars(finding), kind=kind, reason=reason)
+
+    @property
+    def cause(self) -> str:
+        return {CONTROL_FLOW: "branch", "address": "address"}.get(
+            self.component or "", super().cause
+        )
 
 
 @dataclass(frozen=True)
@@ -152,9 +175,17 @@ class TvlaResult(Result):
     simulated_t: Floats | None = field(default=None, repr=False)
     #: What the test could see, if its shares were planted and its firmware could be replayed.
     coverage: Coverage | None = None
+    #: What depends on public values or on masks alone, and the leaks that are waived.
+    set_apart: list[SetApart] = field(default_factory=list, repr=False)
     #: What a replay found in users' code; None if there was none.
     _hazards: list[Finding] | None = field(default=None, repr=False)
+    #: The traces take different paths, and are not in step behind them.
+    _is_blurred: bool = field(default=False, repr=False)
     _leaking: list[LeakingSamples] = field(default_factory=list, repr=False)
+    #: Like `_leaking`: the samples that were set apart, if any were.
+    _excused: list[LeakingSamples] = field(default_factory=list, repr=False)
+    #: For each test: why it would not pass, even if its leaks were set apart.
+    _reservations: list[str | None] = field(default_factory=list, repr=False)
     _captures: list[Capture] = field(default_factory=list, repr=False)
     #: What gave the groups of a specific test.
     _regroup: Regroup | None = field(default=None, repr=False, compare=False)
@@ -208,7 +239,10 @@ class TvlaResult(Result):
             else replace(test, verdict=INCONCLUSIVE, two_halves=INCONCLUSIVE, reason=reason)
             for test in self.tests
         ]
-        return replace(self, tests=tests, warnings=[*self.warnings, reason])
+        reservations: list[str | None] = [each or reason for each in self._reservations]
+        return replace(
+            self, tests=tests, warnings=[*self.warnings, reason], _reservations=reservations
+        )
 
     def as_dict(self) -> dict[str, Any]:
         summary = {
@@ -225,6 +259,7 @@ class TvlaResult(Result):
             "coverage": self.coverage and asdict(self.coverage),
             "tests": [asdict(test) for test in self.tests],
             "findings": [asdict(finding) for finding in self.findings],
+            "set_apart": [asdict(each) for each in self.set_apart],
             "warnings": self.warnings,
         }
         return dict(plain(summary))

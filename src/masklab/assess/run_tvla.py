@@ -11,13 +11,14 @@ from masklab.assess.blame import with_blame
 from masklab.assess.coverage import with_coverage
 from masklab.assess.engine import EngineOptions
 from masklab.assess.groups import by_column, column_in
-from masklab.assess.hazards import with_hazards
 from masklab.assess.renumbering import as_in_the_file, with_own_points
+from masklab.assess.replayed import replayed
 from masklab.assess.results import TvlaResult
 from masklab.assess.test_suite import TvlaOptions
 from masklab.assess.tvla import tvla
 from masklab.errors import InputError
 from masklab.intermediates.model import ColumnOptions, ModelOptions, choose
+from masklab.targets import TargetChoice, is_path, with_waivers_of
 from masklab.traces.opening import ReadOptions, Sources, as_list, borrowed, path_of
 from masklab.traces.stored import unfinished
 
@@ -31,7 +32,11 @@ class TvlaRequest(ReadOptions, ModelOptions, EngineOptions, TvlaOptions):
         if self.specific:
             yield ["group_at", "group", "groups"], "on a specific test, which makes its own groups"
         if column_in(self.specific or "") is None:
-            yield ["model", "target"], "without a column for --specific"
+            is_target_file = self.target and is_path(self.target)
+            yield (
+                ["model"] if is_target_file else ["model", "target"],
+                "without a column for --specific",
+            )
 
 
 def statistics_file(sources: Sources) -> Path | None:
@@ -42,7 +47,9 @@ def statistics_file(sources: Sources) -> Path | None:
 
 def require_no_reading(path: Path, options: ReadOptions) -> None:
     """Refuse the options for reading traces, since a statistics file holds none."""
-    given = options.model_dump(exclude_defaults=True, exclude={"blame", *TvlaOptions.model_fields})
+    given = options.model_dump(
+        exclude_defaults=True, exclude={"blame", "target", *TvlaOptions.model_fields}
+    )
     if given:
         raise InputError(
             f"{path} holds statistics and no traces, so '{next(iter(given))}' cannot apply to it."
@@ -50,7 +57,17 @@ def require_no_reading(path: Path, options: ReadOptions) -> None:
 
 
 def tvla_of(sources: Sources, request: TvlaRequest) -> TvlaResult:
-    result = with_coverage(with_hazards(tested(sources, request)))
+    # Reading a target file also loads the Python that a replay of its traces needs.
+    named = (
+        request.target
+        and is_path(request.target)
+        and TargetChoice.parse({"target": request.target})
+    )
+    result = tested(sources, request)
+    if named and result.info._capture.is_users_firmware:
+        settings = with_waivers_of(named.resolved_target, result.info.settings)
+        result = replace(result, info=replace(result.info, settings=settings))
+    result = with_coverage(replayed(result))
     return as_in_the_file(with_blame(result) if request.blame else result)
 
 

@@ -232,6 +232,10 @@ class Assessment:
             history=np.reshape(history, (-1, 2 + len(tests))),
             drift=self.health.drift,
             _leaking=list(leaking),
+            _reservations=[
+                verdicts.reservation(each, test, screening)
+                for each, test in zip(found, tests, strict=True)
+            ],
             _captures=[Capture(self.info, self.count)],
             _regroup=self._regroup,
         )

@@ -29,6 +29,8 @@ FINDINGS_PER_TEST = 20
 #: the threshold.
 CAUTION = 0.98
 UNSTEADY_PART = 0.01
+TOO_FEW = "too few traces: this test needs {:,} in each group"
+POWERLESS = "too few traces: even a leak without noise could be missed"
 UNRELIABLE = (
     "|t| passes the threshold, but with noise so coarse or skewed, or groups so unequal, chance "
     "could do that; take more traces, in equal groups and with more gain"
@@ -81,7 +83,7 @@ def judge(
 
     reason, fewest = None, FEWEST_TRACES if test.order == 1 else FEWEST_ABOVE_ORDER_1
     if min(counts) < (fewest if max_t > limit else needed):
-        reason = f"too few traces: this test needs {needed:,} in each group"
+        reason = TOO_FEW.format(needed)
     elif np.isnan(curve).all():
         reason = "no sample varies in both groups"
     elif not len(leaking):
@@ -92,7 +94,7 @@ def judge(
         elif evidence.hints:
             reason = evidence.hints[0]
         elif effect is None:
-            reason = "too few traces: even a leak without noise could be missed"
+            reason = POWERLESS
     verdict = INCONCLUSIVE if reason else LEAK if len(leaking) else NONE_DETECTED
 
     two_halves = _two_halves(evidence.halves, counts, needed)
@@ -103,6 +105,14 @@ def judge(
         test.kind, test.label, test.order, max_t, sample, limit, verdict, two_halves, effect, reason
     )
     return outcome, leaking if verdict == LEAK else leaking[:0]
+
+
+def reservation(evidence: Evidence, outcome: OrderTest, screening: Screening) -> str | None:
+    """Why the test would not pass if nothing were over its threshold."""
+    if min(evidence.counts) < (needed := traces_needed(outcome.order or 2)):
+        return TOO_FEW.format(needed)
+    doubts = (doubt.reason for doubt in screening.doubts + screening.turns)
+    return next(doubts, POWERLESS if outcome.detectable_effect is None else None)
 
 
 def _leaking(evidence: Evidence, limit: float, screening: Screening) -> LeakingSamples:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from masklab.assess.checkpoints import checkpoints
+from masklab.attacks.products import Filters, filters_of_users
 from masklab.attacks.profiling import LayerTemplates, as_bytes
 from masklab.attacks.results import TemplateColumn, TemplateResult
 from masklab.attacks.success import ExperimentOptions, success_curve
@@ -78,11 +79,38 @@ def _notes(profile: TraceSet, witnesses: Witnesses, columns: list[TemplateColumn
     return notes
 
 
+def _filters(profile: TraceSet, model: Model) -> tuple[Filters | None, list[str]]:
+    """A user's firmware reveals no masks, so its templates take the products of its shares."""
+    capture = profile.info._capture
+    is_masked = capture.target and capture.target.has_known_shares and (capture.shares or 1) > 1
+    if not (capture.is_users_firmware and is_masked) or model.name or "masks" in profile.arrays:
+        return None, []
+    try:
+        return filters_of_users(profile, model, capture.shares or 1), []
+    except InputError as error:
+        return None, [f"The templates are of single samples, and join no shares. {error}"]
+
+
 def attack_by_column(
     profile: TraceSet, traces: TraceSet, options: TemplateOptions
 ) -> TemplateResult:
     model = choose(profile, options)
     _require_alike(profile, traces, model)
+    samples, (filters, hints) = traces.samples, _filters(profile, model)
+    if filters:
+        profile, traces = (filters.products(each, appended=True) for each in (profile, traces))
+
+    def behind(points: list[int]) -> list[int]:
+        """The file's numbers of these samples, and of those that a product is made of."""
+        own = [point for point in points if point < samples]
+        own += [
+            at
+            for point in points
+            if filters and point >= samples
+            for at in filters.samples_of(point - samples)
+        ]
+        return list(map(traces.info._axis.number, sorted(set(own))))
+
     cipher, shown, witnesses = model.cipher, model.chosen(options.columns), model.witnesses(traces)
     is_partial = len(shown) < model.layer([]).columns
     truths = [each[shown] for each in witnesses.true_subkeys(cipher, model.decrypt)]
@@ -98,7 +126,7 @@ def attack_by_column(
         if truth is not None:
             ranks[layer.name] = [(count, log2_rank(each, truth)) for count, each in curve]
         for number, (column, row) in enumerate(zip(shown, scores, strict=True)):
-            points = list(map(traces.info._axis.number, templates.points_of(column)))
+            points = behind(templates.points_of(column))
             guess = int(row.argmax()) if points else None
             rank = None if truth is None else int((row >= row[truth[number]]).sum())
             columns.append(
@@ -108,7 +136,11 @@ def attack_by_column(
 
     key, fitting_keys = None, 0
     notes = (
-        model.notes + profile.warnings() + traces.warnings() + _notes(profile, witnesses, columns)
+        model.notes
+        + hints
+        + profile.warnings()
+        + traces.warnings()
+        + _notes(profile, witnesses, columns)
     )
     if not is_partial:
         guesses = cipher.keys_from(earlier[:-1], best_keys(scores, ENUMERATED_KEYS), model.decrypt)

@@ -14,7 +14,7 @@ from masklab.attacks import ties
 from masklab.attacks.columns import LayerRun
 from masklab.attacks.evidence import readings
 from masklab.attacks.inspection import Inspection
-from masklab.attacks.products import centred_products
+from masklab.attacks.products import Filters, filters_of_ours, filters_of_users
 from masklab.attacks.results import Column, CpaResult, LayerCurves
 from masklab.attacks.success import ExperimentOptions, success_curve
 from masklab.attacks.sums import LayerSums, PairSums, Peaks, TabledSums, streamed_sums
@@ -42,8 +42,8 @@ class CpaOptions(ColumnOptions, ExperimentOptions, EngineOptions):
         1,
         ge=1,
         le=8,
-        description="1; 2, to search all pairs of samples; or for a capture of masklab's own, its "
-        "number of shares, 8 at most.",
+        description="1, or the firmware's number of shares: up to 8 in ours, and 4 in yours. "
+        "Without the firmware, 2 searches all pairs of samples.",
     )
 
 
@@ -70,6 +70,22 @@ def _final_rank(curve: list[tuple[int, float]]) -> float:
     return rank
 
 
+def _filters(traces: TraceSet, model: Model, order: int) -> tuple[Filters | None, list[str]]:
+    """None at order 1, and where all pairs are to be searched; and a note on why they are."""
+    if order == 1 or (order == 2 and (model.name or not traces.info.elf)):
+        return None, []
+    if model.name:
+        raise InputError("A model is for order 1 or 2. Drop --model, or lower --order.")
+    if not traces.info._capture.is_users_firmware:
+        return filters_of_ours(traces, model.cipher, order), []
+    try:
+        return filters_of_users(traces, model, order), []
+    except InputError as error:
+        if order > 2:
+            raise
+        return None, [f"All pairs of samples were searched, since the code gave no points. {error}"]
+
+
 class Attack:
     """The stored key is used for `truth` alone, and that only for ranks."""
 
@@ -88,18 +104,12 @@ class Attack:
         # The columns of a word find together where it leaks, so none of those is left out.
         self._columns = model.chosen(None) if self._first_layer.bitsliced else self.shown
         self._indices = list(map(self._columns.index, self.shown))
-        knows_the_code = traces.info.elf and not model.name and not capture.is_users_firmware
-        self._searches_pairs = options.order == 2 and not knows_the_code
-        self._multiplies_shares = options.order > 1 and not self._searches_pairs
-        if self._multiplies_shares and model.name:
-            raise InputError("A model is for order 1 or 2. Drop --model, or lower --order.")
+        filters, self._notes = _filters(traces, model, options.order)
+        self._multiplies_shares = filters is not None
+        self._searches_pairs = options.order == 2 and not self._multiplies_shares
         if options.engine == "lascar" and (self._searches_pairs or not self._first_layer.is_tabled):
             raise InputError("lascar is not used for this model or order. Drop --engine.")
-        self.traces = (
-            centred_products(traces, self.cipher, options.order)
-            if self._multiplies_shares
-            else traces
-        )
+        self.traces = filters.products(traces) if filters else traces
         #: The regions that the cipher's model can ask for by name. A user's code has none.
         self._regions = {} if capture.is_users_firmware or model.name else traces.info.regions
         self.truth = self.witnesses.true_subkeys(self.cipher, model.decrypt)
@@ -235,7 +245,7 @@ class Attack:
         return columns, curves
 
     def warnings(self, key: str | None, fitting_keys: int, columns: list[Column]) -> list[str]:
-        cipher, notes = self.cipher, self._model.notes + self._inspection.warnings()
+        cipher, notes = self.cipher, self._model.notes + self._notes + self._inspection.warnings()
         needed, verified = cipher.attacked_sboxes(self._model.decrypt), fitting_keys > 0
         if key and not verified and self._regions and not self._regions.keys() >= set(needed):
             notes.append(f"CPA on {cipher.label} needs --region {cipher.attack_region}.")

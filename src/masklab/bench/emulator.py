@@ -1,19 +1,23 @@
 """The emulated bench: batches of traces from one snapshot."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from masklab import _native, compute, progress
+from masklab.bench import alignment
 from masklab.bench.base import Bench
 from masklab.bench.entries import HarnessEntry, make_entry
-from masklab.bench.entries.base import Outcome
+from masklab.bench.entries.base import Outcome, Site
 from masklab.bench.regions import (
+    RegionMap,
     SymbolRegionMap,
     find_regions,
 )
 from masklab.bench.states import state_at
 from masklab.ciphers.base import Bytes, Transcript
-from masklab.errors import BenchError
+from masklab.errors import BenchError, InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.elf import Elf
 
@@ -31,7 +35,10 @@ class EmulatedBench(Bench):
 
     def __init__(self, elf: Elf, options: CaptureOptions) -> None:
         self.entry = make_entry(elf, options, options.decrypt)
-        super().__init__(elf, options, find_regions(self.entry, options.decrypt))
+        if options.aligned is not None or not options.resolved_target.is_users_code:
+            super().__init__(elf, options, self._regions_with(options.aligned or (), options))
+        else:
+            super().__init__(elf, *self._learn_alignment(options))
         self.batch = self.snapshot(options)
         offsets = self.region_map.offsets(self.span)
         if options.has_own_code:
@@ -44,12 +51,38 @@ class EmulatedBench(Bench):
             code_range=(-32768, 32767),
         )
 
+    def _regions_with(
+        self, aligned: Iterable[tuple[int, int | None, int]], options: CaptureOptions
+    ) -> RegionMap:
+        entry = self.entry
+        sites = [*map(Site._make, aligned), *alignment.left_out(entry.elf, options.without)]
+        entry.sites = list({site.address: site for site in sites}.values())
+        return find_regions(entry, options.decrypt)
+
+    def _learn_alignment(self, options: CaptureOptions) -> tuple[CaptureOptions, RegionMap]:
+        sites = tuple(alignment.learn(self.entry.elf, options))
+        regions = self._regions_with(sites, options)
+        if sites:
+            try:
+                regions.find(options.region)
+            except InputError:  # what lies within a stretch of varying path has no name
+                sites, regions = (), self._regions_with((), options)
+        return options.model_copy(update={"aligned": sites}), regions
+
     def snapshot(self, options: CaptureOptions) -> _native.Batch:
         """Ready to run, and leaking as `options` say."""
         if isinstance(self.region_map, SymbolRegionMap):
             return self.entry.batch(options, self.region_map.window(self.span))
         assert isinstance(self.entry, HarnessEntry)
         return self.entry.batch(options, self.entry.whole, self.span)
+
+    def with_sites(self, sites: Sequence[Site]) -> _native.Batch:
+        """A snapshot that is aligned otherwise than the bench's traces are."""
+        own, self.entry.sites = self.entry.sites, sites
+        try:
+            return self.snapshot(self.options)
+        finally:
+            self.entry.sites = own
 
     def _room_for(self, example_cycles: int) -> int:
         options, cipher = self.options, self.options.cipher
@@ -59,6 +92,7 @@ class EmulatedBench(Bench):
             rng.integers(0, 256, (count, size), np.uint8)
             for size in (cipher.key_bytes, cipher.block_bytes)
         )
+        keys, inputs = cipher.valid(keys, inputs, 0, 0)
         for rows, fixed in (keys[: count // 2], options.key), (inputs[:1], options.fixed):
             if fixed:
                 rows[:] = np.frombuffer(fixed, np.uint8)
@@ -113,7 +147,7 @@ class EmulatedBench(Bench):
             if outcome.recorded_varying_flow is not None and self.branch is None:
                 self.branch = outcome.recorded_varying_flow
                 where = self.elf.describe(self.branch)
-                progress.console.print(f"Warning: control flow depends on the data at {where}.")
+                progress.console.print(f"Warning: runs take different paths at {where}.")
             return
         varying = {"Control flow": outcome.varying_flow, "An address": outcome.varying_address}
         for what, address in varying.items():

@@ -6,11 +6,11 @@ import numpy as np
 
 from masklab.bench import bulk_framing, protocol
 from masklab.bench.protocol import Glitch
-from masklab.bench.sharing import Sharing
-from masklab.ciphers.base import Bytes
+from masklab.bench.sharing import Sharing, Source
+from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import InputError
 from masklab.options import BenchOptions
-from masklab.targets.own.layout import Command
+from masklab.targets.own.argument import Command
 
 BAUD = {"1.1": 38_400, "2.1": 230_400}
 MOST_ANSWER_BYTES = 4096
@@ -41,7 +41,12 @@ class ImageCommands:
         self.version, self.sharing = layout.simpleserial, Sharing(layout, options)
         #: The arguments of each command. The plaintext's comes last, and is the traced one.
         self._commands: dict[Command, list[int]] = {}
-        for index in self.sharing.inputs:
+        self._constants = {
+            index: np.frombuffer(bytes.fromhex(argument.hex), np.uint8)
+            for index, argument in enumerate(layout.argument)
+            if argument.hex
+        }
+        for index in sorted([*self.sharing.inputs, *self._constants]):
             if not (argument := layout.argument[index]).symbol:
                 command = argument.command or ("k" if argument.role == "key" else "p")
                 self._commands.setdefault(command, []).append(index)
@@ -61,10 +66,20 @@ class ImageCommands:
 
     def request_rows(self, shared: dict[int, Bytes]) -> list[Bytes]:
         """For each command, a row for each run."""
+        count = len(next(iter(shared.values())))
+        shared = shared | {i: np.tile(row, (count, 1)) for i, row in self._constants.items()}
         return [
             self._frames(command, np.hstack([shared[index] for index in indices]))
             for command, indices in self._commands.items()
         ]
+
+    def sources(self, example: Transcript) -> list[Source]:
+        """For each byte of the commands. As text, the arguments of one cannot be told apart."""
+        sources, rows = [], self.request_rows(self.sharing.share(0, example))
+        for indices, row in zip(self._commands.values(), rows, strict=True):
+            kinds = {self.sharing.sources(index)[0].kind for index in indices}
+            sources += [Source(kinds.pop() if len(kinds) == 1 else "secret")] * row.shape[1]
+        return sources
 
     def requests(self, shared: dict[int, Bytes]) -> list[list[bytes]]:
         """For each run, its commands."""

@@ -19,8 +19,7 @@ class Opened(bytes):
 
 
 def _upload(device: Device, data: bytes, is_text: bool) -> None:
-    for at in range(0, len(data), step := protocol.MAX_DATA_BYTES - 4):
-        device.exchange(Request(ord("u"), is_text, at.to_bytes(4) + data[at : at + step]))
+    protocol.upload(device, Request(ord("u"), is_text), data)
 
 
 def prepare(device: Device, cipher: Cipher) -> None:

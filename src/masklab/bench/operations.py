@@ -12,6 +12,7 @@ from masklab.bench import messages, protocol
 from masklab.bench.emulated_board import EmulatedBoard, most_cycles
 from masklab.bench.entries import make_entry, memory
 from masklab.bench.hardware.harness_board import Board
+from masklab.bench.hardware.host_shares import HostShares
 from masklab.bench.hardware.image_bench import ImageRunner
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.rehearsal import RehearsedImage
@@ -79,6 +80,7 @@ def run_once(options: BenchOptions, key: object, data: object, decrypt: bool) ->
         with _device(build(options), options) as device:
             return message.run(device, key, most_cycles(message.cipher, options))
     block = sized_bytes(data, cipher.block_bytes, f"block for {cipher.name}")
+    cipher.require_valid(key, block)
     if not options.resolved_target.has_model:
         return _run_without_model(options, cipher.transcript(as_row(key), as_row(block), decrypt))
     with _device(build(options), options) as device:
@@ -104,6 +106,11 @@ def _run_without_model(options: BenchOptions, run: Transcript) -> bytes:
         make_entry(Elf(firmware.elf.read_bytes()), options).completed(run)
     elif _is_image(options):
         _run_image_on_board(firmware, options, run)
+    elif options.resolved_target.is_shared_by_host:
+        with _device(firmware, options) as device:
+            (shares := HostShares(device, options)).write(run)
+            messages.example_output(device, options.cipher, False)
+            options.cipher.accept(run, shares.output(), 0)
     else:
         with _device(firmware, options) as device:
             output = device.exchange(

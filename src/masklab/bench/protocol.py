@@ -54,7 +54,7 @@ def run_cipher(key: bytes, block: bytes, decrypt: bool) -> Request:
 
 
 def run_example(cipher: Cipher, decrypt: bool) -> Request:
-    example = cipher.example(decrypt)
+    example = cipher.in_commands(cipher.example(decrypt))
     return run_cipher(example.keys.tobytes(), example.sent.tobytes(), decrypt)
 
 
@@ -63,6 +63,11 @@ def download(device: Device, command: Request, size: int) -> bytes:
     while len(data) < size:
         data += device.exchange(command._replace(data=len(data).to_bytes(4)))
     return data[:size]
+
+
+def upload(device: Device, command: Request, data: bytes) -> None:
+    for at in range(0, len(data), step := MAX_DATA_BYTES - 4):
+        device.exchange(command._replace(data=at.to_bytes(4) + data[at : at + step]))
 
 
 def run_for_profile(key: bytes, block: bytes) -> Request:
@@ -93,6 +98,7 @@ def run_batch(count: int, fillers: int, decrypt: bool, stop_early: bool) -> Requ
     return Request(ord("b"), decrypt | stop_early << 1, struct.pack(">II", count, fillers))
 
 
+SHARED_INPUTS, SHARED_OUTPUTS = Request(ord("x")), Request(ord("y"))
 OUTPUT_CRC = Request(ord("o"))
 RNG_PERIOD = Request(ord("g"))
 LAST_CYCLES = Request(ord("c"))

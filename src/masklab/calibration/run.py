@@ -96,7 +96,8 @@ def _replay(traces: TraceSet, request: CalibrateRequest) -> Replay:
             f"{traces.name} does not hold the firmware for that region. Name it with --target."
         )
     region = request.region or (stored.region if is_the_files_own else None)
-    return fresh_replay(CaptureOptions.parse({"target": target, "region": region, "traces": 1}))
+    as_on_a_board = {"target": target, "region": region, "traces": 1, "aligned": ()}
+    return fresh_replay(CaptureOptions.parse(as_on_a_board))
 
 
 def _refusal(cause: str, target: str) -> InputError:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from masklab import progress
 from masklab.assess.coverage import with_coverage
-from masklab.assess.hazards import with_hazards
+from masklab.assess.replayed import replayed
 from masklab.assess.results import TvlaResult
 from masklab.assess.test_suite import TvlaOptions
 from masklab.campaign import resuming
@@ -101,7 +101,7 @@ def capture(path: Path | None, request: CaptureRequest, judge: bool = True) -> C
                 _fill(live, sink, request.stop_at_leak)
             result = _result(path, live, sink, sink.saved)
     if judge and result.tvla:
-        return replace(result, tvla=with_coverage(with_hazards(result.tvla)))
+        return replace(result, tvla=with_coverage(replayed(result.tvla)))
     return result
 
 
@@ -110,6 +110,10 @@ def _sink(live: LiveCapture, path: Path, request: CaptureRequest) -> Sink:
 
 
 def _fill(live: LiveCapture, sink: Sink, stop_at_leak: bool) -> None:
+    # Whether a leak counts is then known only afterwards.
+    target = live.options.resolved_target
+    stop_at_leak &= not (target.has_public_values or target.waivers)
+
     def is_done() -> bool:
         has_leaked = sink.assessment is not None and sink.assessment.has_leaked()
         return sink.count >= len(live) or (stop_at_leak and has_leaked)

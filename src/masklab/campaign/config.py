@@ -24,7 +24,7 @@ MAX_RUNS = 1000
 #: The name of the tables that hold options for runs of so many shares and more.
 BY_SHARES = "from_shares"
 #: A list is the value of these options, and no sweep.
-LIST_OPTIONS = ("exclude", "points", "clean")
+LIST_OPTIONS = ("exclude", "points", "clean", "without")
 
 
 class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
@@ -238,7 +238,8 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
             raise InputError(f"With {run.shares} shares, cpa_order must be 1 or {run.shares}.")
         if run.plan == "random" and not run.specific:
             raise InputError("A campaign's plan needs two groups. For CPA, give cpa_traces.")
-        if run.cpa_traces and run.vary != "plaintext" and not run.plants_shares:
+        asked_to_vary = run.vary if "vary" in run.model_fields_set else run.cipher.usual_vary
+        if run.cpa_traces and asked_to_vary != "plaintext" and not run.plants_shares:
             raise InputError("CPA needs one key. Drop cpa_traces, or let vary be plaintext.")
         if not run.traces and (not run.cost or run.cpa_traces or run.disclosure_traces):
             raise InputError(

@@ -21,7 +21,7 @@ from masklab.errors import InputError
 from masklab.files import exclusive, write_atomically
 from masklab.options import CaptureOptions
 from masklab.reporting import Control, Report, Run, write
-from masklab.traces.live import LiveCapture
+from masklab.traces.live import NO_PYTHON_ON_WORKERS, LiveCapture
 from masklab.traces.plan import fresh_seed
 
 #: These options say what to capture. An analysis has others of the same names.
@@ -38,6 +38,8 @@ def run(config: Config, out: Path | None, scheduler: str | None = None) -> Repor
             "A cluster's workers emulate, and send back no traces. Drop the scheduler, or use "
             "the emulator without keep_traces, exclude, clean and engine."
         )
+    if scheduler and any(step.request.resolved_target.needs_python for step in rehearsal):
+        raise InputError(NO_PYTHON_ON_WORKERS)
     # What is captured, and not how it is analysed: kept traces can be looked at anew.
     contents: dict[str, object] = {
         "captures": [

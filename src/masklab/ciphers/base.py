@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.errors import BenchError
+from masklab.seeds import Stream, random_rows
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint32]
@@ -129,6 +130,30 @@ class Cipher(ABC):
     def accept(self, runs: Transcript, outputs: Bytes, first_index: int) -> None:
         """Take note of what the firmware returned, and raise if that is wrong."""
         require_outputs(outputs, runs.returned, first_index)
+
+    def valid(self, keys: Bytes, blocks: Bytes, seed: int, start: int) -> tuple[Bytes, Bytes]:
+        """These random bytes of the traces from `start` on, or others where not all are inputs."""
+        return keys, blocks
+
+    def drawn(self, seed: int, start: int, count: int) -> tuple[Bytes, Bytes]:
+        """Random keys and inputs."""
+        random = random_rows(
+            seed, Stream.PER_TRACE, start, count, self.key_bytes + self.block_bytes
+        )
+        keys, blocks = (part.copy() for part in np.hsplit(random, [self.key_bytes]))
+        return self.valid(keys, blocks, seed, start)
+
+    def valid_fixed(self, key: Bytes, block: Bytes, seed: int) -> tuple[Bytes, Bytes]:
+        """The same for one key and one input, whose weights are to stay far from the average."""
+        return key, block
+
+    def require_valid(self, key: bytes | None, block: bytes | None) -> None:
+        """Raise if a user's key or input, of the right size, is none."""
+        return
+
+    def in_commands(self, runs: Transcript) -> Transcript:
+        """What our harness's commands for keys and blocks carry of these runs."""
+        return runs
 
     def example(self, decrypt: bool) -> Transcript:
         key, block = (

@@ -47,6 +47,9 @@ FailOnLeak = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread it over.")
 ]
+Sarif = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also write the findings there, as SARIF.")
+]
 OUTPUT = ("-o", "--output")
 #: The verdict whose exit status a claim's status takes.
 FLAWS = {BROKEN: LEAK, UNTESTED: INCONCLUSIVE}
@@ -93,11 +96,12 @@ def run(
         bool,
         typer.Option("--fail-on-flaw", help="Exit with 3 on a broken claim, and 4 if untested."),
     ] = False,
+    sarif: Sarif = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Build, capture and assess a campaign; write its report. Flags override the config."""
-    result = api.run(config, out, scheduler, **options)
+    result = api.run(config, out, scheduler, sarif=sarif, **options)
     _show(as_json, result.as_dict(), text.report(result))
     verdicts = [result.verdict or INCONCLUSIVE] if fail_on_leak else []
     if fail_on_flaw:
@@ -166,10 +170,14 @@ def capture(
 @app.command()
 @flags_of(TvlaRequest)
 def tvla(
-    files: Files, fail_on_leak: FailOnLeak = False, as_json: Json = False, **options: Any
+    files: Files,
+    fail_on_leak: FailOnLeak = False,
+    sarif: Sarif = None,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Test traces for leaks, with Welch's t-test."""
-    result = api.tvla(files, **options)
+    result = api.tvla(files, sarif=sarif, **options)
     _show(as_json, result.as_dict(), text.tvla(result))
     _exit_by(result.verdict, fail_on_leak)
 
@@ -177,10 +185,14 @@ def tvla(
 @app.command()
 @flags_of(VerifyRequest, without=("bench", "serial_number", "clock", "profiling"))
 def verify(
-    target: Target, fail_on_leak: FailOnLeak = False, as_json: Json = False, **options: Any
+    target: Target,
+    fail_on_leak: FailOnLeak = False,
+    sarif: Sarif = None,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Prove the probing order of the binary, or find probes that break it."""
-    result = api.verify(target, **options)
+    result = api.verify(target, sarif=sarif, **options)
     _show(as_json, result.as_dict(), text.verify(result))
     _exit_by(result.verdict, fail_on_leak)
 

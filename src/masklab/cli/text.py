@@ -77,6 +77,8 @@ def tvla(result: TvlaResult) -> str:
     parts = [str(tvla_result.tests_table(result))]
     if result.findings:
         parts.append(_findings(result))
+    if result.set_apart:
+        parts.append(str(tvla_result.set_apart_table(result, tvla_result.SHOWN_FINDINGS)))
     parts += filter(None, [_cleaned(result.info), tvla_result.covered(result), result.caveat])
     return "\n\n".join(parts)
 

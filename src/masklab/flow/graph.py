@@ -1,7 +1,7 @@
 """The flow graph of a run, as arrays. docs/flow-graph.md says what they hold."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ NONE = -1
 #: A little more memory than masked code has been seen to take: for each cycle up to the region's
 #: end, whose words may all matter, and for each cycle whose terms are kept.
 BYTES_FOR_WORDS, BYTES_FOR_TERMS, BYTES_FOR_A_FURTHER_COMPONENT = 30, 200, 30
+#: A run is followed until it has had all the cycles that are wanted, and it never has this one.
+NEVER = np.uint32(2**32 - 1)
 REMEDY = "Choose a shorter or earlier region, or fewer shares."
 
 Indices = NDArray[np.int32]
@@ -108,6 +110,8 @@ class FlowGraph:
     #: For each byte of each share of an input: the node that holds it.
     shares: dict[ShareByte, int]
     _compiled: _native.Graph = field(repr=False)
+    #: In place of `shares`, if asked for: the nodes of the words of the output.
+    outputs: tuple[int, ...] = ()
 
     def callers(self, cycle: int) -> list[int]:
         """The addresses of the calls that led to the cycle with this index, the innermost first."""
@@ -137,7 +141,7 @@ class FlowGraph:
         return list(dict.fromkeys(words))
 
     def values(
-        self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int]
+        self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int], redraws: bool = False
     ) -> tuple[NDArray[np.bool_], NDArray[np.uint32]]:
         """Like `evaluate`, but it computes only what these nodes and the path need."""
         part = self._compiled.part(np.fromiter(nodes, np.uint32))
@@ -145,6 +149,7 @@ class FlowGraph:
             np.ascontiguousarray(inputs),
             np.fromiter(indices, np.uint64),
             np.array(part.watched(), np.uint32),
+            redraws,
         )
         return holds, values.reshape(len(holds), -1)
 
@@ -155,12 +160,19 @@ class FlowGraph:
         return as_arrays(part, ()), np.array(part.watched(), np.int32)
 
     def evaluate(
-        self, inputs: Bytes, indices: Iterable[int], nodes: Iterable[int] = ()
+        self,
+        inputs: Bytes,
+        indices: Iterable[int],
+        nodes: Iterable[int] = (),
+        redraws: bool = False,
     ) -> Evaluation:
-        """Each run has a row of `inputs`, and the random words of the trace with its index."""
+        """Each run has a row of `inputs`, and the random words of the trace with its index.
+
+        With `redraws`, words that alone would lead a run off the path are drawn again.
+        """
         wanted = np.fromiter(nodes, np.uint32)
         holds, weights, values = self._compiled.evaluate(
-            np.ascontiguousarray(inputs), np.fromiter(indices, np.uint64), wanted
+            np.ascontiguousarray(inputs), np.fromiter(indices, np.uint64), wanted, redraws
         )
         return Evaluation(
             holds,
@@ -175,36 +187,41 @@ def export(
     index: int,
     cycles: Iterable[int] | None = None,
     follows_data: bool = True,
+    with_outputs: bool = False,
 ) -> FlowGraph:
     """The graph of the bench's region, for one row of input and the trace with this index.
 
     `cycles` are those to keep; by default all. Without `follows_data` everything counts as public,
-    so the graph has no nodes and tells only what ran.
+    so the graph has no nodes and tells only what ran. `with_outputs` follows the run to its end.
     """
     wanted = None if cycles is None else np.unique(np.fromiter(cycles, np.uint32))
     kept = bench.samples if wanted is None else len(wanted)
     unneeded = 0 if wanted is None else max(bench.samples - int(wanted.max(initial=0)) - 1, 0)
     run = max(bench.cycles_to_end - unneeded, 1)
+    if with_outputs:
+        run = bench.region_map.cycles(bench.region_map.regions["all"])
+        wanted = None if wanted is None else np.append(wanted, NEVER)
     task = f"The flow graph of {run:,} cycles"
     if follows_data:
         weighed = bench.options.weighed_components()[_native.BASIC_COMPONENTS :].sum()
         per_cycle = BYTES_FOR_TERMS + BYTES_FOR_A_FURTHER_COMPONENT * int(weighed)
         needed = BYTES_FOR_WORDS * run + per_cycle * kept
         compute.require_memory(needed, task, REMEDY)
-    address, places = bench.entry.share_bytes() if follows_data else (0, {})
+    address, places = bench.entry.share_bytes() if follows_data and not with_outputs else (0, {})
+    watch = bench.entry.output_words() if with_outputs else (address, list(places.values()))
     with located_faults(bench.elf):
         graph = bench.batch.graph(
             row.tobytes(),
             index=index,
             cycles=wanted,
             follows_data=follows_data,
-            watch=(address, list(places.values())) if places else None,
+            watch=watch if watch[1] else None,
             # Its arrays are copied once, on their way here.
             most_bytes=compute.MEMORY_LIMIT // 2,
         )
     if graph is None:
         raise InputError(f"{task} needs over {size_text(compute.MEMORY_LIMIT)}. {REMEDY}")
-    return as_arrays(graph, places)
+    return replace(as_arrays(graph, places), outputs=tuple(graph.watched() if with_outputs else ()))
 
 
 def as_arrays(graph: _native.Graph, watched: Iterable[ShareByte]) -> FlowGraph:

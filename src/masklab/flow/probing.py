@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from masklab import _native, compute
 from masklab.flow.graph import FlowGraph
 from masklab.flow.replay import Replay
+from masklab.flow.secrecy import Secrecy
 from masklab.targets import Access
 from masklab.toolchain.listing import Listing
 
@@ -62,7 +63,10 @@ class Probes:
     def __init__(self, replay: Replay, graph: FlowGraph) -> None:
         self.replay, self.graph = replay, graph
         is_weighed = replay.options.weighed_components()
-        self.terms = np.flatnonzero(is_weighed[graph.terms.component]).astype(np.int32)
+        self.secrecy, is_probed = Secrecy(replay, graph), is_weighed[graph.terms.component]
+        if replay.options.resolved_target.has_public_inputs:  # the attacker has those anyway
+            is_probed &= self.secrecy.of_terms(~self.secrecy.is_known)
+        self.terms = np.flatnonzero(is_probed).astype(np.int32)
         words = np.column_stack([graph.terms.word[self.terms], graph.terms.other[self.terms]])
         inputs = replay.bench.entry.input_bytes()
         assert inputs is not None

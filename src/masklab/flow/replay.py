@@ -1,6 +1,6 @@
 """Runs a trace set's own ELF on the emulator again, to see what lies behind its samples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,7 @@ class Replay:
             "stop_early": True,
             "profiling": None,
         }
-        options = plan.resolve(CaptureOptions.parse(settings | changes | others))
+        options = plan.resolve(CaptureOptions.parse({"aligned": ()} | settings | changes | others))
         #: The fitted model, if any. The replay itself runs without its response.
         self.fitted = options.fitted
         plain = self.fitted and self.fitted.without_response()
@@ -116,6 +116,26 @@ class Replay:
         """Of the first trace's masks on the fixed key and input. The arguments are `export`'s."""
         run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
         return export(self.bench, self.inputs(0, run)[0], 0, cycles, follows_data)
+
+    def varied_graphs(
+        self, count: int, cycles: Iterable[int] | None = None, follows_data: bool = True
+    ) -> Iterator[FlowGraph]:
+        """Of runs with other masks each, and every second one with a random key and input."""
+        fixed, _ = self.runs(0, count, plan="fixed-vs-fixed", fixed2=None)
+        drawn, _ = self.runs(0, count, plan="random", vary="both", fixed2=None)
+        for index in range(count):
+            run = (drawn if index % 2 else fixed).rows(slice(index, index + 1))
+            yield export(self.bench, self.inputs(index, run)[0], index, cycles, follows_data)
+
+    def graph_with_outputs(self, cycles: Iterable[int] | None = None) -> FlowGraph:
+        """Like `graph`, with the nodes of a user's output in place of those of the shares."""
+        run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
+        return export(self.bench, self.inputs(0, run)[0], 0, cycles, with_outputs=True)
+
+    @property
+    def aligned_at(self) -> list[int]:
+        """The instructions from which runs differ, and behind which they are in step again."""
+        return [address for address, _, _ in self.options.aligned or ()]
 
     def distinct_steps(self) -> list[str]:
         """The regions from one marker to the next that make up the traced one, without repeats."""

@@ -59,6 +59,11 @@ class Subject:
         self.options = self._replay.options
         if not self.options.cipher.key_bytes:
             raise InputError("The firmware has no key to find. Give an argument the role key.")
+        if not self.options.resolved_target.has_boolean_shares:
+            raise InputError(
+                "This attack follows Boolean shares, and the target's inputs have others. Use "
+                "`masklab cpa --order 2`."
+            )
         roles = self._replay.bench.entry.input_bytes()
         if roles is None:
             raise InputError(

@@ -1,6 +1,6 @@
 """What each part of the core leaks in chosen cycles, for many runs, from their flow graphs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,3 +68,13 @@ def part_weights(replay: Replay, inputs: Bytes, cycles: NDArray[np.intp]) -> Par
         lonely_paths += len(done) == 1
         waiting = np.setdiff1d(waiting, done)
     return PartWeights(weights, int(waiting[0]) if len(waiting) else len(inputs))
+
+
+def term_adder(graph: FlowGraph, replay: Replay, counts: NDArray[np.bool_] | bool = True) -> Any:
+    """A sparse matrix of cycles x terms, which weighs the terms that count and adds them up."""
+    from scipy import sparse
+
+    terms = graph.terms
+    weights = replay.options.weight_table()[terms.component, 0] * counts
+    places, shape = (terms.cycle, np.arange(len(weights))), (len(graph.cycles.number), len(weights))
+    return sparse.csr_array((weights, places), shape, np.float32)

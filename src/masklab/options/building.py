@@ -15,7 +15,7 @@ GADGETS = sorted(
     path.name for path in (packaged("firmware") / "masking").iterdir() if path.is_dir()
 )
 
-SOURCE_SUFFIXES = (".c", ".S", ".s")
+SOURCE_SUFFIXES = (".c", ".S", ".s", ".cpp", ".cc", ".cxx")
 
 
 def _gadget(value: object) -> str:

@@ -12,10 +12,12 @@ from masklab.options.observing import ObservationOptions
 from masklab.options.running import BOARD_ONLY, EMULATOR_ONLY
 from masklab.options.shared_fields import Hex
 from masklab.targets import DESCRIPTION_KEY
-from masklab.validation import NUMBER, one_of, sized_bytes
+from masklab.validation import INTERNAL, NUMBER, one_of, sized_bytes
 
 MAX_TRACES = 10**10
 EQUAL_SHARES = "equal-vs-independent"
+MAX_SITES = 256
+Word = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class CaptureOptions(ObservationOptions):
@@ -59,6 +61,10 @@ class CaptureOptions(ObservationOptions):
     scope: Annotated[str, one_of("lite", "pro", "husky", "husky-plus")] | None = Field(
         None, description="The scope to plan a dry run for: lite, pro, husky or husky-plus."
     )
+    #: Where emulated runs part and meet again, as `bench.alignment` has it; None if not yet known.
+    aligned: Annotated[tuple[tuple[Word, Word | None, Word], ...] | None, INTERNAL] = Field(
+        None, max_length=MAX_SITES
+    )
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
@@ -67,7 +73,10 @@ class CaptureOptions(ObservationOptions):
             self._check_planting()
             self.__dict__["vary"] = "both"
         elif "vary" not in self.model_fields_set:
-            self.__dict__["vary"] = cipher.usual_vary
+            # With one key, a public text that varies would show no leak of the key alone.
+            has_public_text = self.resolved_target.public_bytes("plaintext")
+            varies_both = has_public_text and cipher.key_bytes and self.plan == "fixed-vs-random"
+            self.__dict__["vary"] = "both" if varies_both else cipher.usual_vary
         if not {"key": cipher.key_bytes, "plaintext": block}.get(self.vary, True):
             raise InputError(f"{self.target} has no {self.vary}, so nothing would vary. Drop vary.")
         if isinstance(cipher, Aead):
@@ -79,6 +88,8 @@ class CaptureOptions(ObservationOptions):
         for name, size in (("key", self.cipher.key_bytes), ("fixed", block), ("fixed2", block)):
             if getattr(self, name) is not None:
                 sized_bytes(getattr(self, name), size, f"{name} value for {self.target}")
+        cipher.require_valid(self.key, self.fixed)
+        cipher.require_valid(None, self.fixed2)
         if self.profiling:
             ciphers.find_bitsliced(self.target, "Profiling")
             if self.decrypt:
@@ -93,6 +104,7 @@ class CaptureOptions(ObservationOptions):
                 f"The plan {EQUAL_SHARES} needs two shares or more. Give --shares, or the shares "
                 "of the target file's arguments, or use the plan fixed-vs-random."
             )
+        self.resolved_target.require_plantable()
         if self.profiling:
             raise InputError(f"A profile needs the true state. Drop the plan {EQUAL_SHARES}.")
 
@@ -124,7 +136,8 @@ class CaptureOptions(ObservationOptions):
     def settings(self) -> dict[str, Any]:
         """The options that shape the traces on this bench, in JSON's types."""
         idle = BOARD_ONLY if self.bench == "emulator" else EMULATOR_ONLY
-        unused = [name for name in (DESCRIPTION_KEY, "cflags", "fitted") if not getattr(self, name)]
+        optional = DESCRIPTION_KEY, "cflags", "fitted", "aligned", "without"
+        unused = [name for name in optional if not getattr(self, name)]
         left_out = {"seed", "scope", "serial_number", *idle, *unused}
         # A board's traces keep a fitted model too, for the analysis.
         if self.bench != "emulator" and not self.fitted:

@@ -15,7 +15,7 @@ from masklab.attacks.results import CpaResult
 from masklab.reporting.canvas import STYLE, WIDE, cleaned
 from masklab.reporting.kinds.report_overview import cost_tables, steps_table, walked
 from masklab.reporting.kinds.security import estimate_text
-from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route
+from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route, set_apart_table
 from masklab.reporting.kinds.verify_result import explanation, witness_table
 from masklab.reporting.presentation import NamedFigure, figures_of
 from masklab.reporting.report import Report
@@ -89,6 +89,7 @@ def render(report: Report) -> str:
             cleaned=cleaned,
             route=route,
             steps_table=steps_table,
+            set_apart_table=set_apart_table,
             walked=walked,
             explanation=explanation,
             witness_table=witness_table,

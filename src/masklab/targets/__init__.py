@@ -5,8 +5,8 @@ layout nor spells the regions of our ciphers.
 """
 
 from masklab.targets.base import Access, Target
-from masklab.targets.choice import DESCRIPTION_KEY, TargetChoice, stored_target
-from masklab.targets.own.layout import MAX_SHARES
+from masklab.targets.choice import DESCRIPTION_KEY, TargetChoice, stored_target, with_waivers_of
+from masklab.targets.own.argument import MAX_SHARES
 from masklab.targets.own.target_file import is_named_by as is_path
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "TargetChoice",
     "is_path",
     "stored_target",
+    "with_waivers_of",
 ]

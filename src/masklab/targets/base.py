@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from masklab.chip import CHIP, Chip
-from masklab.ciphers.base import Cipher
+from masklab.ciphers.base import Bytes, Cipher
 from masklab.targets.rounds import Rounds
+from masklab.targets.waiver import Waiver
 
 
 class Access(Enum):
@@ -91,13 +92,55 @@ class Target(ABC):
         """The size of the buffers that a run needs beside its key and text."""
 
     @abstractmethod
-    def evenly_shared_bytes(self, role: str, shares: int) -> list[int]:
-        """The bytes of the key or the plaintext that are arguments with an even count of shares."""
+    def of_equal_shares(self, role: str, drawn: Bytes, shares: int) -> Bytes:
+        """For random keys or plaintexts: those to run instead where all shares are to be equal."""
+
+    def require_plantable(self) -> None:
+        """Raise unless equal shares are, each by itself, distributed as independent ones are."""
+        return
+
+    @property
+    def is_shared_by_host(self) -> bool:
+        """Otherwise our harness makes the masks."""
+        return False
+
+    @property
+    def needs_python(self) -> bool:
+        """Whether a user's functions make its inputs. No other process has them."""
+        return False
+
+    @property
+    def has_boolean_shares(self) -> bool:
+        """Whether the shares of each input XOR to its value."""
+        return True
 
     @property
     @abstractmethod
     def has_users_reference(self) -> bool:
         """Whether a user's Python checks the outputs. It may change while the firmware does not."""
+
+    @property
+    def takes_any_bytes(self) -> bool:
+        """Otherwise a key, a text or a random input is of a range, or of a user's drawing."""
+        return True
+
+    # What is no leak
+
+    def public_bytes(self, role: str) -> list[int]:
+        """Those of the key, the plaintext or the ciphertext that an attacker may know."""
+        return []
+
+    @property
+    def has_public_inputs(self) -> bool:
+        return bool(self.public_bytes("key") or self.public_bytes("plaintext"))
+
+    @property
+    def has_public_values(self) -> bool:
+        return self.has_public_inputs or bool(self.public_bytes("ciphertext"))
+
+    @property
+    def waivers(self) -> tuple[Waiver, ...]:
+        return ()
 
     # Regions
 

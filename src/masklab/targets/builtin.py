@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from masklab import ciphers
-from masklab.ciphers.base import Cipher
+from masklab.ciphers.base import Bytes, Cipher
 from masklab.targets.base import Access, Prebuilt, Target
 from masklab.targets.rounds import Rounds
 
@@ -49,8 +49,8 @@ class BuiltInTarget(Target):
     def argument_bytes(self, shares: int) -> int:
         return 0
 
-    def evenly_shared_bytes(self, role: str, shares: int) -> list[int]:
-        return []
+    def of_equal_shares(self, role: str, drawn: Bytes, shares: int) -> Bytes:
+        return drawn
 
     @property
     def has_users_reference(self) -> bool:

@@ -58,3 +58,9 @@ def stored_target(settings: Mapping[str, Any]) -> Target | None:
     if layout := settings.get("layout"):
         return OwnTarget(str(settings.get("target")), layout)
     return BuiltInTarget(str(settings["target"])) if "target" in settings else None
+
+
+def with_waivers_of(target: Target, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A trace file's settings, with the waivers that a target file has today."""
+    waivers = [waiver.model_dump() for waiver in target.waivers]
+    return {**settings, DESCRIPTION_KEY: {**settings[DESCRIPTION_KEY], "waive": waivers}}

@@ -3,12 +3,14 @@
 import bisect
 import posixpath
 import struct
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from masklab import _native
 from masklab.chip import CHIP
 from masklab.errors import InputError, nearest
+from masklab.toolchain.names import as_in_source, linked_name
 
 MAX_ELF_BYTES, MAX_SEGMENTS = 64 << 20, 64
 # A section's flags, and the type of one that has no bytes in the file.
@@ -56,6 +58,7 @@ class Section(NamedTuple):
 
 
 class Symbol(NamedTuple):
+    #: As in the source.
     name: str
     #: Without the Thumb bit.
     address: int
@@ -73,8 +76,10 @@ class Elf:
             raise self.refusal(f"is {error}") from None
         self.segments = list(map(Segment._make, segments[: MAX_SEGMENTS + 1]))
         # Globals come last, and so win over statics of the same name.
-        self.all_symbols = list(map(Symbol._make, symbols))
-        self._by_name = {symbol.name: symbol for symbol in self.all_symbols}
+        self.all_symbols = [Symbol(as_in_source(row[0]), *row[1:]) for row in symbols]
+        self._by_name = {
+            row[0]: symbol for row, symbol in zip(symbols, self.all_symbols, strict=True)
+        }
         if len(segments) > MAX_SEGMENTS:
             raise self.refusal(f"has over {MAX_SEGMENTS} segments")
         if any(each.offset + each.stored_bytes > len(content) for each in self.segments):
@@ -119,7 +124,8 @@ class Elf:
         return {name: symbol.address for name, symbol in self._by_name.items()}
 
     def symbol(self, name: str, is_code: bool = False) -> Symbol:
-        if (found := self._by_name.get(name)) and found.is_code == is_code:
+        found = self._by_name.get(name) or self._by_name.get(linked_name(name, self._by_name) or "")
+        if found and found.is_code == is_code:
             return found
         names = [other.name for other in self.all_symbols if other.is_code == is_code]
         hint = nearest(name, names[-5000:]) if names else "Link it without stripping."
@@ -178,6 +184,29 @@ class Elf:
         if index < 0 or address >= spans[index].end:
             return None
         return SourceLine(posixpath.normpath(files[spans[index].file]), spans[index].line)
+
+    def line_spans(self) -> Iterator[tuple[SourceLine, range]]:
+        files, spans = self._lines
+        names = list(map(posixpath.normpath, files))
+        return (
+            (SourceLine(names[s.file], s.line), range(s.start, s.end))
+            for s in spans
+            if s.start < s.end
+        )
+
+    def function_spans(self, name: str) -> list[range]:
+        """Of each function of that name, and of the compiler's clones such as `name.part.0`."""
+        spans, symbols = [], self._code_symbols
+        for symbol in symbols:
+            if name in (symbol.name, symbol.name.partition(".")[0]):
+                later = (s.address for s in symbols if s.address > symbol.address)
+                end = (
+                    symbol.address + symbol.size
+                    if symbol.size
+                    else next(later, symbol.address + CHIP.flash.size)
+                )
+                spans.append(range(symbol.address, end))
+        return spans
 
     def symbol_and_offset(self, address: int) -> str | None:
         index = bisect.bisect_right(self._code_symbols, address, key=lambda each: each.address)

@@ -10,9 +10,18 @@ from masklab.files import expand_home, packaged
 from masklab.options import SOURCE_SUFFIXES, BuildOptions
 from masklab.targets.own.target_file import TargetFile
 from masklab.toolchain import glue, macro_lines, sections
+from masklab.toolchain.names import as_in_source, linked_name
 from masklab.toolchain.tools import COMPILER, CROSS, run_tool
 
 CPU = ("-mcpu=cortex-m4", "-mthumb")
+CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
+WITHOUT_CPP_RUNTIME = (
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-fno-threadsafe-statics",
+    "-fno-unwind-tables",
+    "-fno-use-cxa-atexit",
+)
 GADGET, GADGET_FOLDER = "masked_and_xor", "own/gadget"
 
 
@@ -44,13 +53,16 @@ class _Unit:
 
     def compile(self, source: Path, cflags: Sequence[str] = ()) -> None:
         if source.suffix not in SOURCE_SUFFIXES or not source.is_file():
-            raise InputError(f"{source} is no source file. Name a .c, .S or .s file that exists.")
+            raise InputError(
+                f"{source} is no source file. Name a .c, .cpp, .S or .s file that exists."
+            )
         if source.is_relative_to(self._folder):
             source = source.relative_to(self._folder)
         self._objects.append(self._scratch / f"{len(self._objects)}.o")
         # Link-time optimisation would compile it again, out of our sight.
-        options = [*self._flags, *cflags, "-fno-lto", "-c", "-o", self._objects[-1]]
-        if source.suffix != ".c" and (wrapper := macro_lines.wrapper()):
+        language = WITHOUT_CPP_RUNTIME if source.suffix in CPP_SUFFIXES else ()
+        options = [*self._flags, *language, *cflags, "-fno-lto", "-c", "-o", self._objects[-1]]
+        if source.suffix.lower() == ".s" and (wrapper := macro_lines.wrapper()):
             options += ["-wrapper", wrapper]
         _run(self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source)
 
@@ -58,15 +70,18 @@ class _Unit:
         (self._scratch / name).write_text(text)
         self.compile(self._scratch / name, [f"-I{self._scratch}"])
 
-    def require(self, names: Sequence[str], where: str) -> None:
+    def require(self, names: Sequence[str], where: str) -> dict[str, str]:
+        """The linker's name for each."""
         listed = _run(self._scratch, f"{CROSS}nm", "-gP", "--defined-only", *self._objects)
         defined = [
             line.split()[0] for line in listed.splitlines() if not line.endswith(":") and line
         ]
-        if missing := [name for name in names if name not in defined]:
+        linked = {name: linked_name(name, defined) for name in names}
+        if missing := [name for name in names if not linked[name]]:
             name = missing[0]
-            hint = nearest(name, defined) if defined else ""
+            hint = nearest(name, list(map(as_in_source, defined))) if defined else ""
             raise InputError(f"{where} must define '{name}', and not as static. {hint}".strip())
+        return {name: found for name, found in linked.items() if found}
 
     def link(self, exported: Sequence[str]) -> bytes:
         whole = self._scratch / "whole.o"
@@ -91,7 +106,8 @@ def _gadget(options: BuildOptions) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
         unit = _Unit(options, source.parent, scratch)
         unit.compile(source, words_of(options.cflags))
-        unit.require([GADGET], options.gadget)
+        if unit.require([GADGET], options.gadget)[GADGET] != GADGET:
+            raise InputError(f'In {options.gadget}, declare {GADGET} as extern "C".')
         return {f"{GADGET_FOLDER}/gadget.o": unit.link([GADGET])}
 
 
@@ -102,9 +118,9 @@ def _target(options: BuildOptions, target: TargetFile) -> dict[str, bytes]:
         for name in target.sources:
             unit.compile(target.path(name), words_of(target.cflags) + words_of(options.cflags))
         variables = [argument.symbol for argument in target.argument if argument.symbol]
-        unit.require([function for function, _ in target.calls()] + variables, "The sources")
+        linked = unit.require([name for name, _ in target.calls()] + variables, "The sources")
         Path(scratch, "parameters.h").write_text(parameters)
-        unit.compile_text("masklab-glue.c", glue.source(target, options.shares))
+        unit.compile_text("masklab-glue.c", glue.source(target, options.shares, linked))
         return {"own/target.o": unit.link(glue.EXPORTS), "own/parameters.h": parameters.encode()}
 
 

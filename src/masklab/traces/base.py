@@ -94,6 +94,13 @@ class Info:
         return CaptureSettings.read(self.settings)
 
     @property
+    def _has_exact_cycles(self) -> bool:
+        """Whether each sample is known to be of one cycle of the emulator."""
+        return self.origin == "simulated" and not (
+            self._capture.filtered or self._capture.align_window
+        )
+
+    @property
     def _has_own_code(self) -> bool:
         return self._capture.has_own_code
 

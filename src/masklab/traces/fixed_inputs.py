@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from masklab.ciphers.base import Bytes
-from masklab.options import CaptureOptions
+from masklab.options import MAX_TRACES, CaptureOptions
 from masklab.seeds import Stream, random_rows
 
 LIGHT_BYTES = np.array([0, *(1 << bit for bit in range(8))], np.uint8)
@@ -35,6 +35,10 @@ def default_inputs(options: CaptureOptions, seed: int) -> tuple[bytes, bytes]:
             fixed = _partner(given, fixed, False, options.vary, seed)
         elif key_bytes and options.fixed and not options.key:
             key = _partner(np.frombuffer(options.fixed, np.uint8), key, True, options.vary, seed)
+    if options.plan == "random":
+        (key,), (fixed,) = options.cipher.valid(key[None], fixed[None], seed, MAX_TRACES)
+    else:
+        key, fixed = options.cipher.valid_fixed(key, fixed, seed)
     return options.key or key.tobytes(), options.fixed or fixed.tobytes()
 
 

@@ -12,11 +12,18 @@ from masklab.bench import make_bench
 from masklab.bench.base import Bench, Setup
 from masklab.bench.emulator import EmulatedBench
 from masklab.ciphers.base import Bytes
+from masklab.errors import InputError
 from masklab.options import CaptureOptions
 from masklab.toolchain.builder import build
 from masklab.toolchain.elf import Elf
+from masklab.toolchain.waived import waived_spans
 from masklab.traces import plan
 from masklab.traces.base import Batch, Info, TraceSet
+
+NO_PYTHON_ON_WORKERS = (
+    "Your Python makes this target's inputs, and a cluster's workers do not have it. Drop the "
+    "scheduler."
+)
 
 
 class LiveCapture(TraceSet):
@@ -31,6 +38,9 @@ class LiveCapture(TraceSet):
         if bench is None:
             firmware = build(options)
             bench, compiler = make_bench(firmware, options), firmware.compiler
+            for waiver in options.resolved_target.waivers:
+                waived_spans(bench.elf, waiver)
+        self.options = options = options.model_copy(update={"aligned": bench.options.aligned})
         self.bench, self._travels = bench, isinstance(bench, EmulatedBench)
         self.info = Info(
             origin=bench.origin,
@@ -47,6 +57,8 @@ class LiveCapture(TraceSet):
         self.arrays = frozenset(self._read(0, 0).arrays())
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.options.resolved_target.needs_python:
+            raise InputError(NO_PYTHON_ON_WORKERS)
         return _emulated, (self.options.model_dump_json(), self.bench.elf.content)
 
     def _take_setup(self) -> None:

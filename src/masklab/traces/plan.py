@@ -37,12 +37,15 @@ def draw(options: CaptureOptions, start: int, stop: int) -> tuple[Bytes, Bytes, 
         options.seed, Stream.PER_TRACE, start, stop - start, len(key) + len(fixed) + 1
     )
     groups = random[:, -1] & np.uint8(1)
+    if options.plan != "fixed-vs-fixed":
+        drawn_keys, drawn_inputs = options.cipher.valid(
+            random[:, : len(key)], random[:, len(key) : -1], options.seed, start
+        )
     if (are_equal := planting.are_equal(options, start, len(groups))) is not None:
-        keys, inputs = random[:, : len(key)].copy(), random[:, len(key) : -1].copy()
+        keys, inputs, target = drawn_keys.copy(), drawn_inputs.copy(), options.resolved_target
         for role, rows in ("key", keys), ("plaintext", inputs):
-            # An even count of equal shares adds up to zero.
-            zeroed = options.resolved_target.evenly_shared_bytes(role, options.shares)
-            rows[np.ix_(are_equal, np.array(zeroed, np.intp))] = 0
+            if are_equal.any():
+                rows[are_equal] = target.of_equal_shares(role, rows[are_equal], options.shares)
         return keys, inputs, (~are_equal).astype(np.uint8)
     keys, inputs = (row[None].repeat(len(groups), axis=0) for row in (key, fixed))
     if options.plan == "fixed-vs-fixed":
@@ -50,7 +53,7 @@ def draw(options: CaptureOptions, start: int, stop: int) -> tuple[Bytes, Bytes, 
         return keys, inputs, groups
     varied = slice(None) if options.plan == "random" else groups == 1
     if options.vary != "plaintext":
-        keys[varied] = random[varied, : len(key)]
+        keys[varied] = drawn_keys[varied]
     if options.vary != "key":
-        inputs[varied] = random[varied, len(key) : -1]
+        inputs[varied] = drawn_inputs[varied]
     return keys, inputs, groups

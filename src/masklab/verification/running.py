@@ -1,5 +1,6 @@
 """Confirms a leak by running the firmware's operations on several secrets, with many masks each."""
 
+import time
 from functools import cached_property
 
 import numpy as np
@@ -8,13 +9,15 @@ from scipy.special import chdtrc
 
 from masklab.ciphers.base import Bytes
 from masklab.flow.graph import NONE
-from masklab.flow.probing import Probes, Suspect
+from masklab.flow.probing import Probes, Seen, Suspect
 
 RUNS_OF_A_SECRET, DRAWN_SECRETS = 2048, 2
 #: The chance that one test calls independent bits a leak. A verdict makes up to a million tests.
 FALSE_ALARM = 1e-15
 #: Only so many of a run's first branches are tested.
 MOST_BRANCHES = 256
+#: Single terms are tried in chunks, and after a leak only in a few more.
+TERMS_AT_ONCE, CHUNKS_AFTER_LEAK = 256, 4
 
 
 def _parity(words: NDArray[np.uint32]) -> NDArray[np.bool_]:
@@ -42,11 +45,22 @@ class Runs:
 
     @cached_property
     def _inputs(self) -> Bytes:
-        """The graph's own secrets, zeros, and some drawn ones."""
+        """The graph's own secrets, zeros, and some drawn ones. Public values stay the same."""
         options, rng = self._replay.options, np.random.default_rng(0)
-        key, text = options.key or b"", options.fixed or b""
-        secrets = [(key, text), (bytes(len(key)), bytes(len(text)))]
-        secrets += [(rng.bytes(len(key)), rng.bytes(len(text))) for _ in range(DRAWN_SECRETS)]
+        target, own = options.resolved_target, (options.key or b"", options.fixed or b"")
+        drawn = [
+            [np.frombuffer(rng.bytes(len(each)), np.uint8) for each in own]
+            for _ in range(DRAWN_SECRETS + 1)
+        ]
+        keys, texts = map(np.array, zip(*drawn, strict=True))
+        keys, texts = options.cipher.valid(keys, texts, 0, 0)
+        keys, texts = np.roll(keys, 1, axis=0), np.roll(texts, 1, axis=0)
+        if not target.needs_python:
+            keys[0] = texts[0] = 0
+        for role, values, fixed in ("key", keys, own[0]), ("plaintext", texts, own[1]):
+            public = target.public_bytes(role)
+            values[:, public] = np.frombuffer(fixed, np.uint8)[public]
+        secrets = [own, *zip(map(bytes, keys), map(bytes, texts), strict=True)]
         rows = []
         for number, (key, text) in enumerate(secrets):
             start = number * RUNS_OF_A_SECRET
@@ -56,8 +70,38 @@ class Runs:
             rows.append(self._replay.inputs(start, runs))
         return np.vstack(rows)
 
-    def _values(self, nodes: NDArray[np.int32]) -> tuple[NDArray[np.bool_], NDArray[np.uint32]]:
-        return self._graph.values(self._inputs, range(len(self._inputs)), nodes)
+    def _values(
+        self, nodes: NDArray[np.int32], redraws: bool = True
+    ) -> tuple[NDArray[np.bool_], NDArray[np.uint32]]:
+        return self._graph.values(self._inputs, range(len(self._inputs)), nodes, redraws)
+
+    def single_leaks(
+        self, probed: NDArray[np.int32], per_bit: bool, deadline: float
+    ) -> list[Suspect]:
+        """The terms with a bit, or as a word with a weight, that follows the secret."""
+        terms, leaks, since_leak = self._graph.terms, [], 0
+        pairs = np.column_stack([terms.word[probed], terms.other[probed]])
+        _, firsts, kinds = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
+        for chunk in np.split(np.sort(firsts), range(TERMS_AT_ONCE, len(firsts), TERMS_AT_ONCE)):
+            if not len(chunk) or time.monotonic() > deadline or since_leak > CHUNKS_AFTER_LEAK:
+                break
+            nodes = np.setdiff1d(pairs[chunk], [NONE])
+            takes_path, values = self._values(nodes)
+            both = values[:, np.searchsorted(nodes, pairs[chunk])] * (pairs[chunk] != NONE)
+            for first, word in zip(chunk, (both[..., 0] ^ both[..., 1]).T, strict=True):
+                bits = np.unpackbits(
+                    word.astype("<u4")[:, None].view(np.uint8), axis=1, bitorder="little"
+                )
+                signs = bits.astype(bool)
+                if not per_bit:
+                    signs = np.hstack([signs, bits.sum(axis=1)[:, None] > np.arange(32)])
+                if (p_values := _p_values(signs, takes_path[:, None])).min() < FALSE_ALARM:
+                    alike = probed[kinds.ravel() == kinds.ravel()[first]].tolist()
+                    leaks.append(
+                        Suspect([Seen(alike)], False, [[1 << int(p_values[:32].argmin())]])
+                    )
+            since_leak += bool(leaks)
+        return leaks
 
     def confirmed(self, suspects: list[Suspect]) -> list[Suspect]:
         """Those that leak on the graph's path, each with the one sum that shows it best."""
@@ -86,7 +130,7 @@ class Runs:
     def secret_branches(self) -> NDArray[np.intp]:
         """The graph's assumptions that hold more often for one secret than for another."""
         assumptions = self._graph.assumptions
-        _, values = self._values(assumptions.node[:MOST_BRANCHES])
+        _, values = self._values(assumptions.node[:MOST_BRANCHES], redraws=False)
         holds = values == assumptions.value[:MOST_BRANCHES]
         is_reached = np.ones_like(holds)
         is_reached[:, 1:] = np.logical_and.accumulate(holds, axis=1)[:, :-1]

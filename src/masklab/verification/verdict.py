@@ -2,12 +2,18 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from masklab.assess.results import LEAK
 from masklab.errors import InputError
 from masklab.flow.probing import Probes, Proof, Search, Suspect, knows_its_inputs
 from masklab.flow.replay import Replay
+from masklab.flow.secrecy import Secrecy
 from masklab.flow.simulation import fresh_replay
+from masklab.flow.waived import Waived
 from masklab.options import CaptureOptions
 from masklab.toolchain.listing import Place
 from masklab.verification.cover import covers
@@ -35,6 +41,10 @@ MOST_RUN_SUSPECTS = 400
 ENCODED_INPUTS = (
     "A SimpleSerial image gets its shares as text, in which masks cannot be told from secrets. "
     'Keep the ELF, and name the masked function in the target file with call = "...".'
+)
+EXCUSED = (
+    "The leaks that were found are waived or are the public output, and no proof passes over them. "
+    "Verify a region without them, as with --without."
 )
 
 
@@ -105,7 +115,7 @@ class Examination:
     def __init__(self, probes: Probes, request: VerifyRequest, found: Evidence) -> None:
         self._probes, self._graph, self._request, self._found = probes, probes.graph, request, found
         self._runs, self._witnesses = Runs(probes), Witnesses(probes, request.probe == "bit")
-        self._steering = probes.steering()
+        self._steering, self._target = probes.steering(), request.resolved_target
         found.terms = len(probes.terms)
 
     def decide(self, deadline: float) -> None:
@@ -118,8 +128,13 @@ class Examination:
                 "the region, and that each argument is taken as a pointer."
             )
             return
-        else:
+        elif self._target.has_boolean_shares:
             self._prove()
+        else:
+            self._prove_share_wise()
+        if not self._target.has_boolean_shares:
+            self._try_single_terms(deadline)
+            return
         if not found.witness:
             self.cover()
         if found.order_at_least >= order:
@@ -147,7 +162,10 @@ class Examination:
             f"The path or an address depends on data at {self._place(first)}, and a proof follows "
             "only one path. Make that code constant-time, or verify a function without it."
         )
-        branches = filter(None, map(self._witnesses.branch, self._runs.secret_branches().tolist()))
+        secret, addresses = self._runs.secret_branches(), self._graph.assumptions.address
+        for waiver in self._target.waivers:
+            secret = secret[~Waived(self._probes.replay.elf, waiver).has(addresses[secret])]
+        branches = filter(None, map(self._witnesses.branch, secret.tolist()))
         if lines := list({probe.where: probe for probe in branches}.values()):
             found.witness, found.confirmed_by, found.findings = lines[:1], RUNNING, lines
 
@@ -162,6 +180,53 @@ class Examination:
             found.obstacles.append(self._explained(proof))
         else:
             found.order_at_least, found.proved_by = shares - 1, STRUCTURE
+
+    def _prove_share_wise(self) -> None:
+        """For any sharing: probes that together reach too few shares of each argument see
+        nothing."""
+        terms, orders = self._probes.terms, []
+        for seen, shares in self._probes.secrecy.shares_seen(terms):
+            if seen.any():
+                orders.append(((shares - 1) // int(seen.max()), int(terms[seen.argmax()])))
+        order, term = min(orders, default=(0, int(terms[0])))
+        if order:
+            self._found.order_at_least, self._found.proved_by = order, STRUCTURE
+        self._found.obstacles.append(
+            "Where shares are not Boolean, only code that keeps them apart is proved, and "
+            f"{self._witnesses.probe(term).where} may not. Running single probes showed no leak; "
+            "use `masklab tvla` for more."
+        )
+
+    def _try_single_terms(self, deadline: float) -> None:
+        if not (self._found.order_at_least or self._found.witness):
+            probes, per_bit = self._probes, self._request.probe == "bit"
+            terms = probes.terms[probes.secrecy.of_terms(probes.secrecy.has_secret)[probes.terms]]
+            self._note(self._runs.single_leaks(terms, per_bit, deadline), RUNNING)
+
+    @cached_property
+    def _excused(self) -> NDArray[np.bool_]:
+        """For each term, whether it is waived or is the public output."""
+        graph, replay = self._graph, self._probes.replay
+        is_excused = np.zeros(len(graph.terms.word), bool)
+        for waiver in self._target.waivers:
+            is_excused |= Waived(replay.elf, waiver).cycles(graph)[graph.terms.cycle]
+        if self._target.public_bytes("ciphertext"):
+            secrecy = Secrecy(replay, replay.graph_with_outputs(graph.cycles.number))
+            is_excused |= ~secrecy.of_terms(~secrecy.is_known)
+        return is_excused
+
+    def _counting(self, leaks: list[Suspect]) -> list[Suspect]:
+        """Without the probes that the target file excuses. No proof passes over those."""
+        kept = []
+        for leak in leaks:
+            probes = [
+                p._replace(terms=[t for t in p.terms if not self._excused[t]]) for p in leak.probes
+            ]
+            if all(probe.terms for probe in probes):
+                kept.append(leak._replace(probes=probes))
+        if leaks and not kept and EXCUSED not in self._found.obstacles:
+            self._found.obstacles.insert(0, EXCUSED)
+        return kept
 
     def _explained(self, proof: Proof) -> str:
         assert proof.obstacle
@@ -194,7 +259,9 @@ class Examination:
         found, is_exact = self._found, not len(self._steering)
         if is_exact and search.secure_order > found.order_at_least:
             found.order_at_least, found.proved_by = search.secure_order, SEARCH
-        counted = [suspect for suspect in search.suspects if suspect.is_counted and is_exact]
+        # Counting takes every input for a secret, and any bytes for an input.
+        is_true = is_exact and self._target.takes_any_bytes and not self._target.has_public_inputs
+        counted = [suspect for suspect in search.suspects if suspect.is_counted and is_true]
         kinds = {
             self._witnesses.instructions(suspect): suspect for suspect in search.suspects[::-1]
         }
@@ -203,7 +270,7 @@ class Examination:
         doubtful = sorted(kinds.values(), key=lambda each: max(s.terms[0] for s in each.probes))
         leaks = counted + self._runs.confirmed(doubtful[:MOST_RUN_SUSPECTS])
         self._note(leaks, COUNTING if counted else RUNNING)
-        if is_exact:
+        if is_exact and EXCUSED not in found.obstacles:
             found.obstacles.insert(0, self._end_of(search))
 
     def _end_of(self, search: Search) -> str:
@@ -224,7 +291,7 @@ class Examination:
 
     def _note(self, leaks: list[Suspect], confirmed_by: str) -> None:
         """The leaks have equally many probes."""
-        found = self._found
+        found, leaks = self._found, self._counting(leaks) if leaks else leaks
         if not leaks or found.breaks(len(leaks[0].probes) - 1):
             return
         findings = self._witnesses.findings(leaks)

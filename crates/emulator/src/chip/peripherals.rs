@@ -58,6 +58,21 @@ pub struct Peripherals {
     counted_until: u64,
 }
 
+/// What of the peripherals follows the time.
+#[derive(Clone, Copy)]
+pub struct Clocks {
+    counter: u32,
+    counted_until: u64,
+    rng_ready_at: u64,
+}
+
+impl Clocks {
+    /// If it is running at all.
+    pub fn with_rng_ready_at(self, cycle: u64) -> Self {
+        Self { rng_ready_at: if self.rng_ready_at == u64::MAX { u64::MAX } else { cycle }, ..self }
+    }
+}
+
 /// What a read of the RNG's data gives.
 pub enum RandomWord {
     Fresh,
@@ -156,6 +171,20 @@ impl Peripherals {
     /// Takes the other's state, but keeps what it has sent itself.
     pub fn follow(&mut self, other: &Self) {
         *self = Self { from_target: std::mem::take(&mut self.from_target), ..other.clone() };
+    }
+
+    pub fn clocks(&self) -> Clocks {
+        let &Self { counter, counted_until, rng_ready_at, .. } = self;
+        Clocks { counter, counted_until, rng_ready_at }
+    }
+
+    /// An RNG that has been started or stopped meanwhile stays so.
+    pub fn set_clocks(&mut self, clocks: Clocks) {
+        (self.counter, self.counted_until) = (clocks.counter, clocks.counted_until);
+        if self.rng_ready_at != u64::MAX {
+            self.rng_ready_at =
+                if clocks.rng_ready_at == u64::MAX { 0 } else { clocks.rng_ready_at };
+        }
     }
 
     pub fn counter(&mut self, cycle: u64) -> u32 {

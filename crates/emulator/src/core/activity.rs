@@ -113,6 +113,11 @@ pub trait Observer<W> {
     /// Whether it must be emptied before the next instruction.
     fn is_full(&self) -> bool;
 
+    /// Only so many of the cycles to come are part of the recording.
+    fn leave_room(&mut self, _cycles: u64) {}
+    /// So many cycles pass, in which nothing runs.
+    fn pad(&mut self, _cycles: u64) {}
+
     fn save(&self) -> Self::Saved;
     /// Takes back the cycle since `save`, but for the lanes in which `passing` has ones.
     fn undo(&mut self, saved: &Self::Saved, passing: &W);

@@ -97,6 +97,19 @@ impl<W: Word> Cpu<W> {
     }
 
     /// In the same order.
+    /// Without the FPU's registers and the special ones.
+    #[inline(always)]
+    pub fn core_values_mut(&mut self) -> impl Iterator<Item = &mut W> {
+        let Flags { negative, carry, overflow, nonzero } = &mut self.flags;
+        self.registers[..15].iter_mut().chain([
+            negative,
+            carry,
+            overflow,
+            nonzero,
+            &mut self.dsp_flags,
+        ])
+    }
+
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut W> {
         let Flags { negative, carry, overflow, nonzero } = &mut self.flags;
         let singles =

@@ -320,6 +320,8 @@ pub struct Instruction {
     /// The program counter is kept outside the register file, and copied in only for these.
     pub reads_pc: bool,
     pub needs_fpu: bool,
+    /// Runs may differ from here on: see [`super::stretch`].
+    pub is_site: bool,
 }
 
 impl Op {
@@ -335,7 +337,20 @@ impl Op {
         }
     }
 
-    /// The registers that such an instruction writes.
+    /// Whether it jumps to an address that it takes from a register or from memory, and is no call.
+    pub fn may_return(&self) -> bool {
+        match *self {
+            Op::BranchRegister { link, .. } => !link,
+            Op::Alu(alu) => alu.dest == Some(PC),
+            Op::Load(load) => load.register == PC,
+            Op::Block(Block { load: true, registers: Listed::Packed(listed), count, .. }) => {
+                (0..count).any(|place| listed >> (4 * place) & 15 == u64::from(PC))
+            }
+            _ => false,
+        }
+    }
+
+    /// The registers that an instruction of one cycle writes.
     pub fn written(&self) -> [Option<Register>; 2] {
         match *self {
             Op::Alu(alu) => [alu.dest, None],

@@ -9,6 +9,7 @@ use super::instruction::{Instruction, LR, PC, SP};
 use super::line::Line;
 use super::program::Program;
 use super::ram::Ram;
+use super::stretch::Stretches;
 use super::timing::Previous;
 use crate::chip::Timing;
 use crate::chip::peripherals::Peripherals;
@@ -80,6 +81,9 @@ pub struct Machine<W: Word, O> {
     /// The first instruction whose address operand differed between lanes.
     pub varying_address: Option<u32>,
     pub stack_floor: u32,
+    /// Within one, the loop returns after each instruction.
+    pub is_in_stretch: bool,
+    pub stretches: Stretches,
     /// These three serve the one-lane machine alone. None if nobody wants the writes.
     pub port_writes: Option<Vec<PortWrite>>,
     pub accessed: Option<u32>,
@@ -112,6 +116,8 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             port_writes: None,
             accessed: None,
             stack_floor: 0,
+            is_in_stretch: false,
+            stretches: Stretches::default(),
             lowest_stack: u32::MAX,
             touched_peripheral: None,
             address: 0,
@@ -127,6 +133,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         (self.gate, self.stack_floor) = (gate.clone(), snapshot.stack_floor);
         (self.varying_address, self.counter_skew) = (None, W::filled(0));
         (self.line, self.fork) = (None, None);
+        (self.is_in_stretch, self.stretches) = (false, Stretches::default());
     }
 
     /// Whether a condition holds, for an instruction that has done nothing yet.
@@ -134,12 +141,16 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
     pub fn side(&mut self, holds: W, it_state: u8) -> Step<bool> {
         holds.decide().map(|word| word != 0).ok_or_else(
             #[inline(always)]
-            || {
-                (self.cpu.place.pc, self.cpu.place.it_state) = (self.address, it_state);
-                self.fork = Some(holds);
-                Cause::Diverged
-            },
+            || self.fork_by(holds, it_state),
         )
+    }
+
+    /// Goes back to before the running instruction, on which these lanes differ from the others.
+    #[inline(always)]
+    pub fn fork_by(&mut self, lanes: W, it_state: u8) -> Cause {
+        (self.cpu.place.pc, self.cpu.place.it_state) = (self.address, it_state);
+        self.fork = Some(lanes);
+        Cause::Diverged
     }
 
     pub fn counts(&self) -> Counts {
@@ -194,7 +205,7 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         Fault { address: self.address, cause }
     }
 
-    /// `Some` when the run is over, `None` when the observer is full.
+    /// `Some` when the run is over, `None` when the observer is full or a stretch is open.
     #[inline(always)]
     pub fn run_until_full(
         &mut self,
@@ -217,6 +228,9 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
                     &from_ram
                 }
             };
+            if instruction.is_site | self.is_in_stretch {
+                self.prepare_step(program, instruction);
+            }
             self.step(program, instruction)?;
             let stack = self.cpu[SP].first();
             if Self::SINGLE {
@@ -229,13 +243,17 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             {
                 return Ok(Some(()));
             }
+            if self.is_in_stretch {
+                break;
+            }
         }
         Ok(None)
     }
 
     /// To the trigger, the gate and the serial line. True if the run ends or pauses here.
     #[cold]
-    fn attend(&mut self, limits: Limits) -> Step<bool> {
+    pub fn attend(&mut self, limits: Limits) -> Step<bool> {
+        self.stretches.was_eventful = true;
         let (touched, was_open) = (self.touched_peripheral.take(), self.gate.is_open());
         if touched.is_some_and(|address| self.peripherals.is_output_port(address)) {
             let (trigger, counts) = (self.peripherals.trigger(), self.counts());

@@ -11,4 +11,5 @@ pub mod line;
 pub mod machine;
 pub mod program;
 pub mod ram;
+pub mod stretch;
 pub mod timing;

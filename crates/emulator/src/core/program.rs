@@ -3,12 +3,14 @@
 use crate::chip::{Extent, FIRST_PERIPHERAL};
 use crate::core::decode::decode;
 use crate::core::instruction::Instruction;
+use crate::core::stretch::Site;
 
 const MOST_BYTES: usize = 1 << 20;
-const MOST_STRETCHES: usize = 8;
+const MOST_IMAGES: usize = 8;
 const ERASED: u8 = 0xff;
 
-struct Stretch {
+#[derive(Clone)]
+struct Image {
     base: u32,
     bytes: Vec<u8>,
     /// In flash, what lies behind `bytes` reads as erased.
@@ -18,13 +20,16 @@ struct Stretch {
 }
 
 /// The chip's flash, and code that was linked to lie elsewhere.
+#[derive(Clone)]
 pub struct Program {
     /// Nearly every fetch ends here.
-    largest: Stretch,
-    others: Vec<Stretch>,
+    largest: Image,
+    others: Vec<Image>,
+    /// In the order of their addresses.
+    sites: Vec<Site>,
 }
 
-impl Stretch {
+impl Image {
     fn new(base: u32, image: &[u8], flash: Extent) -> Result<Self, String> {
         let room = if base == flash.base { flash.bytes as usize } else { MOST_BYTES };
         if image.len() > room {
@@ -58,20 +63,37 @@ impl Stretch {
 }
 
 impl Program {
-    /// From each stretch's address and bytes.
+    /// From each image's address and bytes.
     pub fn new(images: &[(u32, Vec<u8>)], flash: Extent) -> Result<Self, String> {
-        if images.len() > MOST_STRETCHES {
-            return Err(format!("its code lies in over {MOST_STRETCHES} places"));
+        if images.len() > MOST_IMAGES {
+            return Err(format!("its code lies in over {MOST_IMAGES} places"));
         }
-        let stretches = images.iter().map(|(base, image)| Stretch::new(*base, image, flash));
-        let mut others = stretches.collect::<Result<Vec<_>, _>>()?;
-        others.sort_by_key(|stretch| stretch.bytes.len());
-        Ok(Self { largest: others.pop().ok_or("it has no code")?, others })
+        let decoded = images.iter().map(|(base, image)| Image::new(*base, image, flash));
+        let mut others = decoded.collect::<Result<Vec<_>, _>>()?;
+        others.sort_by_key(|image| image.bytes.len());
+        Ok(Self { largest: others.pop().ok_or("it has no code")?, others, sites: Vec::new() })
+    }
+
+    /// Those that are no instruction of the program are passed over.
+    pub fn set_sites(&mut self, sites: &[Site]) {
+        self.sites = sites.to_vec();
+        self.sites.sort_by_key(|site| site.address);
+        for site in sites.iter().filter(|site| site.address % 2 == 0) {
+            for image in self.others.iter_mut().chain([&mut self.largest]) {
+                let index = site.address.wrapping_sub(image.base) as usize / 2;
+                image.instructions.get_mut(index).into_iter().for_each(|each| each.is_site = true);
+            }
+        }
+    }
+
+    /// Of an instruction that is one.
+    pub fn site(&self, address: u32) -> Site {
+        self.sites[self.sites.partition_point(|site| site.address < address)]
     }
 
     #[inline(always)]
     pub fn instruction(&self, address: u32) -> Option<&Instruction> {
-        let elsewhere = || self.others.iter().find_map(|stretch| stretch.instruction(address));
+        let elsewhere = || self.others.iter().find_map(|image| image.instruction(address));
         self.largest.instruction(address).or_else(elsewhere)
     }
 
@@ -79,7 +101,7 @@ impl Program {
     /// that a null pointer is an error.
     #[inline]
     pub fn word(&self, address: u32) -> Option<u32> {
-        let elsewhere = || self.others.iter().find_map(|stretch| stretch.word(address));
+        let elsewhere = || self.others.iter().find_map(|image| image.word(address));
         self.largest.word(address).or_else(elsewhere)
     }
 }

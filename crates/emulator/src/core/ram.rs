@@ -59,12 +59,22 @@ pub struct Ram<W> {
     pages: Box<[u32]>,
     touched: Vec<W>,
     touched_pages: Vec<usize>,
+    /// While only some lanes run: each word that is used, by its place in `touched`, as it was.
+    journal: Vec<(usize, W)>,
+    keeps_journal: bool,
 }
 
 impl<W: Word> Ram<W> {
     pub fn new(snapshot: Contents) -> Self {
         let pages = vec![UNTOUCHED; snapshot.words.len() / PAGE_WORDS].into();
-        Self { snapshot, pages, touched: Vec::new(), touched_pages: Vec::new() }
+        Self {
+            snapshot,
+            pages,
+            touched: Vec::new(),
+            touched_pages: Vec::new(),
+            journal: Vec::new(),
+            keeps_journal: false,
+        }
     }
 
     /// The index of the aligned word around `address`, if that is in RAM.
@@ -87,6 +97,29 @@ impl<W: Word> Ram<W> {
             self.pages[page] = UNTOUCHED;
         }
         self.touched.clear();
+        self.keep_journal(false);
+    }
+
+    /// Returns the number of the journal's next entry.
+    pub fn keep_journal(&mut self, keeps: bool) -> usize {
+        self.keeps_journal = keeps;
+        if !keeps {
+            self.journal.clear();
+        }
+        self.journal.len()
+    }
+
+    /// In these lanes, undoes all from that entry of the journal on.
+    #[inline(always)]
+    pub fn take_back(&mut self, first_entry: usize, lanes: W) {
+        for &(place, before) in self.journal[first_entry..].iter().rev() {
+            self.touched[place] = before.or_else(lanes, self.touched[place]);
+        }
+    }
+
+    #[cold]
+    fn note(&mut self, place: usize) {
+        self.journal.push((place, self.touched[place]));
     }
 
     /// The first lane's memory.
@@ -114,8 +147,11 @@ impl<W: Word> Ram<W> {
 
     #[inline(always)]
     pub fn word(&mut self, index: usize) -> &mut W {
-        let start = self.start_of(index / PAGE_WORDS);
-        &mut self.touched[start + index % PAGE_WORDS]
+        let place = self.start_of(index / PAGE_WORDS) + index % PAGE_WORDS;
+        if self.keeps_journal {
+            self.note(place);
+        }
+        &mut self.touched[place]
     }
 
     #[cold]

@@ -5,9 +5,10 @@ use crate::random::{Purpose, Streams};
 use crate::word::functions::evaluate;
 use crate::word::lanes::Lanes;
 use crate::word::{Supply, Word};
+use std::collections::HashMap;
 
-const RUNS: usize = 16;
-type Words = Lanes<u32, RUNS>;
+pub(super) const RUNS: usize = 16;
+pub(super) type Words = Lanes<u32, RUNS>;
 
 /// Each has a row for each run.
 pub struct Evaluation<'a> {
@@ -36,18 +37,25 @@ pub(super) fn plain<W: Word>(operation: Operation, count: u32, a: W, b: W) -> W 
 }
 
 impl FlowGraph {
-    /// A run has a row of `inputs`, and the masks of the trace with its index.
-    pub fn evaluate(&self, inputs: &[u8], indices: &[u64], nodes: &[u32], results: Evaluation) {
+    /// A run has a row of `inputs`, and the masks of the trace with its index. If it `redraws`,
+    /// the words that alone decide the path are others: see [`super::redraw`].
+    pub fn evaluate(
+        &self,
+        inputs: &[u8],
+        indices: &[u64],
+        nodes: &[u32],
+        redraws: bool,
+        results: Evaluation,
+    ) {
+        let puzzles = if redraws { self.puzzles() } else { Vec::new() };
         let mut words = Vec::with_capacity(self.nodes.len());
         for (group, indices) in indices.chunks(RUNS).enumerate() {
             let (first, last) = (RUNS * group, indices.len() - 1);
             let rows =
                 std::array::from_fn(|run| &inputs[(first + run.min(last)) * self.input_bytes..]);
-            self.compute(
-                rows,
-                Streams::new(self.seed, Purpose::Masks, |run| indices[run.min(last)]),
-                &mut words,
-            );
+            let stream = |purpose| Streams::new(self.seed, purpose, |run| indices[run.min(last)]);
+            let redrawn = self.solve(&puzzles, stream(Purpose::Redrawn));
+            self.compute(rows, stream(Purpose::Masks), &redrawn, &mut words);
             let word =
                 |node: u32| if node == NONE { Words::splat(0) } else { words[node as usize] };
             for run in 0..indices.len() {
@@ -68,16 +76,35 @@ impl FlowGraph {
         }
     }
 
-    fn compute(&self, rows: [&[u8]; RUNS], mut masks: Streams<u32, RUNS>, words: &mut Vec<Words>) {
+    /// A node that follows from its operands alone.
+    #[inline(always)]
+    pub(super) fn derived(&self, node: &Node, operand: impl Fn(usize) -> Words) -> Words {
+        match node.operation {
+            Operation::Constant => Words::splat(node.parameter),
+            Operation::Function => {
+                let (call, operands) =
+                    (self.calls[node.parameter as usize], [0, 1, 2, 3].map(operand));
+                Lanes(std::array::from_fn(|run| evaluate(call, operands.map(|each| each.0[run]))))
+            }
+            operation => plain(operation, node.parameter, operand(0), operand(1)),
+        }
+    }
+
+    fn compute(
+        &self,
+        rows: [&[u8]; RUNS],
+        mut masks: Streams<u32, RUNS>,
+        redrawn: &HashMap<u32, Words>,
+        words: &mut Vec<Words>,
+    ) {
         words.clear();
         let mut random_words = 0;
-        for &Node { operation, parameter, operands, .. } in &self.nodes {
+        for node @ &Node { operation, parameter, operands, .. } in &self.nodes {
             let operand =
                 |at: usize| words.get(operands[at] as usize).copied().unwrap_or(Words::splat(0));
             let each = |value: &dyn Fn(usize) -> u32| Lanes(std::array::from_fn(value));
             let at = parameter as usize;
             words.push(match operation {
-                Operation::Constant => Words::splat(parameter),
                 Operation::Input => {
                     each(&|run| u32::from_le_bytes([0, 1, 2, 3].map(|byte| rows[run][at + byte])))
                 }
@@ -86,7 +113,8 @@ impl FlowGraph {
                     // They come in order, but those that nothing depends on are gone.
                     (random_words..parameter).for_each(|_| _ = masks.random());
                     random_words = parameter + 1;
-                    masks.random()
+                    let drawn = masks.random();
+                    redrawn.get(&(words.len() as u32)).copied().unwrap_or(drawn)
                 }
                 Operation::Lookup => {
                     let (table, addresses) = (&self.tables[at], operand(0));
@@ -97,11 +125,7 @@ impl FlowGraph {
                         table.cells.get(index(run)).map_or(0, |&cell| words[cell as usize].0[run])
                     })
                 }
-                Operation::Function => {
-                    let operands = [0, 1, 2, 3].map(operand);
-                    each(&|run| evaluate(self.calls[at], operands.map(|operand| operand.0[run])))
-                }
-                _ => plain(operation, parameter, operand(0), operand(1)),
+                _ => self.derived(node, operand),
             });
         }
     }

@@ -4,6 +4,7 @@
 mod bounds;
 pub mod builder;
 mod evaluate;
+mod redraw;
 mod unmask;
 
 pub use evaluate::Evaluation;

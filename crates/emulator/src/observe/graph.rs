@@ -75,6 +75,8 @@ pub struct GraphWriter<'g, M> {
     /// The cycles of the window so far.
     pub length: u32,
     is_recording: bool,
+    /// How many more cycles of a stretch are recorded.
+    room: u64,
     /// Whether the cycle just gone is kept, and its terms, which may still change.
     is_kept: bool,
     pending: Vec<Pending<'g>>,
@@ -104,6 +106,7 @@ impl<'g, M: Model> GraphWriter<'g, M> {
             wanted: wanted.map(|cycles| cycles.iter().rev().copied().collect()),
             length: 0,
             is_recording: false,
+            room: u64::MAX,
             is_kept: false,
             pending: Vec::new(),
             is_weighed: std::array::from_fn(|component| leakage.weighs(component)),
@@ -145,6 +148,21 @@ impl<'g, M: Model> GraphWriter<'g, M> {
             });
         }
         self.cycles.public_weights.extend(public);
+    }
+
+    fn next_cycle(&mut self) {
+        self.settle();
+        if self.is_recording && self.room > 0 {
+            let number = self.length;
+            (self.length, self.room) = (number + 1, self.room - 1);
+            let wanted = self.wanted.as_mut();
+            self.is_kept = wanted.is_none_or(|left| left.pop_if(|next| *next == number).is_some());
+            if self.is_kept {
+                self.cycles.numbers.push(number);
+                self.cycles.addresses.push(self.address);
+                self.cycles.frames.push(self.calls.frame());
+            }
+        }
     }
 
     fn note(&mut self, term: Pending<'g>) {
@@ -193,18 +211,7 @@ impl<'g, M: Model> Observer<Traced<'g>> for GraphWriter<'g, M> {
     }
 
     fn cycle(&mut self, activity: &Activity<Traced<'g>>) {
-        self.settle();
-        if self.is_recording {
-            let number = self.length;
-            self.length += 1;
-            let wanted = self.wanted.as_mut();
-            self.is_kept = wanted.is_none_or(|left| left.pop_if(|next| *next == number).is_some());
-            if self.is_kept {
-                self.cycles.numbers.push(number);
-                self.cycles.addresses.push(self.address);
-                self.cycles.frames.push(self.calls.frame());
-            }
-        }
+        self.next_cycle();
         M::cycle(activity, self);
     }
 
@@ -214,6 +221,17 @@ impl<'g, M: Model> Observer<Traced<'g>> for GraphWriter<'g, M> {
 
     fn sees_discarded(&self) -> bool {
         self.is_weighed[DISCARDED]
+    }
+
+    fn leave_room(&mut self, cycles: u64) {
+        self.room = cycles;
+    }
+
+    fn pad(&mut self, cycles: u64) {
+        self.room = cycles;
+        while self.is_recording && self.room > 0 && !self.is_full() {
+            self.next_cycle();
+        }
     }
 
     fn set_recording(&mut self, is_recording: bool) {

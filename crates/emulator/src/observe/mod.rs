@@ -2,6 +2,7 @@
 
 pub mod graph;
 mod noise;
+pub mod paths;
 pub mod recorder;
 pub mod samples;
 pub mod smear;

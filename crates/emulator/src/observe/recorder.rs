@@ -73,6 +73,18 @@ impl<V: Vector, const K: usize> Recorder<V, K> {
         &mut self.tile[self.filled - 1]
     }
 
+    /// The samples that are not yet written out.
+    #[inline(always)]
+    pub fn held(&self) -> usize {
+        self.filled
+    }
+
+    /// Removes all but the first so many of those.
+    #[inline(always)]
+    pub fn take_since(&mut self, kept: usize) -> &[Lanes<V, K>] {
+        &self.tile[kept..std::mem::replace(&mut self.filled, kept)]
+    }
+
     #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.filled >= TILE

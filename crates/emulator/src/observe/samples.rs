@@ -1,8 +1,9 @@
 //! Sums the model's terms into one sample a cycle, for every lane.
 
+use super::paths::Paths;
 use super::recorder::{CODES_PER_BIT, Recorder, Rows};
 use crate::core::activity::{Activity, Observer};
-use crate::core::fault::Fault;
+use crate::core::fault::{Fault, Step};
 use crate::core::machine::{Limits, Machine};
 use crate::core::program::Program;
 use crate::leakage::*;
@@ -35,6 +36,7 @@ pub struct Samples<V, const K: usize> {
     pub mode: Mode,
     pub latches: [Lanes<V, K>; LATCHES],
     pub recorder: Recorder<V, K>,
+    pub paths: Paths<V, K>,
     /// What earlier terms add to the next cycles, as floats.
     delayed: [Lanes<V, K>; SPAN - 1],
     weights: [[f32; SPAN]; COMPONENTS.len()],
@@ -129,6 +131,7 @@ impl<V: Vector, const K: usize> Samples<V, K> {
             mode: Mode::Off,
             latches: [Lanes::filled(0); LATCHES],
             recorder: Recorder::new(leakage, Streams::new(seed, Purpose::Noise, |_| 0)),
+            paths: Paths::new(),
             delayed: [Lanes::filled(0); _],
             weights: leakage.weights,
             is_weighed: std::array::from_fn(|component| leakage.weighs(component)),
@@ -141,6 +144,20 @@ impl<V: Vector, const K: usize> Samples<V, K> {
     pub fn await_recording(&mut self) {
         self.mode = if self.is_general() { Mode::GeneralLatching } else { Mode::Latching };
         self.delayed = [Lanes::filled(0); _];
+        self.paths.rewind();
+    }
+
+    #[inline(always)]
+    pub fn is_recording(&self) -> bool {
+        self.mode == self.recording
+    }
+
+    /// All that it keeps of each lane from one cycle to the next.
+    #[inline(always)]
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Lanes<V, K>> {
+        let (latches, delays) =
+            if self.is_general() { (LATCHES, SPAN - 1) } else { (BASIC_LATCHES, 0) };
+        self.latches[..latches].iter_mut().chain(&mut self.delayed[..delays])
     }
 
     fn is_general(&self) -> bool {
@@ -219,6 +236,10 @@ impl<V: Vector, const K: usize> Observer<Lanes<V, K>> for Samples<V, K> {
         self.is_weighed[DISCARDED]
     }
 
+    fn leave_room(&mut self, _cycles: u64) {
+        self.paths.before_step = (self.recorder.held(), self.is_recording());
+    }
+
     fn set_recording(&mut self, is_recording: bool) {
         self.mode = if is_recording { self.recording } else { Mode::Off };
     }
@@ -268,13 +289,33 @@ impl<V: Vector, const K: usize> Sampler<V, K> {
         // One call of each large function, since all of them are inlined.
         loop {
             if ended.is_none() {
-                ended = self.run_until_full(program, limits, deadline).transpose();
+                ended = self.advance(program, limits, deadline).transpose();
             }
             match ended {
                 Some(Err(cause)) => return Err(self.fault(cause)),
                 Some(Ok(())) if self.observer.recorder.is_empty() => return Ok(()),
+                None if !self.observer.recorder.is_full() => {}
                 _ => self.observer.recorder.flush(rows),
             }
         }
+    }
+
+    /// As `run_until_full`, and through stretches.
+    #[inline(always)]
+    fn advance(&mut self, program: &Program, limits: Limits, deadline: u64) -> Step<Option<()>> {
+        if self.observer.paths.is_due() {
+            return V::apart(
+                #[inline(always)]
+                || self.give_samples(limits),
+            );
+        }
+        let result = self.run_until_full(program, limits, deadline);
+        if !self.is_in_stretch {
+            return result;
+        }
+        V::apart(
+            #[inline(always)]
+            || self.follow_stretch(program, limits, result),
+        )
     }
 }

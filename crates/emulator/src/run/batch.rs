@@ -5,6 +5,7 @@ use crate::core::gate::Gate;
 use crate::core::machine::{Limits, Machine};
 use crate::core::program::Program;
 use crate::core::ram::{Contents, Ram};
+use crate::observe::paths::Needs;
 use crate::observe::recorder::Rows;
 use crate::observe::samples::{Sampler, Samples};
 use crate::random::{Purpose, Streams};
@@ -49,6 +50,9 @@ pub struct Batch<'a> {
     pub threads: usize,
     /// Use no processor-specific code.
     pub portable: bool,
+    /// For trial runs: where to note the room that stretches need. Lanes that part at no site then
+    /// go no further, and only the outcome counts.
+    pub needs: Option<&'a Mutex<Needs>>,
 }
 
 /// The addresses of the first instructions that behaved differently from lane to lane.
@@ -140,13 +144,17 @@ impl Batch<'_> {
                 break;
             }
         }
+        if let Some(needs) = self.needs {
+            worker.report(&mut needs.lock().expect("no worker panics with the lock"));
+        }
         results
     }
 
     pub(crate) fn machine<V: Vector, const K: usize>(&self, ram: &Contents) -> Sampler<V, K> {
         let Board { machine, leakage, seed, .. } = self.snapshot;
-        let (masks, observer) =
+        let (masks, mut observer) =
             (Streams::new(*seed, Purpose::Masks, |_| 0), Samples::new(leakage, *seed));
+        observer.paths.needs = self.needs.map(|_| Needs::default());
         Machine::new(Ram::new(ram.clone()), machine.peripherals.clone(), masks, observer)
     }
 

@@ -7,6 +7,7 @@ use crate::core::instruction::{LR, PC, Register, SP};
 use crate::core::machine::{Limits, Machine, PortWrite};
 use crate::core::program::Program;
 use crate::core::ram::{Contents, Ram};
+use crate::core::stretch::Site;
 use crate::leakage::Leakage;
 use crate::observe::recorder::Rows;
 use crate::observe::samples::{Samples, Single};
@@ -82,6 +83,12 @@ impl Board {
     /// A stack pointer below this is an overflow.
     pub fn set_stack_floor(&mut self, floor: u32) {
         self.machine.stack_floor = floor;
+    }
+
+    pub fn set_sites(&mut self, sites: &[Site]) {
+        if !sites.is_empty() {
+            Arc::make_mut(&mut self.program).set_sites(sites);
+        }
     }
 
     pub fn send(&mut self, bytes: &[u8]) {

@@ -1,8 +1,10 @@
 //! Runs one trace on traced words, for its flow graph.
 
 use super::batch::Batch;
-use crate::core::fault::{Cause, Fault};
+use crate::core::activity::Observer;
+use crate::core::fault::{Cause, Fault, Step};
 use crate::core::machine::{Limits, Machine, Pause};
+use crate::core::program::Program;
 use crate::core::ram::Ram;
 use crate::graph::{FlowGraph, Operation};
 use crate::leakage::{Model, Stock};
@@ -28,6 +30,36 @@ pub struct GraphRequest<'a> {
 
 type Tracer<'g, M> = Machine<Traced<'g>, GraphWriter<'g, M>>;
 
+impl<M: Model> Tracer<'_, M> {
+    /// As `run_until_full`, and through stretches.
+    fn run_through(
+        &mut self,
+        program: &Program,
+        limits: Limits,
+        deadline: u64,
+    ) -> Step<Option<()>> {
+        loop {
+            let (was_open, ended) =
+                (self.gate.is_open(), self.run_until_full(program, limits, deadline)?);
+            if !self.is_in_stretch || self.observer.is_full() {
+                return Ok(ended);
+            }
+            self.follow_calls(program);
+            let is_broken_off =
+                ended.is_some() || (self.stretches.was_eventful && was_open != self.gate.is_open());
+            while !is_broken_off && self.has_rejoined() {
+                self.close_stretch();
+            }
+            if is_broken_off || self.stretches.open.is_empty() {
+                self.leave_stretches();
+                if ended.is_some() || self.arrive(limits)? {
+                    return Ok(Some(()));
+                }
+            }
+        }
+    }
+}
+
 impl Batch<'_> {
     /// None if it would take more than `most_bytes`.
     pub fn graph(&self, input: &[u8], request: &GraphRequest) -> Result<Option<FlowGraph>, Fault> {
@@ -46,17 +78,15 @@ impl Batch<'_> {
         let limits = Limits { pause: Pause::AtClosing, ..self.limits };
         let mut watched = Vec::new();
         if let Some(Watch { address, words }) = &request.watch {
-            let until = Limits { until: Some(*address), ..limits };
-            machine
-                .run_until_full(program, until, deadline)
-                .map_err(|cause| machine.fault(cause))?;
+            let until = Limits { until: Some(*address), pause: Pause::Never, ..limits };
+            machine.run_through(program, until, deadline).map_err(|cause| machine.fault(cause))?;
             for &at in words.iter().filter(|_| machine.cpu.place.pc == *address) {
                 let index = machine.ram.index(at).ok_or(self.fault(Cause::BadRead(at)))?;
                 watched.push(machine.ram.word(index).node_in(&mut graph.borrow_mut()));
             }
         }
         if !machine.gate.is_over() {
-            let ended = machine.run_until_full(program, limits, deadline);
+            let ended = machine.run_through(program, limits, deadline);
             if ended.map_err(|cause| machine.fault(cause))?.is_none() && !machine.observer.has_all()
             {
                 return Ok(None);
@@ -175,6 +205,7 @@ mod tests {
             samples: 0,
             threads: 1,
             portable: true,
+            needs: None,
         };
         let request =
             GraphRequest { cycles: None, follows_data: true, watch: None, most_bytes: 1 << 20 };
@@ -182,7 +213,7 @@ mod tests {
 
         let mut weights = vec![0; graph.terms.len()];
         let results = Evaluation { holds: &mut [false], weights: &mut weights, values: &mut [] };
-        graph.evaluate(&[0xff, 0x07, 0, 0x80], &[0], &[], results);
+        graph.evaluate(&[0xff, 0x07, 0, 0x80], &[0], &[], false, results);
         let components: Vec<_> = graph.terms.iter().map(|term| term.component).collect();
         assert_eq!((components, weights), (vec![3, 1, 3], vec![12, 12, 3]));
         // The second cycle is that of the load: its opcode has 3 bits set, and its address one.

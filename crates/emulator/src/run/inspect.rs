@@ -7,6 +7,7 @@ use crate::observe::recorder::Rows;
 use crate::observe::samples::Single;
 use crate::run::batch::Batch;
 use crate::run::board::run_single;
+use crate::run::rejoining::rejoin;
 use crate::word::Word;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -81,8 +82,11 @@ impl Tour {
 pub enum HazardKind {
     /// The path or the timing differs between traces.
     Flow,
-    /// The address is distributed differently in the two groups.
+    /// It also differs between the two groups.
+    TellingFlow,
+    /// The address is distributed differently in the two groups; or it differs, and alike in both.
     Address,
+    MaskedAddress,
     EarlyRandom,
 }
 
@@ -230,6 +234,9 @@ impl Batch<'_> {
             }
             tour.bounds.get_or_insert((now, now)).1 = now;
             tour.lowest_stack = tour.lowest_stack.min(now.stack);
+            if machine.is_in_stretch {
+                return; // the gate does not see these arrivals either
+            }
             let has_returned = |stay: &Stay| stay.link == pc && now.stack >= stay.stack;
             let oldest_returned = open.iter().position(has_returned);
             if oldest_returned.is_some() || left.contains_key(&pc) || machine.gate.is_over() {
@@ -264,6 +271,30 @@ impl Batch<'_> {
             tour.end_stretch(stay, end.cycles);
         }
         Ok(tour)
+    }
+
+    /// Where the paths from some instructions meet again, going by what these runs execute.
+    pub fn rejoins(
+        &self,
+        inputs: &[u8],
+        runs: usize,
+        addresses: &[u32],
+    ) -> Result<Vec<Option<u32>>, Fault> {
+        let mut machine: Single = self.machine(&self.snapshot.machine.ram.flatten());
+        // Most instructions run many times, and a table is far quicker to ask than the set.
+        let (mut executed, mut recent) = (HashSet::new(), vec![1; 1 << 16]);
+        for run in 0..runs {
+            self.load(&mut machine, (run as u64, 1), &inputs[run * self.input.bytes..])?;
+            self.walk(&mut machine, |machine, _| {
+                let address = machine.address;
+                if std::mem::replace(&mut recent[address as usize / 2 % (1 << 16)], address)
+                    != address
+                {
+                    executed.insert(address);
+                }
+            })?;
+        }
+        Ok(addresses.iter().map(|&at| rejoin(&self.snapshot.program, at, &executed)).collect())
     }
 
     /// What depends on data, over fewer than 2^16 traces in two groups.
@@ -318,14 +349,17 @@ impl Batch<'_> {
             })?;
         }
         for (&(is_flow, address, _), (_, choices)) in &sites {
-            let kind = if is_flow { HazardKind::Flow } else { HazardKind::Address };
-            let is_hazard = |choice: &&Choice| match is_flow {
-                true => choice.ones.is_some(),
-                false => choice.tells_groups_apart(),
+            let (varying, telling) = match is_flow {
+                true => (HazardKind::Flow, HazardKind::TellingFlow),
+                false => (HazardKind::MaskedAddress, HazardKind::Address),
             };
-            if let Some(choice) = choices.iter().find(is_hazard) {
-                let earliest = found.entry((kind, address)).or_insert(Some(choice.cycle));
-                *earliest = Some(choice.cycle).min(*earliest);
+            let first_varying = choices.iter().find(|choice| choice.ones.is_some());
+            let first_telling = choices.iter().find(|choice| choice.tells_groups_apart());
+            for (kind, choice) in [(varying, first_varying), (telling, first_telling)] {
+                if let Some(choice) = choice {
+                    let earliest = found.entry((kind, address)).or_insert(Some(choice.cycle));
+                    *earliest = Some(choice.cycle).min(*earliest);
+                }
             }
         }
         Ok(found

@@ -4,5 +4,6 @@ pub mod batch;
 pub mod board;
 pub mod export;
 pub mod inspect;
+pub mod rejoining;
 mod weave;
 mod worker;

@@ -54,6 +54,8 @@ impl<V: Vector, const K: usize> Sampler<V, K> {
         }
         let counters: Vec<_> = singles.iter_mut().map(Single::cycle_counter).collect();
         self.follow(&singles[0]);
+        (self.is_in_stretch, self.stretches) = Default::default();
+        self.observer.paths.rewind();
         self.ram.restore();
         self.peripherals.from_target.clear();
         let mut incoming = vec![Lanes::filled(0); self.peripherals.to_target.len()];

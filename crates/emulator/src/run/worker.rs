@@ -4,6 +4,7 @@ use crate::core::fault::{Cause, Fault};
 use crate::core::machine::{Limits, Pause};
 use crate::core::program::Program;
 use crate::core::ram::Contents;
+use crate::observe::paths::Needs;
 use crate::observe::recorder::Rows;
 use crate::observe::samples::{Sampler, Single};
 use crate::run::batch::{Batch, LANES, Outcome};
@@ -55,6 +56,9 @@ impl<'a, V: Vector, const K: usize> Worker<'a, V, K> {
             outcome.varying_flow = self.run_wide(&mut group, batch.limits)?;
             outcome.varying_address = self.wide.varying_address;
             is_lockstep = outcome.varying_flow.is_none();
+            if self.ends_trial(outcome.varying_flow) {
+                return Ok(outcome);
+            }
         }
         if !is_lockstep {
             outcome.recorded_varying_flow = self.run_apart(&mut group)?;
@@ -71,6 +75,18 @@ impl<'a, V: Vector, const K: usize> Worker<'a, V, K> {
             }
         }
         Ok(outcome)
+    }
+
+    fn ends_trial(&self, parted_at: Option<u32>) -> bool {
+        let instruction = parted_at.and_then(|at| self.batch.snapshot.program.instruction(at));
+        self.batch.needs.is_some() && instruction.is_some_and(|each| !each.is_site)
+    }
+
+    pub fn report(&self, all: &mut Needs) {
+        let of_singles = self.singles.iter().map(|single| &single.observer.paths.needs);
+        for needs in of_singles.chain([&self.wide.observer.paths.needs]).flatten() {
+            needs.rooms.iter().for_each(|(&site, &room)| all.raise(site, room.into()));
+        }
     }
 
     fn run_wide(&mut self, group: &mut Group, limits: Limits) -> Result<Option<u32>, Fault> {
@@ -99,6 +115,9 @@ impl<'a, V: Vector, const K: usize> Worker<'a, V, K> {
         let is_joined = singles[0].gate.is_open() && self.wide.join(singles);
         let parted_at =
             if is_joined { self.run_wide(group, until(Pause::AtClosing))? } else { None };
+        if self.ends_trial(parted_at) {
+            return Ok(parted_at);
+        }
         let is_recorded = is_joined && parted_at.is_none();
         for (lane, single) in self.singles[..count].iter_mut().enumerate() {
             if is_recorded {
@@ -129,7 +148,7 @@ impl<'a, V: Vector, const K: usize> Worker<'a, V, K> {
                 break;
             }
             // After any other fault they start over alone, and meet it again if it is real.
-            let Some(fork) = wide.fork.take() else { break };
+            let Some(fork) = wide.fork.take().filter(|_| !wide.is_in_stretch) else { break };
             let (held, failed) = together.iter().partition(|&&lane| fork.words()[lane] != 0);
             let mut sides: [Vec<usize>; 2] = [held, failed];
             sides.sort_by_key(Vec::len);

@@ -1,6 +1,7 @@
 """What the emulated bench needs to run a firmware many times from a snapshot."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from masklab import _native, compute
 from masklab.bench.emulated_board import located_faults
-from masklab.bench.sharing import InputByte, ShareByte
+from masklab.bench.sharing import InputByte, ShareByte, Source
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.options import BenchOptions
 from masklab.toolchain.elf import Elf
@@ -30,6 +31,16 @@ class Window(NamedTuple):
 
 
 UNDER_TRIGGER = Window([Await("rise")], [Await("fall")])
+
+
+class Site(NamedTuple):
+    """An instruction from which runs may differ, and how they are brought back in step."""
+
+    address: int
+    #: Where their paths meet again; None if on returning from the function.
+    rejoin: int | None
+    #: The cycles that the way there takes in each trace. With none, it is left out.
+    room: int
 
 
 class Outcome(NamedTuple):
@@ -71,6 +82,8 @@ class Entry(ABC):
     output_bytes: int
     #: Whether the code's masks, if it has any, differ from trace to trace.
     is_randomised = True
+    #: Those of the snapshots that are made from now on.
+    sites: Sequence[Site] = ()
 
     def __init__(self, elf: Elf, options: BenchOptions) -> None:
         self.elf, self.options = elf, options
@@ -90,9 +103,17 @@ class Entry(ABC):
         """What each byte of such a row is; None if the inputs are encoded in it."""
         return None
 
+    def sources(self) -> list[Source] | None:
+        """The same as it was declared; None if all are secret, and the firmware shares them."""
+        return None
+
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
         """An instruction that each run comes to with its inputs shared, and each byte's address."""
         return 0, {}
+
+    def output_words(self) -> tuple[int, list[int]]:
+        """An instruction that each run comes to with its outputs written, and their words."""
+        return 0, []
 
     def run(
         self,

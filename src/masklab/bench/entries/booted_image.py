@@ -7,6 +7,7 @@ from masklab.bench.emulated_board import located_faults, native_board
 from masklab.bench.entries import memory
 from masklab.bench.entries.base import Entry, Window
 from masklab.bench.image_commands import MOST_ANSWER_BYTES, ImageCommands
+from masklab.bench.sharing import Source
 from masklab.chip import CHIP, CHIPS, Chip
 from masklab.ciphers.base import Bytes, Transcript
 from masklab.errors import BenchError, InputError
@@ -111,12 +112,17 @@ class ImageEntry(Entry):
             input_at=list(self._variables.values()),
             output_at=[],
             window=window,
+            sites=self.sites,
         )
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         shared = self._commands.sharing.share(first_index, runs)
         variables = (shared[index] for index in self._variables)
         return np.hstack([*variables, *self._commands.request_rows(shared)])
+
+    def sources(self) -> list[Source]:
+        masks = [Source("mask")] * sum(size for _, size in self._variables.values())
+        return masks + self._commands.sources(self.options.cipher.example(False))
 
     def decode(self, outputs: Bytes) -> Bytes:
         return self._commands.sharing.join(self._commands.outputs(outputs))

@@ -21,7 +21,8 @@ REQUEST_HEADER, REPLY_HEADER = 3, 2
 class HarnessEntry(Entry):
     def __init__(self, elf: Elf, options: BenchOptions, decrypt: bool) -> None:
         super().__init__(elf, options)
-        self._decrypt, example = decrypt, options.cipher.example(decrypt)
+        self._decrypt = decrypt
+        example = options.cipher.in_commands(options.cipher.example(decrypt))
         self.request = (
             elf.symbol("request").address + REQUEST_HEADER,
             example.keys.size + example.sent.size,
@@ -44,6 +45,10 @@ class HarnessEntry(Entry):
     def _input_places(self) -> list[tuple[int, int]]:
         return [self.request]
 
+    @property
+    def _output_places(self) -> list[tuple[int, int]]:
+        return [(self.elf.symbol("reply").address, self.output_bytes)]
+
     def batch(
         self, options: BenchOptions, window: Window, markers: tuple[int, int] = (0, 1)
     ) -> _native.Batch:
@@ -54,8 +59,9 @@ class HarnessEntry(Entry):
             max_cycles=board.max_cycles,
             until=board.native.registers[LINK_REGISTER] & ~1,
             input_at=self._input_places,
-            output_at=[(self.elf.symbol("reply").address, self.output_bytes)],
+            output_at=self._output_places,
             window=window,
+            sites=self.sites,
         )
 
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from masklab.chip import CHIP
 from masklab.errors import InputError
-from masklab.targets.own.layout import Argument
+from masklab.targets.own.argument import Argument
 from masklab.toolchain.elf import Elf
 
 Extent = tuple[int, int]

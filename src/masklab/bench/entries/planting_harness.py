@@ -42,12 +42,13 @@ class PlantingEntry(HarnessEntry):
     def share_bytes(self) -> tuple[int, dict[ShareByte, int]]:
         assert self.options.layout
         variables = enumerate(self.options.layout.argument)
-        starts = {
-            index: self.elf.symbols[name]
+        symbols, shares = self.elf.symbols, self.options.shares
+        addresses = {
+            index: range(symbols[name], symbols[name] + argument.size(shares))
             for index, argument in variables
             if (name := argument.symbol or glue.variable(index)) in self.elf.symbols
         }
-        places = argument_share_bytes(self.options, starts)
+        places = argument_share_bytes(self.options, addresses)
         return self.elf.symbol("call_scrubbed", is_code=True).address, places
 
 

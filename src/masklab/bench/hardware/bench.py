@@ -12,6 +12,7 @@ from masklab.bench.base import Bench
 from masklab.bench.emulator import EmulatedBench
 from masklab.bench.hardware import calibration, rehearsal, signal_check
 from masklab.bench.hardware.harness_board import BAUD, WRONG_OUTPUT, Board
+from masklab.bench.hardware.host_shares import HostSharesRunner
 from masklab.bench.hardware.models import MODELS, Model
 from masklab.bench.hardware.package import usb_errors
 from masklab.bench.hardware.runner import Batching, Retrying, Runner
@@ -67,6 +68,8 @@ class ScopeBench(Bench):
 
     @property
     def _queue_room(self) -> int:
+        if self.options.resolved_target.is_shared_by_host:
+            return QUEUE_CAPTURES  # they go to the board one at a time
         entry_bytes = self._entry_bytes * self.options.shares
         # One command holds the kinds of all planted runs of a queue.
         most = protocol.MAX_DATA_BYTES if self.options.plants_shares else QUEUE_TRACES
@@ -74,19 +77,20 @@ class ScopeBench(Bench):
 
     @property
     def _may_batch(self) -> bool:
-        return not self.options.profiling
+        return not (self.options.profiling or self.options.resolved_target.is_shared_by_host)
 
     def _expected(self, runs: Transcript) -> Transcript:
         return self._board.expected(runs)
 
     @cached_property
     def _emulator(self) -> EmulatedBench:
-        return EmulatedBench(self.elf, self.options)
+        return EmulatedBench(self.elf, self.options.model_copy(update={"aligned": ()}))
 
     def _start(self, scope: Scope) -> Retrying:
         self._board = board = Board(scope, self.firmware, self.options)
         board.load_firmware()
-        runner = Runner(board, self.options, self.retries)
+        kind = HostSharesRunner if self.options.resolved_target.is_shared_by_host else Runner
+        runner = kind(board, self.options, self.retries)
         runner.retried(board.require_scope_clock)
         runner.retried(board.check_known_answer)
         runner.retried(partial(board.require_rng_to_keep_up, self.options.decrypt))
@@ -103,6 +107,7 @@ class ScopeBench(Bench):
         options, cipher, rng = self.options, self.options.cipher, np.random.default_rng(0)
         keys = np.tile(np.frombuffer(options.key or b"", np.uint8), (self._queue_room, 1))
         inputs = rng.integers(0, 256, (len(keys), cipher.block_bytes), np.uint8)
+        _, inputs = cipher.valid(keys, inputs, 0, 0)
         inputs[0] = np.frombuffer(options.fixed or b"", np.uint8)  # its peaks may be the highest
         return self._expected(cipher.transcript(keys, inputs, options.decrypt))
 

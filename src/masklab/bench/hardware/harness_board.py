@@ -100,7 +100,7 @@ class Board(SerialLine):
 
     def check_known_answer(self) -> None:
         cipher = self._options.cipher
-        expected = self.expected(cipher.example(False)).returned.tobytes()
+        expected = cipher.in_commands(self.expected(cipher.example(False))).returned.tobytes()
         if messages.example_output(self, cipher, False) != expected:
             raise Glitch(
                 WRONG_OUTPUT, "The board fails a known answer. Check its supply, or lower --clock."

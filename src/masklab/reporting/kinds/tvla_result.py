@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from masklab.assess.results import NONE_DETECTED, Finding, TvlaResult
+from masklab.assess.results import NONE_DETECTED, WAIVED, Finding, TvlaResult
 from masklab.reporting.canvas import (
     CURVE,
     HALF,
@@ -39,6 +39,8 @@ PAIR_PIXELS = 400
 def _tables(result: TvlaResult) -> Iterator[NamedTable]:
     yield NamedTable("tests", tests_table(result))
     yield NamedTable("findings", findings_table(result))
+    if result.set_apart:
+        yield NamedTable("set_apart", set_apart_table(result))
     yield NamedTable(
         "notes", notes_table(cleaned(result.info), *result.warnings, covered(result), result.caveat)
     )
@@ -87,6 +89,8 @@ def tests_table(result: TvlaResult) -> Table:
 def route(finding: Finding) -> list[str]:
     """Say how the code came to a finding's instruction: its macro, then its nearest callers."""
     steps = [f"in macro at {finding.macro}"] if finding.macro else []
+    if finding.library:
+        steps.append(f"inside {finding.library.symbol or finding.library}")
     for index, caller in enumerate(finding.callers[:SHOWN_CALLERS]):
         steps.append(f"from {caller}" if index else f"called from {caller}")
     if further := finding.callers[SHOWN_CALLERS:]:
@@ -116,6 +120,26 @@ def findings_table(result: TvlaResult, *, with_routes: bool = True) -> Table:
     ]
     return without_empty_columns(
         rows, f"The strongest leaks: {len(rows)} of {len(result.findings)}"
+    )
+
+
+def set_apart_table(result: TvlaResult, most: int | None = None) -> Table:
+    """Waived leaks come first, and are never left out."""
+    waived = [each for each in result.set_apart if each.kind == WAIVED]
+    others = [each for each in result.set_apart if each.kind != WAIVED]
+    rows = [
+        {
+            "kind": each.kind,
+            "|t|": each.t,
+            "line": each.where,
+            "instruction": each.instruction,
+            "what": each.cause,
+            "reason": each.reason,
+        }
+        for each in waived + others[:most]
+    ]
+    return without_empty_columns(
+        rows, f"Not counted as leaks: {len(rows)} of {len(result.set_apart)}"
     )
 
 

@@ -12,11 +12,15 @@ from masklab import user_code
 from masklab.ciphers.base import Attackable, Bytes, Layer, Transcript, require_outputs, weights
 from masklab.ciphers.layers import TabledLayer
 from masklab.errors import InputError
+from masklab.seeds import Stream, random_rows
+from masklab.targets.own import values
 from masklab.targets.own.layout import Layout
 from masklab.targets.own.target_file import TargetFile
 
 #: The reference checks this many runs of each batch, since Python is far slower than the emulator.
 CHECKED_RUNS = 256
+#: An index that no trace has.
+NO_TRACE = 1 << 40
 
 
 def _in_words(rows: Bytes, least_bytes: int) -> Bytes:
@@ -77,6 +81,43 @@ class OwnCipher(Attackable):
         return Transcript(
             _in_words(keys, self.key_bytes), sent, returned, inputs, returned[:, :size]
         )
+
+    def valid(self, keys: Bytes, blocks: Bytes, seed: int, start: int) -> tuple[Bytes, Bytes]:
+        parts = [(each, values.random_bytes_for(each.argument)) for each in self.layout.secrets]
+        if not (total := sum(size for _, size in parts)):
+            return keys, blocks
+        random = random_rows(seed, Stream.DECLARED_VALUES, start, len(keys), total)
+        rows = {"key": keys.copy(), "plaintext": blocks.copy()}
+        for (argument, place), size in parts:
+            own, random = np.hsplit(random, [size])
+            if size:
+                rows[argument.role][:, place] = values.drawn(argument, own)
+        return rows["key"], rows["plaintext"]
+
+    def valid_fixed(self, key: Bytes, block: Bytes, seed: int) -> tuple[Bytes, Bytes]:
+        given = {"key": key[None], "plaintext": block[None]}
+        rows = dict(zip(given, self.valid(key[None], block[None], seed, NO_TRACE), strict=True))
+        for argument, place in self.layout.secrets:
+            if argument.bound and not argument.draw:
+                rows[argument.role][:, place] = values.light(
+                    argument, given[argument.role][:, place]
+                )
+        return rows["key"][0], rows["plaintext"][0]
+
+    def require_valid(self, key: bytes | None, block: bytes | None) -> None:
+        for argument, place in self.layout.secrets:
+            if given := key if argument.role == "key" else block:
+                values.require_in_range(argument, np.frombuffer(given[place], np.uint8))
+
+    def in_commands(self, runs: Transcript) -> Transcript:
+        if self.layout.is_shared_by_harness:
+            return runs
+        return Transcript._make(np.zeros((5, len(runs.keys), 4), np.uint8))
+
+    def example(self, decrypt: bool) -> Transcript:
+        plain = super().example(decrypt)
+        keys, blocks = self.valid(plain.keys[:, : self.key_bytes], plain.plaintext, 0, 0)
+        return self.transcript(keys, blocks, decrypt)
 
     def accept(self, runs: Transcript, outputs: Bytes, first_index: int) -> None:
         runs.ciphertext[:] = outputs[:, : self.layout.output_bytes]

@@ -4,13 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from masklab.chip import CHIPS, Chip
+from masklab.ciphers.base import Bytes
 from masklab.errors import InputError
 from masklab.targets.base import Access, Prebuilt, Target
+from masklab.targets.own.argument import INPUTS
 from masklab.targets.own.cipher import OwnCipher
 from masklab.targets.own.layout import Layout
+from masklab.targets.own.shares import shares_of
 from masklab.targets.own.target_file import TargetFile
 from masklab.targets.rounds import Rounds
+from masklab.targets.waiver import Waiver
 
 
 class OwnTarget(Target):
@@ -81,10 +87,47 @@ class OwnTarget(Target):
     def argument_bytes(self, shares: int) -> int:
         return sum(argument.size(shares) for argument in self._layout.argument)
 
-    def evenly_shared_bytes(self, role: str, shares: int) -> list[int]:
-        arguments = (each for each in self._layout.argument if each.role == role)
-        counts = (each.share_count(shares) for each in arguments for _ in range(each.bytes))
-        return [byte for byte, count in enumerate(counts) if count % 2 == 0]
+    def of_equal_shares(self, role: str, drawn: Bytes, shares: int) -> Bytes:
+        parts = (
+            drawn[:, place]
+            if argument.shares == 1
+            else shares_of(argument, shares).of_equal(drawn[:, place])
+            for argument, place in self._layout.stretches(role)
+        )
+        return np.hstack([drawn[:, :0], *parts])
+
+    def require_plantable(self) -> None:
+        for argument, _ in self._layout.secrets:
+            if argument.share or (argument.shares != 1 and (argument.draw or argument.below)):
+                raise argument.refusal(
+                    "has share, draw or below, so equal shares would differ from independent ones "
+                    "even in sound code. Use the plan fixed-vs-random"
+                )
+
+    @property
+    def is_shared_by_host(self) -> bool:
+        return not self._layout.is_shared_by_harness
+
+    @property
+    def needs_python(self) -> bool:
+        return self._layout.needs_python
+
+    @property
+    def has_boolean_shares(self) -> bool:
+        return all(argument.has_boolean_shares for argument, _ in self._layout.secrets)
+
+    @property
+    def takes_any_bytes(self) -> bool:
+        inputs = (argument for argument in self._layout.argument if argument.role in INPUTS)
+        return not any(argument.bound or argument.draw for argument in inputs)
+
+    def public_bytes(self, role: str) -> list[int]:
+        places = (place for argument, place in self._layout.stretches(role) if argument.public)
+        return [byte for place in places for byte in range(place.start, place.stop)]
+
+    @property
+    def waivers(self) -> tuple[Waiver, ...]:
+        return self._layout.waive
 
     @property
     def has_users_reference(self) -> bool:

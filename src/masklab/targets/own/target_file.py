@@ -5,8 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from masklab import user_code
 from masklab.errors import InputError
 from masklab.files import expand_home, read_toml
+from masklab.targets.own.argument import PYTHON_KEYS, Argument
 from masklab.targets.own.layout import Layout
 from masklab.validation import INTERNAL, normal_name
 
@@ -39,7 +41,20 @@ class TargetFile(Layout):
                 "A HEX file has no names of functions or variables. Give its ELF as elf, or run "
                 "it with simpleserial and no symbol."
             )
+        self.__dict__["argument"] = tuple(map(self._with_tokens, self.argument))
         return self
+
+    def _with_tokens(self, argument: Argument) -> Argument:
+        # Options that hold a parsed file validate it again.
+        names = {key: name for key in PYTHON_KEYS if (name := getattr(argument, key))}
+        try:
+            tokens = {
+                key: name if user_code.is_kept(name) else user_code.keep(name, self.path)
+                for key, name in names.items()
+            }
+        except InputError as error:
+            raise InputError(f"For the argument '{argument.label}': {error}") from None
+        return argument.model_copy(update=tokens)
 
     def path(self, name: str) -> Path:
         return self.folder / expand_home(name.replace("\\", "/"))
@@ -67,8 +82,9 @@ def read(path: Path) -> TargetFile:
         if normal_name(name) in values:
             raise InputError(f"{path}: the key '{normal_name(name)}' is given twice. Keep one.")
         values[normal_name(name)] = value
-    if isinstance(values.get("argument"), dict):
-        raise InputError(f"{path}: write [[argument]], with two brackets, before each argument.")
+    for table, each in ("argument", "argument"), ("waive", "waiver"):
+        if isinstance(values.get(table), dict):
+            raise InputError(f"{path}: write [[{table}]], with two brackets, before each {each}.")
     derived = {"folder": path.resolve().parent, "is_linked": bool(values.get("sources"))}
     if stray := sorted(derived.keys() & values.keys()):
         raise InputError(f"{path}: there is no key '{stray[0]}'. Drop it.")

@@ -73,7 +73,8 @@ def _phases(traces: Floats, frequency: float, usual: NDArray[np.complex128]) -> 
     """For each sample, the cycles that have passed. The first is known but for whole ones."""
     # Where a trace is flat, as at an end after alignment, it keeps time with the others.
     angles = np.angle(_phasors(traces, frequency) + usual / 10)
-    return frequency * np.arange(traces.shape[1]) + np.unwrap(angles, axis=1) / (2 * np.pi)
+    turns: Floats = np.unwrap(angles, axis=1) / (2 * np.pi)
+    return turns + frequency * np.arange(traces.shape[1], dtype=float)
 
 
 def _quietest_phase(trial: Floats, phases: Floats) -> float:

@@ -46,7 +46,7 @@ pub fn decode(address: u32, first: u16, second: u16) -> Instruction {
     let op = op.unwrap_or(Op::Unknown(bits.0));
     let is_for_coprocessor = is_wide && bits.field(28, 26) == 0b011;
     let needs_fpu = is_for_coprocessor && !matches!(op, Op::Unknown(_));
-    Instruction { op, encoding: bits.0, bytes, reads_pc: op.reads_pc(), needs_fpu }
+    Instruction { op, encoding: bits.0, bytes, reads_pc: op.reads_pc(), needs_fpu, is_site: false }
 }
 
 fn wide(address: u32, bits: Bits) -> Option<Op> {

@@ -3,7 +3,7 @@
 use super::{agreed, fields};
 use crate::core::activity::*;
 use crate::core::cpu::Cpu;
-use crate::core::fault::Step;
+use crate::core::fault::{Cause, Step};
 use crate::core::instruction::*;
 use crate::core::machine::Machine;
 use crate::core::program::Program;
@@ -151,7 +151,11 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
 
         if let Function::Divide { signed } = compute.function {
             let cycles = result_of(Function::DivideCycles { signed }, &first, &second, zero);
-            self.idle(at, agreed(&cycles)? - 1);
+            let Some(agreed) = cycles.decide() else {
+                let as_first = (cycles ^ W::splat(cycles.first())).zero_mask();
+                return Err(if in_it_block { Cause::Diverged } else { self.fork_by(as_first, 0) });
+            };
+            self.idle(at, agreed - 1);
         } else if let Function::Float(float) = compute.function {
             self.idle(at, timing::float(float) - 1);
         }
