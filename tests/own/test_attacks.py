@@ -80,7 +80,7 @@ def test_templates_join_the_shares(name):
     result = masklab.templates(profile, stream(name, 3, 10_000, key=KEY), target=name)
     assert (result.key, result.verified) == (KEY, True)
     assert all(
-        3 <= len(column.points) and max(column.points) < profile.samples
+        len(column.points) >= 3 and max(column.points) < profile.samples
         for column in result.columns
     )
 

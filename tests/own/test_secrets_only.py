@@ -25,8 +25,8 @@ KEY, PUBLIC = SHARED | {"role": "key"}, {"role": "plaintext", "bytes": 4, "publi
 VARYING = [
     "for (int i = 0; i < 8; i++) out[i] = BELOW_Q;",
     "for (int n = 0; n < 8;) { uint32_t r = rng_word() & 4095; if (r < 3329) out[n++] = r; }",
-    "switch (rng_word() & 7) { case 0: out[0] = 1; case 1: out[1] = BELOW_Q; break; case 2: out[2] = 7; case 3: out[3] = 9; case 5: out[4] = 3; }",
-    "if (rng_word() & 1) { out[0] = BELOW_Q; if (rng_word() & 1) out[1] = rng_word(); }",
+    "for (volatile int i = 0; i < 2; i++) switch (rng_word() & 7) { case 0: out[0] = 1; case 1: out[1] = BELOW_Q; break; case 2: out[2] = 7; case 3: out[3] = 9; case 5: out[4] = 3; }",
+    "for (volatile int i = 0; i < 2; i++) if (rng_word() & 1) { out[0] = BELOW_Q; if (rng_word() & 1) out[1] = rng_word(); }",
     "out[0] = rng_word() / (rng_word() >> 20 | 1);",
 ]
 
@@ -109,6 +109,14 @@ def test_a_leak_on_a_path_that_masks_choose_is_seen():
     )
 
 
+def test_a_share_between_paths_is_warned_of():
+    body = "for (int n = 0; n < 8;) { uint32_t r = rng_word() & 4095; if (r < 3329) out[n++] = x[0] + r; }"
+    assert "A share is handled at f.c:6" in "".join(judged(source(body)).warnings)
+    assert "A share is handled" not in "".join(
+        judged(source(VARYING[1] + "out[9] = x[0];")).warnings
+    )
+
+
 def test_two_captures_are_aligned_alike_and_replay_so():
     name = source(VARYING[1] + "\nSHOW(x[0] ^ x[1]);")
     for seed in 1, 2:
@@ -132,7 +140,9 @@ def with_public(body, *more, **options):
 
 @pytest.mark.parametrize("leakage", ["value", "transition"])
 def test_a_public_text_is_listed_apart(leakage):
-    name, result = with_public("out[0] = k[0] ^ *t;\nSHOW(*t * 5);", leakage=leakage, order=2)
+    name, result = with_public(
+        "out[0] = k[0] ^ *t;\nSHOW(*t * 5); SHOW(k[0] & *t);", leakage=leakage, order=2
+    )
     assert result.verdict == "none-detected" and result.tests[0].max_t < 4.5
     assert {(each.kind, each.line) for each in result.set_apart} >= {("public", 6), ("public", 7)}
     assert masklab.verify(name, leakage=leakage).verdict == "secure"
@@ -153,7 +163,7 @@ def test_a_weak_leak_in_the_very_cycle_of_a_public_term_is_kept(old, expected):
     body = f"{shares}\nmla {old}, r1, r12, r2\nbx lr"
     weights = dict.fromkeys(_native.COMPONENTS[: _native.BASIC_COMPONENTS], 0) | {
         "register": 1,
-        "operand_a": 1,
+        "latch_a": 1,
     }
     name = own.assembly_target(body, [KEY, PUBLIC])
     result = judged(name, 4000, leakage="transition", weights=weights)
@@ -222,11 +232,11 @@ def test_waived_leaks_stay_in_the_report_and_others_count():
 def test_a_waiver_may_come_after_the_capture():
     masklab.capture(source(TWO_LEAKS, before=REVEAL), "a.h5", traces=1000, seed=1, leakage="value")
     name = source(
-        TWO_LEAKS, before=REVEAL, waive=[BY_FUNCTION, BY_LINE, BY_LINE | {"line": "f.c:6"}]
+        TWO_LEAKS, before=REVEAL, waive=[BY_FUNCTION, BY_LINE, BY_LINE | {"line": "f.c:9"}]
     )
     assert masklab.tvla("a.h5").verdict == "leak"
     result = masklab.tvla("a.h5", target=name)
-    assert result.verdict == "none-detected" and "f.c:6 covers no leak" in "".join(result.warnings)
+    assert result.verdict == "none-detected" and "f.c:9 covers no leak" in "".join(result.warnings)
 
 
 @pytest.mark.parametrize("waiver", [{"function": "revael"}, {"line": "f.c:99"}, {"line": "g.c:8"}])
@@ -254,9 +264,10 @@ def test_a_region_can_leave_out_a_function():
 
 
 def test_a_leak_in_a_library_is_shown_at_each_caller():
-    body = "volatile uint64_t s = x[0] ^ x[1], d = 3;\nout[0] = s / d;\nout[1] = s % d;"
-    lines = {each.line: each for each in judged(source(body)).findings if each.library and each.t}
-    assert lines.keys() == {7, 8} and "div" in lines[7].library.symbol and lines[7].file == "f.c"
+    body = "volatile int n = 4;\n__builtin_memcpy(out, x, n);\n__builtin_memcpy(out + 8, x, n);"
+    name = source(body, SHARED | {"shares": 1}, SCRATCH, parameters="char *x, char *out")
+    lines = {each.line: each for each in judged(name).findings if each.library}
+    assert lines.keys() == {7, 8} and "memcpy" in lines[7].library.symbol and lines[7].file == "f.c"
 
 
 def test_sarif_marks_lines_from_the_current_folder_and_replaces_only_its_own():

@@ -36,6 +36,13 @@ class Code(Places):
             raise InputError("the fixed input does not reach the region")
         self.compared_runs = int(np.clip(COMPARED_CYCLES // replay.cycles_to_end, 2, COMPARED_RUNS))
 
+    @staticmethod
+    def of(replay: Replay) -> "Code":
+        """It takes seconds to make for a long run, so a replay keeps it."""
+        if not isinstance(code := replay.kept.get(Code), Code):
+            code = replay.kept[Code] = Code(replay)
+        return code
+
     def within(self, cycles: NDArray[np.intp]) -> NDArray[np.intp]:
         """The run's last cycle stands for those that only longer runs have."""
         return np.minimum(cycles, len(self.addresses) - 1)

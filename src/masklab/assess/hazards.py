@@ -10,6 +10,7 @@ from masklab.assess.results import CONTROL_FLOW, MASKED, PUBLIC, Finding, SetApa
 from masklab.flow import inspection
 from masklab.flow.inspection import Deciders, Hazard
 from masklab.flow.replay import Replay
+from masklab.flow.secrecy import Secrecy
 from masklab.toolchain.listing import Listing
 
 #: A close look takes this many traces: more for short code, as far as the cycles allow.
@@ -51,9 +52,11 @@ def with_hazards(result: TvlaResult, replay: Replay) -> TvlaResult:
     hazards += [Hazard(CONTROL_FLOW, address, None) for address in sites]
     findings, harmless = _sorted_out(result, replay, hazards, deciders)
 
-    notes = _notes_on_runs(result, replay, seen) + [ALIGNED] * bool(sites)
+    notes = _notes_on_runs(result, replay, seen)
+    if sites:
+        notes += [ALIGNED, *_shares_between_paths(replay)]
     if harmless:
-        harmless = list(map(Code(replay).with_callers, harmless[:MOST_FINDINGS]))
+        harmless = list(map(Code.of(replay).with_callers, harmless[:MOST_FINDINGS]))
     result = replace(
         result,
         _hazards=findings,
@@ -72,6 +75,23 @@ def _unless_blurred(result: TvlaResult, replay: Replay, address: int) -> TvlaRes
     if result.info.origin != "simulated":
         remedy = "Align them with --clean elastic, or trace code without it."
     return result._doubted_unless_leak(UNALIGNED.format(Listing(replay.elf).place(address), remedy))
+
+
+def _shares_between_paths(replay: Replay) -> list[str]:
+    """Alignment holds where the paths have met again, and not on the way there."""
+    code = Code.of(replay)
+    if not len(cycles := np.flatnonzero(~code.is_certain)):
+        return []
+    for graph in replay.varied_graphs(code.compared_runs, cycles):
+        secrecy = Secrecy(replay, graph)
+        if len(terms := np.flatnonzero(secrecy.has_secret[graph.terms.word])):
+            place = code.place(int(graph.cycles.address[graph.terms.cycle[terms[0]]]))
+            return [
+                f"A share is handled at {place}, before the paths of a branch meet again. A leak "
+                "there is spread over several cycles, and takes more traces to show. Draw the "
+                "masks first, in a function that is not inlined."
+            ]
+    return []
 
 
 def _notes_on_runs(result: TvlaResult, replay: Replay, seen: inspection.Inspection) -> list[str]:
@@ -139,7 +159,7 @@ def _sorted_out(
         )
         kinds = {hazard.kind for hazard in by_place[component, address]}
         if component != "rng" and (excuse := _excuse(address, kinds, deciders)):
-            harmless.setdefault((component, str(place)), SetApart.of(finding, *excuse))
+            harmless.setdefault((component, str(place), excuse), SetApart.of(finding, *excuse))
         else:
             findings.setdefault((component, str(place)), finding)
     return list(findings.values()), list(harmless.values())

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 from typing import TypeVar
 
+import numpy as np
+
 from masklab.assess.results import Finding
-from masklab.flow.graph import FlowGraph
+from masklab.flow.graph import NONE, FlowGraph
 from masklab.flow.replay import Replay
 from masklab.targets import Access
 from masklab.toolchain.listing import Listing, Place
@@ -35,7 +38,20 @@ class Places:
             if self._replay.is_around_the_target(caller := self.place(address)):
                 break
             callers.append(caller)
+        if self.is_library(place) and (jump := self._jump_into_library(graph, cycle)):
+            within = sum(1 for _ in takewhile(self.is_library, callers))
+            callers.insert(within, jump)
         return self.at_place(finding, place, callers)
+
+    def _jump_into_library(self, graph: FlowGraph, cycle: int) -> Place | None:
+        """A function that ends with a call may jump instead, which leaves no frame."""
+        frame, frames = int(graph.cycles.frame[cycle]), graph.frames
+        while frame != NONE and self.is_library(self.place(int(frames.call[frame]))):
+            frame = int(frames.caller[frame])
+        earlier = graph.cycles.address[:cycle][graph.cycles.frame[:cycle] == frame][::-1]
+        latest_first = earlier[np.sort(np.unique(earlier, return_index=True)[1])].tolist()
+        places = (each for each in map(self.place, latest_first) if not self.is_library(each))
+        return next((each for each in places if not self._replay.is_around_the_target(each)), None)
 
     def at_place(
         self, finding: AnyFinding, place: Place, callers: Sequence[Place] = ()

@@ -1,7 +1,8 @@
 """Sets apart the leaks that public inputs and the public output make by themselves.
 
-A sample adds up several terms. If some are public and others handle a secret, the others are tested
-alone, without noise and on as many runs as the capture has. So a public term hides no leak.
+A sample may show a public value beside a share, or mixed with one. Its terms are then tested
+without noise, on as many runs as the capture has: each run against one with the same public values
+and other secrets. So a public value hides no leak.
 """
 
 from dataclasses import replace
@@ -14,6 +15,7 @@ from masklab.assess import verdicts
 from masklab.assess.code import Code
 from masklab.assess.results import CONTROL_FLOW, PUBLIC, TvlaResult
 from masklab.assess.setting_apart import over_threshold, set_apart
+from masklab.ciphers.base import Transcript
 from masklab.flow import response
 from masklab.flow.graph import FlowGraph
 from masklab.flow.replay import Replay
@@ -40,7 +42,7 @@ def with_public_apart(result: TvlaResult, replay: Replay) -> TvlaResult:
         return result
     if result._is_blurred and result.info.origin != "simulated":  # its samples' cycles are unknown
         return replace(result, warnings=[*result.warnings, MIXED])
-    tests, code = result.options.tests, Code(replay)
+    tests, code = result.options.tests, Code.of(replay)
     of_tests = [
         replay.cycles_of(test.samples(curve, samples))
         for test, curve, samples in zip(tests, result.curves, over, strict=True)
@@ -68,8 +70,9 @@ def with_public_apart(result: TvlaResult, replay: Replay) -> TvlaResult:
         )
         is_public = np.where(is_certain & has_public, True, is_public_path) & ~has_secret
         is_mixed = has_public & has_secret
-        if (is_testable := is_mixed & is_certain).any() and not (reach or test.joins_samples):
-            t = terms.t_of_the_others(result, test.order, at[is_testable, 0])
+        can_test = not (reach or test.joins_samples or replay.options.plants_shares)
+        if (is_testable := is_mixed & is_certain).any() and can_test:
+            t = terms.t_by_secrets(result, test.order, at[is_testable, 0])
             if t is not None:
                 is_public[is_testable] = t <= result.tests[number].threshold
                 is_mixed &= ~is_testable
@@ -105,28 +108,37 @@ class _Terms:
         )
         return is_weighed & is_other, public, secret
 
-    def t_of_the_others(
-        self, result: TvlaResult, order: int, cycles: Cycles
-    ) -> NDArray[Any] | None:
-        """For each cycle, |t| of its terms that are not public. None if that cannot be found."""
+    def t_by_secrets(self, result: TvlaResult, order: int, cycles: Cycles) -> NDArray[Any] | None:
+        """For each cycle: the larger of the two groups' |t|. None if that cannot be found."""
         replay, graph, count = self._replay, self._graph, sum(result.counts)
         if count * (len(graph.nodes.operation) + len(graph.terms.word)) > MOST_EVALUATED:
             return None
         adder = term_adder(graph, replay, self._is_other)
         adder = adder[np.searchsorted(graph.cycles.number, cycles)]
-        test, held = TTest(order) if order else Chi2Test(), 0
+        tests, held = [TTest(order) if order else Chi2Test() for _ in result.counts], 0
         step = int(np.clip(CHUNK_BYTES // len(graph.terms.word), 64, replay.traces._batch_traces))
         for start in range(0, count, step):
             runs, groups = replay.runs(start, min(start + step, count))
             if result._regroup:
-                groups = result._regroup(
-                    Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys)
-                )
-            indices = range(start, start + len(groups))
-            holds, of_terms, _ = graph.evaluate(replay.inputs(start, runs), indices, redraws=True)
-            if holds.any():
-                test.update(np.ascontiguousarray((adder @ of_terms[holds].T).T), groups[holds])
-            held += int(holds.sum())
-        if held < ON_THE_PATH * count:
+                texts = Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys)
+                groups = result._regroup(texts)
+            others = self._with_other_secrets(runs, count + start)
+            for side, (first, each) in enumerate([(start, runs), (count + start, others)]):
+                indices = range(first, first + len(groups))
+                holds, weights, _ = graph.evaluate(replay.inputs(first, each), indices, (), True)
+                samples = np.ascontiguousarray((adder @ weights.T).T)
+                for group, test in enumerate(tests):
+                    if (rows := holds & (groups == group)).any():
+                        test.update(samples[rows], np.full(rows.sum(), side, np.uint8))
+                held += int(holds.sum())
+        if held < ON_THE_PATH * 2 * count:
             return None
-        return verdicts.strength_of(np.atleast_2d(test.result())[-1])
+        return np.maximum(*(verdicts.strength_of(np.atleast_2d(t.result())[-1]) for t in tests))
+
+    def _with_other_secrets(self, runs: Transcript, start: int) -> Transcript:
+        options = self._replay.options
+        keys, texts = options.cipher.drawn(options.seed or 0, start, len(runs.keys))
+        for role, drawn, own in ("key", keys, runs.keys), ("plaintext", texts, runs.plaintext):
+            public = options.resolved_target.public_bytes(role)
+            drawn[:, public] = own[:, public]
+        return options.cipher.transcript(keys, texts, False)

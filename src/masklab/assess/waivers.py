@@ -15,7 +15,7 @@ from masklab.flow.waived import Waived
 def with_waivers(result: TvlaResult, replay: Replay) -> TvlaResult:
     if not (waivers := replay.options.resolved_target.waivers):
         return result
-    code = Code(replay)
+    code = Code.of(replay)
     for waiver in waivers:
         waived, before = Waived(replay.elf, waiver), len(result.set_apart)
         # A cycle is waived only if all runs are in waived code there, and an instruction only

@@ -69,6 +69,8 @@ class Replay:
         #: The cycles of the traced region, and those from the start of a run to its end.
         self.cycles, self.cycles_to_end = self.bench.samples, self.bench.cycles_to_end
         self._info, self.samples = info, samples
+        #: What analyses have found out about it, by its type.
+        self.kept: dict[type, object] = {}
         crop = info._capture.crop
         #: Where the set's samples stand among those of the capture.
         self.axis = info._capture.axis

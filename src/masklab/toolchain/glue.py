@@ -157,6 +157,8 @@ def _caller(name: str, frame: Frame, linked: Mapping[str, str], returned: Part |
                 f"str r{word}, [lr, #{4 * word}]",
                 *wipe,
             ]
-    code += [f"add sp, #{stack_bytes}", "pop {r4, pc}"]
+    for number in range(4):  # shares that are left there would meet in the harness
+        code += [*wipe, f"ldr r{number}, {zero}"]
+    code += [*wipe, f"add sp, #{stack_bytes}", "pop {r4, pc}"]
     text = "\\n".join(code)
     return f'__attribute__((naked, noinline)) void {name}(void) {{ __asm__("{text}"); }}'

@@ -130,6 +130,8 @@ class Examination:
             return
         elif self._target.has_boolean_shares:
             self._prove()
+            if self._target.has_public_inputs and not found.order_at_least:
+                self._prove_share_wise()
         else:
             self._prove_share_wise()
         if not self._target.has_boolean_shares:
@@ -191,6 +193,8 @@ class Examination:
         order, term = min(orders, default=(0, int(terms[0])))
         if order:
             self._found.order_at_least, self._found.proved_by = order, STRUCTURE
+        if self._target.has_boolean_shares:
+            return
         self._found.obstacles.append(
             "Where shares are not Boolean, only code that keeps them apart is proved, and "
             f"{self._witnesses.probe(term).where} may not. Running single probes showed no leak; "

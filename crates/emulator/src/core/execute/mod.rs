@@ -92,6 +92,9 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
             Op::TableBranch { base, index, bytes } => {
                 let offset = self.cpu[index].shl(u32::from(bytes) - 1);
                 let address = self.cpu[base].add(offset);
+                if address.decide().is_none() {
+                    return Err(self.fork_by((address ^ W::splat(address.first())).zero_mask(), 0));
+                }
                 self.idle(at, 1 + self.timing.refill);
                 let (entry, bus) = self.read(program, &address, bytes)?;
                 self.cycles += 1;
