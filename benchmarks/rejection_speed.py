@@ -33,7 +33,7 @@ argument = [{ role = "plaintext", bytes = 4, shares = 2 }]"""
 def capture(target: Path, bound: int, work: int) -> Job:
     """It tells whether the outputs were right."""
     traces = masklab.stream(target, cflags=f"-DBOUND={bound} -DWORK={work}", traces=TRACES, seed=1)
-    return lambda: all(np.array_equal(b.plaintext, b.ciphertext) for b in traces.batches())
+    return lambda: all(np.all(b.plaintext == b.ciphertext) for b in traces.batches())
 
 
 def rows(folder: Path) -> Iterator[Row]:

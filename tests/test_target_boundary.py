@@ -21,11 +21,12 @@ MAY_READ_LAYOUT = (
     "bench/hardware/host_shares.py",
     "bench/entries/planting_harness.py",
     "bench/hardware/image_bench.py",
+    "hardening/project.py",
     "toolchain/glue.py",
     "toolchain/own_code.py",
 )
 #: A cipher's model names the rounds that an attack on it needs.
-MAY_NAME_REGIONS = ("targets/", "ciphers/")
+MAY_NAME_REGIONS = ("targets/", "ciphers/", "intermediates/aes_models.py")
 REGION = re.compile(
     r"\b(round|block)(\d|\{|\(?\\d)|(?<![a-z])\.(sbox|linear|addkey|and)\b|\band#"
     r"|\b(keyschedule|finalkey|keystream|adsum)\b"

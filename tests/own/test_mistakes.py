@@ -40,7 +40,7 @@ def test_a_fault_has_its_line_and_a_remedy(toy, function, cause, remedy, is_link
         ({"sources": ["a.c"]}, "Give either elf"),
         ({"elf": None, "sources": "absent.c"}, "is no source file"),
         ({"elf": None, "sources": [CODE / "toy.c"], "call": "tale"}, "Did you mean 'tail'"),
-        ({"argument": [WORD | {"share": 2}]}, "'argument.1.share'. Did you mean 'shares'"),
+        ({"argument": [WORD | {"share": 2}]}, "argument.1.share 2.*Did you mean 'shares'"),
         ({"argument": [{"bytes": 4}]}, "'argument.1.role' is missing"),
         ({"argument": [WORD | {"role": "plain"}]}, "Did you mean 'plaintext'"),
         ({"argument": [WORD | {"shares": 0}]}, "Give 1 to 128"),

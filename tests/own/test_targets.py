@@ -90,7 +90,10 @@ def test_a_region_is_found_in_each_trace_whatever_path_led_there(toy):
 
 
 def test_traces_that_branch_apart_are_those_of_single_runs(toy):
-    with masklab.stream(target(elf=toy, call="branches"), traces=70, seed=1) as live:
+    with masklab.stream(target(elf=toy, call="branches"), traces=70, seed=1) as aligned:
+        alone = [aligned.read(i, i + 1).traces for i in range(70)]
+        assert np.array_equal(aligned.read().traces, np.vstack(alone))
+    with masklab.stream(target(elf=toy, call="branches"), traces=70, seed=1, aligned=()) as live:
         together = live.read().traces
         assert np.array_equal(together, np.vstack([live.read(i, i + 1).traces for i in range(70)]))
     assert len({np.flatnonzero(trace)[-1] for trace in together}) > 7 and not together[:, -1].any()

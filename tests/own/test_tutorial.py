@@ -10,7 +10,7 @@ import pytest
 from masklab.files import packaged
 
 
-@pytest.mark.parametrize(("page", "count"), [("tutorial.md", 8), ("tutorial-lattice.md", 17)])
+@pytest.mark.parametrize(("page", "count"), [("tutorial.md", 10), ("tutorial-lattice.md", 17)])
 def test_the_tutorials_run_as_they_are_written(page, count):
     """A block with a name is a file to save. In a console block, … stands for any text."""
     page, commands = (packaged("docs") / page).read_text(), 0

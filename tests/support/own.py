@@ -146,3 +146,22 @@ def disagreements(compiler, cpu, level, traces, judged_by=None):
         if not (np.array_equal(batch.ciphertext, expected) and expected.any()):
             wrong.append(function)
     return len(functions), wrong
+
+
+def sound_function(name):
+    """One of code/sound.c."""
+    roles = "ciphertext", "plaintext", "key"
+    return target(
+        sources=[CODE / "sound.c"],
+        call=name,
+        argument=[{"role": role, "bytes": 16, "shares": 2} for role in roles],
+    )
+
+
+def our_and(gadget):
+    """As a user's source, for any number of shares."""
+    arguments = [
+        {"role": role, "bytes": 4, "shares": "SHARES"} for role in ("plaintext", "key", "key")
+    ]
+    source = packaged("firmware") / "masking" / gadget / "and_xor.S"
+    return target(sources=[source], call="masked_and_xor", argument=arguments)

@@ -30,6 +30,7 @@ from masklab.calibration.results import CalibrationResult
 from masklab.campaign.capture import CaptureResult
 from masklab.campaign.sbox import SboxResult
 from masklab.files import PathLike
+from masklab.hardening.results import HardenResult
 from masklab.reporting import Report
 from masklab.toolchain.builder import Firmware
 from masklab.traces.base import TraceSet
@@ -648,6 +649,70 @@ def encrypt(
     Example:
         >>> masklab.encrypt("aes128", bytes(16), "00" * 16).hex()
         '66e94bd4ef8a2c3b884cfa59ca342b2e'
+    """
+
+def harden(
+    target: PathLike,
+    output: PathLike,
+    *,
+    shares: Integer | None = 2,
+    gadget: PathLike | None = "hardened",
+    cflags: str | None = None,
+    rng: str | None = "polling",
+    clock: Real | str | None = 7372800,
+    profiling: str | None = None,
+    bench: str | None = "emulator",
+    serial_number: str | None = None,
+    rng_period: Integer | None = 8,
+    nonce: HexOrBytes | None = None,
+    ad: HexOrBytes | None = None,
+    smn: HexOrBytes | None = None,
+    with_smn: Boolean | None = False,
+    leakage: PathLike | None = "transition",
+    weights: Weights | None = None,
+    compiler: str | None = "gcc",
+    traces: Real | None = 10000,
+    seconds: Real | None = 5,
+) -> HardenResult:
+    """Rewrite a target file's sources as assembly in which no two shares meet, and check that.
+
+    If a leak is left, the result names it and nothing is written. The originals are never touched.
+
+    Args:
+        target: The path of a target file with sources.
+        output: A new or empty folder for the assembly, its target file and a diff.
+
+    Keyword Args:
+        shares: From 1 (unmasked) to 128. Default: 2.
+        gadget: The masked AND and its companions: hardened, refreshing, tiled, v1, v2; or a
+            source file. Default: 'hardened'.
+        cflags: More compiler flags: for your own code, or else for the cipher's.
+        rng: polling waits for each random word, fast does not, off makes masks zero. Default:
+            'polling'.
+        clock: The board's clock, in Hz: 4 to 24 MHz; on a Husky, from 5. Default: 7372800.
+        profiling: With reveal-masks, the firmware tells the host its masks, to train templates.
+        bench: Where the firmware runs: emulator or chipwhisperer. Default: 'emulator'.
+        serial_number: Which scope, if several are plugged in.
+        rng_period: Cycles that the emulated RNG takes for a word. Default: 8.
+        nonce: An AEAD's nonce; in a capture, one for all traces.
+        ad: An AEAD's associated data.
+        smn: A secret message number to encrypt; in a capture, one for all traces.
+        with_smn: There is an SMN: the data to decrypt starts with it, encrypted. Default:
+            False.
+        leakage: The leakage model: transition, value, strict, stm32f303, or a file of masklab
+            calibrate. Default: 'transition'.
+        weights: Changes to the model's weights, as in alu=2,register=0.
+        compiler: What turns C into assembly: gcc or clang. Default: 'gcc'.
+        traces: How many traces without noise check the result. Default: 10000.
+        seconds: How long verify may search the result. Default: 5.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("f.c").write_text("void f(int *x) { x[0] += x[0]; x[1] += x[1]; }")
+        >>> shared = '{ role = "plaintext", bytes = 4, shares = 2 }'
+        >>> _ = Path("f.toml").write_text(f'sources = "f.c"\ncall = "f"\nargument = [{shared}]')
+        >>> masklab.harden("f.toml", "hardened").verdict
+        'secure'
     """
 
 def info(

@@ -45,6 +45,8 @@ from masklab.campaign.run import run as run_campaign
 from masklab.campaign.sbox import SboxOptions, SboxResult, sbox_of
 from masklab.errors import InputError, warn
 from masklab.files import PathLike, atomic, refuse_existing
+from masklab.hardening.results import HardenRequest, HardenResult
+from masklab.hardening.run import harden as hardened
 from masklab.interop import adapters
 from masklab.options import BenchOptions, CaptureOptions
 from masklab.options.leakage import is_model_file
@@ -276,6 +278,27 @@ def verify(target: PathLike, *, sarif: PathLike | None = None, **options: Any) -
         ('leak', 3)
     """
     return _logged(sarif, lambda: verified(VerifyRequest.given(options | {"target": target})))
+
+
+@keywords_of(HardenRequest)
+def harden(target: PathLike, output: PathLike, **options: Any) -> HardenResult:
+    """Rewrite a target file's sources as assembly in which no two shares meet, and check that.
+
+    If a leak is left, the result names it and nothing is written. The originals are never touched.
+
+    Args:
+        target: The path of a target file with sources.
+        output: A new or empty folder for the assembly, its target file and a diff.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("f.c").write_text("void f(int *x) { x[0] += x[0]; x[1] += x[1]; }")
+        >>> shared = '{ role = "plaintext", bytes = 4, shares = 2 }'
+        >>> _ = Path("f.toml").write_text(f'sources = "f.c"\\ncall = "f"\\nargument = [{shared}]')
+        >>> masklab.harden("f.toml", "hardened").verdict
+        'secure'
+    """
+    return hardened(HardenRequest.given(options | {"target": target}), Path(output))
 
 
 @keywords_of(CpaRequest)

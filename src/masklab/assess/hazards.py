@@ -17,7 +17,7 @@ from masklab.toolchain.listing import Listing
 FEWEST_TRACES, MOST_TRACES, INSPECTED_CYCLES = 256, 2048, 10**7
 #: The capture's own traces are run again up to these limits, in case a branch is rare.
 REPEATED_CYCLES, REPEATED_IMAGE_TRACES = 2 * 10**9, 1 << 13
-MOST_FINDINGS = 40
+MOST_FINDINGS, CYCLES_OF_A_PLACE = 40, 2048
 #: A path that differs between the two groups, and an address that varies alike in both.
 TELLING_FLOW, MASKED_ADDRESS = "telling_flow", "masked_address"
 ALIGNED = (
@@ -82,6 +82,11 @@ def _shares_between_paths(replay: Replay) -> list[str]:
     code = Code.of(replay)
     if not len(cycles := np.flatnonzero(~code.is_certain)):
         return []
+    # The first few stretches at each place stand for all.
+    addresses = code.addresses[cycles]
+    cycles = np.concatenate(
+        [cycles[addresses == at][:CYCLES_OF_A_PLACE] for at in np.unique(addresses)]
+    )
     for graph in replay.varied_graphs(code.compared_runs, cycles):
         secrecy = Secrecy(replay, graph)
         if len(terms := np.flatnonzero(secrecy.has_secret[graph.terms.word])):

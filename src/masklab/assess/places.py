@@ -18,7 +18,7 @@ from masklab.toolchain.listing import Listing, Place
 REGISTER_NAMES = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc", *["fpscr"] * 16]
 REGISTER_NAMES += [f"s{number}" for number in range(32)]
 
-OUR_FOLDERS = ("board/", "harness/")
+OUR_DRIVERS = "board/"
 LIBRARY_FOLDERS = re.compile(
     r"(^|/)(libgcc|newlib|picolibc|libstdc\+\+-v3|compiler-rt|compiler[-_]builtins[^/]*|rustc)/"
 )
@@ -76,7 +76,7 @@ class Places:
         target = self._replay.options.resolved_target
         if not target.is_users_code:
             return False
-        is_ours = target.access is Access.HARNESS and (place.file or "").startswith(OUR_FOLDERS)
+        is_ours = target.access is Access.HARNESS and (place.file or "").startswith(OUR_DRIVERS)
         return is_ours or not place.file or bool(LIBRARY_FOLDERS.search(place.file))
 
     def with_term(self, finding: AnyFinding, graph: FlowGraph, term: int) -> AnyFinding:

@@ -60,7 +60,10 @@ class EmulatedBench(Bench):
         return find_regions(entry, options.decrypt)
 
     def _learn_alignment(self, options: CaptureOptions) -> tuple[CaptureOptions, RegionMap]:
-        sites = tuple(alignment.learn(self.entry.elf, options))
+        try:
+            sites = tuple(alignment.learn(self.entry.elf, options))
+        except BenchError:  # its trials have inputs that the capture may never have
+            sites = ()
         regions = self._regions_with(sites, options)
         if sites:
             try:

@@ -22,6 +22,7 @@ from masklab.campaign.sbox import SboxOptions
 from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
 from masklab.errors import InputError
+from masklab.hardening.results import HardenRequest
 from masklab.options import BenchOptions
 from masklab.traces.stored import Locations
 from masklab.verification.claims import BROKEN, UNTESTED
@@ -195,6 +196,33 @@ def verify(
     result = api.verify(target, sarif=sarif, **options)
     _show(as_json, result.as_dict(), text.verify(result))
     _exit_by(result.verdict, fail_on_leak)
+
+
+@app.command()
+@flags_of(
+    HardenRequest,
+    only=(
+        "shares",
+        "cflags",
+        "rng",
+        "rng_period",
+        "leakage",
+        "weights",
+        "compiler",
+        "traces",
+        "seconds",
+    ),
+)
+def harden(
+    target: Annotated[str, typer.Argument(help="A target file with sources.")],
+    output: Annotated[Path, typer.Option(*OUTPUT, metavar="DIR", help="A new or empty folder.")],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Rewrite sources as assembly in which no two shares meet. Exits with 3 if a leak is left."""
+    result = api.harden(target, output, **options)
+    _show(as_json, result.as_dict(), text.harden(result))
+    _exit_by(result.verdict, fail_on_leak=True)
 
 
 @app.command()

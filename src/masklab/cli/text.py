@@ -11,6 +11,7 @@ from masklab.bench.operations import Cost
 from masklab.calibration.results import CalibrationResult
 from masklab.campaign.capture import CaptureResult
 from masklab.errors import size_text
+from masklab.hardening.results import HardenResult
 from masklab.reporting import Report
 from masklab.reporting.canvas import cleaned
 from masklab.reporting.kinds import (
@@ -18,6 +19,7 @@ from masklab.reporting.kinds import (
     calibration_result,
     cpa_result,
     cycle_cost,
+    harden_result,
     report_overview,
     snr_result,
     tvla_result,
@@ -90,6 +92,12 @@ def verify(result: VerifyResult) -> str:
             str, (verify_result.witness_table(result), verify_result.findings_table(result))
         )
     return "\n\n".join([*parts, verify_result.CAVEAT])
+
+
+def harden(result: HardenResult) -> str:
+    tables = [harden_result.checks_table(result), harden_result.findings_table(result)]
+    parts = [str(each) for each in tables if each.rows]
+    return "\n\n".join([*parts, *map(printable, harden_result.notes(result))])
 
 
 def _outcome(result: AttackResult, *more: tuple[str, str]) -> str:

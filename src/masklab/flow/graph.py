@@ -221,7 +221,16 @@ def export(
         )
     if graph is None:
         raise InputError(f"{task} needs over {size_text(compute.MEMORY_LIMIT)}. {REMEDY}")
+    if not follows_data:
+        return _outline(graph)
     return replace(as_arrays(graph, places), outputs=tuple(graph.watched() if with_outputs else ()))
+
+
+def _outline(graph: _native.Graph) -> FlowGraph:
+    """Only what ran. The weights and the native graph would take five times the memory."""
+    empty = as_arrays(graph.part(np.empty(0, np.uint32)), ())
+    cycles = graph.cycles() | {"public_weights": empty.cycles.public_weights}
+    return replace(empty, cycles=Cycles(**cycles), frames=Frames(**graph.frames()))
 
 
 def as_arrays(graph: _native.Graph, watched: Iterable[ShareByte]) -> FlowGraph:

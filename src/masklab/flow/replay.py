@@ -129,6 +129,11 @@ class Replay:
             run = (drawn if index % 2 else fixed).rows(slice(index, index + 1))
             yield export(self.bench, self.inputs(index, run)[0], index, cycles, follows_data)
 
+    def graph_of(self, index: int) -> FlowGraph:
+        """Of the trace with that index, on a random key and input."""
+        run, _ = self.runs(index, index + 1, plan="random", vary="both", fixed2=None)
+        return export(self.bench, self.inputs(index, run)[0], index)
+
     def graph_with_outputs(self, cycles: Iterable[int] | None = None) -> FlowGraph:
         """Like `graph`, with the nodes of a user's output in place of those of the shares."""
         run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)

@@ -121,7 +121,22 @@ def _gadget(options: BuildOptions) -> str:
     return "hardened" if options.has_own_gadget else options.gadget
 
 
+def trial_build(options: BuildOptions, workshop: Path) -> Elf:
+    """For sources that change many times. The folder keeps our own objects, and no cache the
+    ELF."""
+    sources = read_sources(packaged("firmware")) | own_code.sources(options)
+    return Elf(_make_in(workshop, options, sources, "trial"))
+
+
 def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) -> None:
+    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
+        elf = _make_in(Path(scratch), options, sources, firmware.identity)
+        _store(firmware, elf, Path(scratch, "build", "firmware.hex").read_bytes())
+
+
+def _make_in(
+    folder: Path, options: BuildOptions, sources: dict[str, bytes], identity: str
+) -> bytes:
     variables = {
         "TARGET": options.resolved_target.cipher.label,
         "SHARES": options.shares,
@@ -131,22 +146,21 @@ def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) 
         "CLOCK": options.clock,
         "PROFILING": options.profiling or "",
         "PLANTING": "plants-shares" if options.plants_shares else "",
-        "BUILD_ID": firmware.identity,
+        "BUILD_ID": identity,
         "CROSS": CROSS,
         "ASSEMBLER_WRAPPER": macro_lines.wrapper(),
         "OUT": "build",
     }
     settings = [f"{name}={value}" for name, value in variables.items()]
-    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
-        for name, content in sources.items():
-            path = Path(scratch, name)
+    for name, content in sources.items():
+        if not ((path := folder / name).exists() and path.read_bytes() == content):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        made = run_tool("make", "-s", f"-j{threads()}", *settings, folder=Path(scratch))
-        if made.returncode:
-            kind = InputError if options.has_own_code else BenchError
-            raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
-        elf = Path(scratch, "build", "firmware.elf").read_bytes()
-        if options.has_own_code:
-            sections.require_set_up(Elf(elf))
-        _store(firmware, elf, Path(scratch, "build", "firmware.hex").read_bytes())
+    (elf := folder / "build" / "firmware.elf").unlink(missing_ok=True)
+    made = run_tool("make", "-s", f"-j{threads()}", *settings, folder=folder)
+    if made.returncode:
+        kind = InputError if options.has_own_code else BenchError
+        raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
+    if options.has_own_code:
+        sections.require_set_up(Elf(elf.read_bytes()))
+    return elf.read_bytes()

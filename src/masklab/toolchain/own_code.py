@@ -32,11 +32,19 @@ def words_of(cflags: str | None) -> list[str]:
         raise InputError(f"Bad cflags {cflags!r}: {error}. Write them as for a shell.") from None
 
 
-def _run(folder: Path, tool: str, *arguments: object) -> str:
+def run_on_own_code(folder: Path, tool: str, *arguments: object) -> str:
     done = run_tool(tool, *arguments, folder=folder)
     if done.returncode:
         raise InputError(f"Your code does not build:\n{done.stderr.strip()}")
     return done.stdout
+
+
+def compiler_flags(options: BuildOptions, folder: Path) -> list[str]:
+    firmware = packaged("firmware")
+    flags = [*CPU, "-O2", "-g", "-ffunction-sections", "-fdata-sections", f"-I{firmware}"]
+    flags += [f"-DSHARES={options.shares}", f"-DRNG_MODE_{options.rng}"]
+    # These keep this machine's folders out of the ELF.
+    return flags + [f"-ffile-prefix-map={each}=." for each in (folder, firmware)]
 
 
 class _Unit:
@@ -45,11 +53,7 @@ class _Unit:
 
     def __init__(self, options: BuildOptions, folder: Path, scratch: str) -> None:
         self._folder, self._scratch, self._objects = folder, Path(scratch), list[Path]()
-        firmware = packaged("firmware")
-        self._flags = [*CPU, "-O2", "-g", "-ffunction-sections", "-fdata-sections", f"-I{firmware}"]
-        self._flags += [f"-DSHARES={options.shares}", f"-DRNG_MODE_{options.rng}"]
-        # These keep this machine's folders out of the ELF.
-        self._flags += [f"-ffile-prefix-map={each}=." for each in (folder, firmware, scratch)]
+        self._flags = [*compiler_flags(options, folder), f"-ffile-prefix-map={scratch}=."]
 
     def compile(self, source: Path, cflags: Sequence[str] = ()) -> None:
         if source.suffix not in SOURCE_SUFFIXES or not source.is_file():
@@ -64,7 +68,9 @@ class _Unit:
         options = [*self._flags, *language, *cflags, "-fno-lto", "-c", "-o", self._objects[-1]]
         if source.suffix.lower() == ".s" and (wrapper := macro_lines.wrapper()):
             options += ["-wrapper", wrapper]
-        _run(self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source)
+        run_on_own_code(
+            self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source
+        )
 
     def compile_text(self, name: str, text: str) -> None:
         (self._scratch / name).write_text(text)
@@ -72,7 +78,9 @@ class _Unit:
 
     def require(self, names: Sequence[str], where: str) -> dict[str, str]:
         """The linker's name for each."""
-        listed = _run(self._scratch, f"{CROSS}nm", "-gP", "--defined-only", *self._objects)
+        listed = run_on_own_code(
+            self._scratch, f"{CROSS}nm", "-gP", "--defined-only", *self._objects
+        )
         defined = [
             line.split()[0] for line in listed.splitlines() if not line.endswith(":") and line
         ]
@@ -85,7 +93,7 @@ class _Unit:
 
     def link(self, exported: Sequence[str]) -> bytes:
         whole = self._scratch / "whole.o"
-        _run(
+        run_on_own_code(
             self._scratch,
             f"{CROSS}ld",
             "-r",
@@ -95,9 +103,9 @@ class _Unit:
             "-o",
             whole,
         )
-        listing = _run(self._scratch, f"{CROSS}objdump", "-h", "-t", "-r", "-w", whole)
+        listing = run_on_own_code(self._scratch, f"{CROSS}objdump", "-h", "-t", "-r", "-w", whole)
         edits = [*sections.placements(listing), *(f"-G{name}" for name in exported)]
-        _run(self._scratch, f"{CROSS}objcopy", *edits, whole)
+        run_on_own_code(self._scratch, f"{CROSS}objcopy", *edits, whole)
         return whole.read_bytes()
 
 

@@ -57,6 +57,12 @@ def _share_count(value: object) -> object:
     return int(str(value))
 
 
+def _function(value: object) -> object:
+    if not isinstance(value, str) or value.strip().isdecimal() or value == FOLLOWS_OPTION:
+        raise InputError("That is no Python function. Did you mean 'shares'?")
+    return value
+
+
 def _command(value: object) -> object:
     if isinstance(value, str) and re.fullmatch("[!-~]", value):
         return value
@@ -99,7 +105,7 @@ class Argument(Options):
     field_of: Name | None = None
     offset: Annotated[int, NUMBER] = Field(0, ge=0, le=MAX_BUFFER_BYTES)
     #: Python functions, by the tokens of `user_code.keep`.
-    share: str | None = None
+    share: Annotated[str, BeforeValidator(_function)] | None = None
     join: str | None = None
     draw: str | None = None
 
