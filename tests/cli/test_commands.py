@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+import masklab
 from support import block_vectors, command, json_command
 
 KEY, PLAINTEXT, CIPHERTEXT = (value.hex() for value in block_vectors("pyjamask96")[0])
@@ -60,3 +61,13 @@ def test_capture_and_analysis(leaky_file, random_file):
 def test_a_mistake_gets_advice_and_status_2(arguments, advice):
     failed = command(*arguments, status=2)
     assert advice in failed.stderr and not failed.stdout
+
+
+def test_a_dry_run_of_a_campaign_writes_nothing():
+    Path("a.toml").write_text(
+        'target = "and32"\nshares = [1, 2]\ntraces = 2000\nkeep_traces = true'
+    )
+    needs = json_command("run", "a.toml", "--dry-run")
+    assert len(needs["runs"]) == 2 and needs["hours"] > 0 and not Path("out").exists()
+    written = sum(path.stat().st_size for path in (masklab.run("a.toml").folder / "data").iterdir())
+    assert 0.5 < needs["bytes"] / written < 2

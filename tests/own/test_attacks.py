@@ -23,7 +23,7 @@ void look_up(const uint8_t *key, const uint8_t *text) {
 }
 void f(uint8_t out[SHARES][4]) {
     for (int i = 0; i < 4; i++) {
-        while ((rng_word() & 3) == 0);
+        while ((rng_word() & 3) == 3);
         for (int s = 0; s < SHARES; s++) out[s][i] = state[i][s];
     }
 }"""
@@ -64,6 +64,14 @@ def test_cpa_of_the_share_count_finds_the_key(name, shares, traces):
         result.warnings
     )
     assert all(column.guess is not None for column in result.columns)
+
+
+def test_a_campaign_runs_cpa_of_the_share_count(name):
+    options = {"target": name, "shares": [2, 3], "leakage": "value", "seed": 1, "proof_seconds": 0}
+    report = masklab.run(
+        options | {"traces": 300, "cpa_traces": 20_000, "cpa_order": "shares"}, "out"
+    )
+    assert [(run.cpa.order, run.cpa.verified) for run in report.runs] == [(2, True), (3, True)]
 
 
 def test_too_low_an_order_finds_no_shares(name):

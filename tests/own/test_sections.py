@@ -1,5 +1,6 @@
 """Code and data in sections other than the usual ones."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -66,3 +67,16 @@ def test_code_and_data_in_one_segment_are_counted_apart():
     elf = linked(Path("f.S").resolve(), "f.elf", link=["-Wl,-N", "-nostdlib"])
     cost = masklab.cycles(target(call="f", elf=elf))
     assert (cost.code_bytes, cost.ram_bytes) == (4, 440)
+
+
+def test_a_kept_harness_gives_the_same_build_and_a_damaged_one_is_made_anew(monkeypatch):
+    monkeypatch.setenv("MASKLAB_CACHE", str(cache := Path("cache").resolve()))
+    Path("f.c").write_text("void f(int *x) { ++*x; }")
+    name, built = target(sources=["f.c"], call="f"), []
+    for damage in False, True, False:
+        built.append(masklab.build(name).elf.read_bytes())
+        shutil.rmtree(cache / "firmware")
+        (kept,) = cache.glob("harness/*.zip")
+        if damage:
+            kept.write_bytes(kept.read_bytes().replace(b"ELF", b"ORC"))
+    assert built[0] == built[1] == built[2] and b"ORC" not in kept.read_bytes()

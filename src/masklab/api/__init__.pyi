@@ -1058,7 +1058,7 @@ def run(
     proof_seconds: Swept[Real] | None = None,
     cost: Swept[Boolean] | None = None,
     cpa_traces: Swept[Real] | None = None,
-    cpa_order: Swept[Integer] | None = None,
+    cpa_order: Swept[Integer | str] | None = None,
     experiments: Swept[Integer] | None = None,
     disclosure_traces: Swept[Real] | None = None,
     disclosure_seconds: Swept[Real] | None = None,
@@ -1137,7 +1137,7 @@ def run(
         proof_seconds: How long verify may search for each firmware; 0 skips it. Default: 2.
         cost: Also count ANDs, random words, cycles, RAM and code. Default: False.
         cpa_traces: Also attack this many traces of random inputs. Default: 0.
-        cpa_order: 1, or the number of shares. Default: 1.
+        cpa_order: 1, or the number of shares; "shares" follows a sweep of those. Default: 1.
         experiments: Also attack this many parts of CPA's traces, for success rates.
         disclosure_traces: Also find the traces to disclosure, attacking with up to so many.
             Default: 0.

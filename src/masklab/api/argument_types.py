@@ -63,6 +63,7 @@ _BY_NAME = {
     "model": "Function",
     "clean": "Steps",
     "groups": "Labels",
+    "cpa_order": "Integer | str",
     "specific": "str | Integer",
 }
 #: A count that may be this large is often written as a float, as in 1e6.

@@ -20,7 +20,7 @@ from masklab.traces import cleaning
 from masklab.traces.ranges import Ranges
 from masklab.validation import INTERNAL, NUMBER, normal_name
 
-MAX_RUNS = 1000
+MAX_RUNS, MOST_CPA_SHARES = 1000, 8
 #: The name of the tables that hold options for runs of so many shares and more.
 BY_SHARES = "from_shares"
 #: A list is the value of these options, and no sweep.
@@ -52,7 +52,10 @@ class RunOptions(EngineOptions, TvlaOptions, CaptureOptions):
         0, ge=0, le=MAX_TRACES, description="Also attack this many traces of random inputs."
     )
     cpa_order: Annotated[int, NUMBER] = Field(
-        1, ge=1, le=8, description="1, or the number of shares."
+        1,
+        ge=1,
+        le=MOST_CPA_SHARES,
+        description='1, or the number of shares; "shares" follows a sweep of those.',
     )
     experiments: Annotated[int, NUMBER] | None = Field(
         None,
@@ -227,7 +230,10 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
     runs: list[RunOptions] = []
     for choice in itertools.product(*lists.values()):
         chosen = values | dict(zip(lists, choice, strict=True))
-        run = RunOptions.parse(chosen | _for_its_shares(chosen, tables, given))
+        chosen |= _for_its_shares(chosen, tables, given)
+        if str(chosen.get("cpa_order")).strip().lower() == "shares":
+            chosen["cpa_order"] = _cpa_order_for(chosen)
+        run = RunOptions.parse(chosen)
         if run.disclosure_traces and run.bench != "emulator":
             raise InputError(
                 "disclosure_traces is for the emulator. On a board, use `masklab attack`."
@@ -277,14 +283,27 @@ def _expand(raw: Mapping[str, Any], overrides: Mapping[str, object], stem: str) 
     return Config(title, stem, runs, swept, notes)
 
 
+def _shares_of(chosen: Mapping[str, Any]) -> int:
+    firmware = {name: value for name, value in chosen.items() if name in BuildOptions.model_fields}
+    return BuildOptions.parse(firmware).shares
+
+
+def _cpa_order_for(chosen: Mapping[str, Any]) -> int:
+    if (shares := _shares_of(chosen)) > MOST_CPA_SHARES and chosen.get("cpa_traces"):
+        raise InputError(
+            f"CPA joins {MOST_CPA_SHARES} shares at most, and a run has {shares}. Give those runs "
+            f"cpa_traces = 0, in a table [{BY_SHARES}.{MOST_CPA_SHARES + 1}]."
+        )
+    return min(shares, MOST_CPA_SHARES)
+
+
 def _for_its_shares(
     chosen: Mapping[str, Any], tables: Mapping[int, Mapping[str, Any]], flags: Container[str]
 ) -> dict[str, Any]:
     """What the tables say for one run. A later table outranks an earlier, and a flag both."""
     if not tables:
         return {}
-    firmware = {name: value for name, value in chosen.items() if name in BuildOptions.model_fields}
-    shares = BuildOptions.parse(firmware).shares
+    shares = _shares_of(chosen)
     return {
         name: value
         for least, table in tables.items()

@@ -34,6 +34,8 @@ class Earlier:
         # If the target is another, `require_same` names that difference.
         if stored.target and stored.target.name == options.target:
             drawn |= {"key": stored.key, "fixed": stored.fixed}
+        if "aligned" not in self.info.settings:  # it may be older than alignment
+            drawn["aligned"] = ()
         wanted = {
             name: v for name, v in drawn.items() if v != "" and getattr(options, name) is None
         }

@@ -150,8 +150,6 @@ def rehearse(step: Step) -> str:
     with LiveCapture(CaptureOptions.within(step.request)) as live:
         if step.role == CPA and step.options.cpa_order == 1:
             require_fit(attackable(step.options.cipher), live.samples)
-        elif step.role == CPA and not step.options.resolved_target.has_markers:
-            raise InputError("Higher-order CPA is for masklab's own ciphers. Drop cpa_order.")
         elif step.role == TVLA:
             if step.options.disclosure_traces:
                 attackable(step.options.cipher)

@@ -17,7 +17,8 @@ from masklab.bench.operations import CyclesRequest
 from masklab.calibration.run import CalibrateRequest
 from masklab.campaign.capture import CaptureRequest
 from masklab.campaign.compare import ReportRequest
-from masklab.campaign.config import RunOptions
+from masklab.campaign.config import RunOptions, load
+from masklab.campaign.dry_run import dry_run as planned
 from masklab.campaign.sbox import SboxOptions
 from masklab.cli import sbox_text, text
 from masklab.cli.flags import flags_of
@@ -97,11 +98,18 @@ def run(
         bool,
         typer.Option("--fail-on-flaw", help="Exit with 3 on a broken claim, and 4 if untested."),
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only print the captures' hours and bytes.")
+    ] = False,
     sarif: Sarif = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Build, capture and assess a campaign; write its report. Flags override the config."""
+    if dry_run:
+        needs = planned(load(config, **options))
+        _show(as_json, needs.as_dict(), text.dry_run(needs))
+        return
     result = api.run(config, out, scheduler, sarif=sarif, **options)
     _show(as_json, result.as_dict(), text.report(result))
     verdicts = [result.verdict or INCONCLUSIVE] if fail_on_leak else []

@@ -10,6 +10,7 @@ from masklab.bench.hardware.doctor import Check
 from masklab.bench.operations import Cost
 from masklab.calibration.results import CalibrationResult
 from masklab.campaign.capture import CaptureResult
+from masklab.campaign.dry_run import DryRun
 from masklab.errors import size_text
 from masklab.hardening.results import HardenResult
 from masklab.reporting import Report
@@ -159,6 +160,19 @@ def report(result: Report) -> str:
     parts = [claims, *(str(part) for part in shown if part.rows), walks]
     parts += [*report_overview.caveats(result), f"Report: {result.html}"]
     return "\n\n".join(filter(None, parts))
+
+
+def dry_run(needs: DryRun) -> str:
+    rows = [
+        (name, f"{each.traces:,}", f"{each.hours:.2g}", size_text(each.bytes))
+        for name, each in needs.runs.items()
+    ]
+    rows = [
+        ("run", "traces", "hours", "size"),
+        *rows,
+        ("in all", "", f"{needs.hours:.2g}", size_text(needs.bytes)),
+    ]
+    return f"{table(rows)}\n\nThe hours are a rough estimate, of the captures alone."
 
 
 def checks(results: list[Check]) -> str:

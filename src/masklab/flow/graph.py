@@ -229,7 +229,8 @@ def export(
 def _outline(graph: _native.Graph) -> FlowGraph:
     """Only what ran. The weights and the native graph would take five times the memory."""
     empty = as_arrays(graph.part(np.empty(0, np.uint32)), ())
-    cycles = graph.cycles() | {"public_weights": empty.cycles.public_weights}
+    cycles = graph.cycles()
+    cycles["public_weights"] = empty.cycles.public_weights
     return replace(empty, cycles=Cycles(**cycles), frames=Frames(**graph.frames()))
 
 

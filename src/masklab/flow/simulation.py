@@ -1,7 +1,5 @@
 """Traces and cycle counts of a firmware that is built for the purpose, with no file behind them."""
 
-from pathlib import Path
-
 from masklab.bench.emulator import EmulatedBench
 from masklab.bench.entries import make_entry
 from masklab.bench.regions import find_regions
@@ -28,10 +26,10 @@ def fresh_replay(options: CaptureOptions) -> Replay:
 
 
 class Trial:
-    """A build of a user's sources that will change again, made in a folder that keeps our part."""
+    """A build of a user's sources that will change again."""
 
-    def __init__(self, options: CaptureOptions, workshop: Path) -> None:
-        self._options, self._elf = options, trial_build(options, workshop)
+    def __init__(self, options: CaptureOptions) -> None:
+        self._options, self._elf = options, trial_build(options)
         self.traces: TraceSet = LiveCapture(options, EmulatedBench(self._elf, options))
 
     def replay(self) -> Replay:

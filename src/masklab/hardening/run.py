@@ -48,11 +48,11 @@ def _options(request: HardenRequest, target: object = None, **changes: object) -
     return CaptureOptions.within(request, **{"seed": 0, "traces": request.traces} | changes)
 
 
-def _mend(project: Project, request: HardenRequest, workshop: Path) -> list[str]:
+def _mend(project: Project, request: HardenRequest) -> list[str]:
     """Returns the functions that never ran, and so are as they were."""
     weights, path = {"register": 1} | request.weights, 0
     for _ in range(MOST_PASSES):
-        replay = Trial(_options(request, project.staged(), weights=weights), workshop).replay()
+        replay = Trial(_options(request, project.staged(), weights=weights)).replay()
         statements, first = project.decode(replay.elf), path
         while not Pass(project.sources, statements, Meetings(replay, replay.graph_of(path))).run():
             if (path := path + 1) - first >= (QUIET_PATHS if replay.aligned_at else 1):
@@ -114,15 +114,15 @@ def harden(request: HardenRequest, output: Path) -> HardenResult:
     if output.exists() and not (output.is_dir() and not any(output.iterdir())):
         raise InputError(f"{output} exists already. Choose a new or empty folder.")
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
-        folder, workshop = Path(scratch, "sources"), Path(scratch, "build")
+        folder = Path(scratch, "sources")
         folder.mkdir()
         project = Project(request, request.compiler, folder)
         drawn = {"plan": "random", "vary": _varied(request), "traces": COMPARED_RUNS}
         # An ordinary build is GCC's, so with Clang only the assembly shows what the code costs.
         plain = None if request.compiler == "gcc" else project.copy(Path(scratch, "plain"))
-        before = Trial(_options(request, plain, **drawn), workshop)
-        untouched = _mend(project, request, workshop)
-        after = Trial(options := _options(request, target := project.staged(), **drawn), workshop)
+        before = Trial(_options(request, plain, **drawn))
+        untouched = _mend(project, request)
+        after = Trial(options := _options(request, target := project.staged(), **drawn))
         compared = _compared(before.traces, after.traces)
         proof = verify(VerifyRequest.within(options, seconds=request.seconds))
         tvla = _tested(request, target)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from masklab.stats.inputs import Floats
 from masklab.traces.base import Info
@@ -12,13 +15,17 @@ from masklab.traces.base import Info
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+    from matplotlib.text import Text
 
 WIDE, HALF = 9.6, 4.7
 CURVE, MODEL, LIMIT, BAND = "#1f5fa8", "#e69f00", "#c0392b", "#eef1f5"
 STYLE: Any = {"svg.fonttype": "none", "font.size": 9, "font.family": "sans-serif"}
 #: A longer curve is drawn as the lowest and highest value of this many stretches.
 CURVE_POINTS = 900
-MOST_REGIONS = 24
+MOST_REGIONS, LETTER_INCHES = 24, 0.08
+#: The labels of a curve against samples, and of a threshold of t. No legend shows such labels.
+SAMPLES, THRESHOLD = "_samples", "_threshold"
 
 
 def panels(
@@ -48,13 +55,34 @@ def drawable(t: Floats, limit: float) -> Floats:
     return np.nan_to_num(t, nan=0, posinf=tallest, neginf=-tallest)
 
 
-def envelope(curve: Floats, info: Info) -> tuple[Floats, Floats]:
-    """Against the file's sample numbers."""
-    if len(curve) <= 2 * CURVE_POINTS:
-        return info._axis.exact(np.arange(len(curve), dtype=float)), curve
-    starts = np.linspace(0, len(curve), CURVE_POINTS, endpoint=False).astype(int)
-    extremes = [np.minimum.reduceat(curve, starts), np.maximum.reduceat(curve, starts)]
-    return info._axis.exact(np.repeat(starts, 2).astype(float)), np.column_stack(extremes).ravel()
+def extremes(curve: Floats, start: int, stop: int) -> NDArray[np.intp]:
+    """The samples of that part to draw: all, or the lowest and the highest of each stretch."""
+    if stop - start <= 2 * CURVE_POINTS:
+        return np.arange(start, stop)
+    width = -(-(stop - start) // CURVE_POINTS)
+    stretches = np.pad(curve[start:stop], (0, -(stop - start) % width), "edge").reshape(-1, width)
+    found = np.column_stack([stretches.argmin(axis=1), stretches.argmax(axis=1)])
+    return np.unique([start, stop - 1, *(found + np.arange(start, stop, width)[:, None]).ravel()])
+
+
+def plot_samples(panel: Axes, curve: Floats, info: Info, **style: Any) -> Line2D:
+    """Against the file's sample numbers. Each point is a true sample, and zooming brings more."""
+    axis, shown = info._axis, extremes(curve, 0, len(curve))
+    (line,) = panel.plot(axis.exact(shown.astype(float)), curve[shown], label=SAMPLES, **style)
+
+    def zoom(zoomed: Axes) -> None:
+        low, high = ((edge - axis.first) / axis.step for edge in sorted(zoomed.get_xlim()))
+        start, stop = np.clip([np.floor(low), np.ceil(high) + 1], 0, len(curve)).astype(int)
+        shown = extremes(curve, start, stop)
+        line.set_data(axis.exact(shown.astype(float)), curve[shown])
+
+    _on_zoom(panel, zoom)
+    return line
+
+
+def _on_zoom(panel: Axes, action: Callable[[Axes], None]) -> None:
+    for sibling in panel.get_shared_x_axes().get_siblings(panel):
+        sibling.callbacks.connect("xlim_changed", action)
 
 
 def sample_limits(info: Info, samples: int) -> tuple[float, float]:
@@ -82,13 +110,24 @@ def shown_regions(regions: dict[str, tuple[int, int]]) -> dict[str, tuple[int, i
     return shown
 
 
-def mark_regions(axes: list[Axes], info: Info, samples: int) -> None:
+def _place_names(names: dict[Text, tuple[float, float]], panel: Axes) -> None:
+    """Each over the part of its region that is in view, and upright if it is too wide for that."""
+    low, high = sorted(panel.get_xlim())
+    letters = panel.figure.bbox.width / panel.figure.dpi / LETTER_INCHES
+    for name, (start, end) in names.items():
+        start, end = max(start, low), min(end, high)
+        fits = (end - start) / (high - low) * letters > len(name.get_text())
+        name.set(x=(start + end) / 2, visible=start < end, rotation=0 if fits else 90)
+
+
+def mark_regions(axes: list[Axes], info: Info) -> None:
+    """The names are placed when the limits are set."""
+    names = {}
     for index, (name, span) in enumerate(shown_regions(info.regions).items()):
         start, end = (info._axis.exact(edge) for edge in span)
         for panel in axes:
             panel.axvspan(start, end, color=BAND if index % 2 == 0 else "#dfe5ec", lw=0, zorder=0)
-        fits = (span[1] - span[0]) / samples > 0.0085 * len(name)
-        axes[0].text(
+        text = axes[0].text(
             (start + end) / 2,
             1.02,
             name,
@@ -96,9 +135,10 @@ def mark_regions(axes: list[Axes], info: Info, samples: int) -> None:
             ha="center",
             va="bottom",
             fontsize=8,
-            rotation=0 if fits else 90,
             parse_math=False,
         )
+        names[text] = start, end
+    _on_zoom(axes[0], partial(_place_names, names))
     for boundary in info.windows[1:]:
         for panel in axes:
             panel.axvline(info._axis.exact(boundary), color="0.3", lw=0.8, ls=":")

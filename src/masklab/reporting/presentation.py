@@ -12,12 +12,19 @@ from functools import singledispatch
 from typing import TYPE_CHECKING, NamedTuple
 
 from masklab.errors import InputError
+from masklab.reporting import restyling
 from masklab.reporting.canvas import STYLE
 from masklab.reporting.table import Table
 from masklab.result import Result
+from masklab.traces.ranges import Range
+from masklab.validation import Options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class _Shown(Options):
+    samples: Range | None = None
 
 
 class NamedTable(NamedTuple):
@@ -76,15 +83,35 @@ def tables(result: object) -> dict[str, Table]:
     return {named.name: named.table for named in tables_of(result) if named.table.rows}
 
 
-def figures(result: object) -> dict[str, Figure]:
+def figures(
+    result: object,
+    *,
+    samples: str | tuple[int, int] | None = None,
+    paper: bool = False,
+    customary_threshold: bool = False,
+) -> dict[str, Figure]:
     """Draw the matplotlib figures of a result or a trace set, and give them by name.
+
+    Args:
+        samples: The range that curves against samples show, as in "700:1500" or (700, 1500).
+        paper: Make them as wide as a paper's column, with labels that are legible there.
+        customary_threshold: Also draw ±4.5 beside the threshold of t.
 
     Example:
         >>> traces = masklab.stream("and32", traces=100)
         >>> masklab.figures(traces)["traces"].savefig("traces.svg")  # or .pdf
     """
     _require_result(result)
-    return {named.name: _drawn(named) for named in figures_of(result)}
+    shown = _Shown.parse({"samples": samples}).samples
+    drawn = {named.name: _drawn(named) for named in figures_of(result)}
+    for figure in drawn.values():
+        if customary_threshold:
+            restyling.add_customary_threshold(figure)
+        if shown:
+            restyling.show_samples(figure, *shown)
+        if paper:
+            restyling.fit_to_column(figure)
+    return drawn
 
 
 def show_in_notebook(result: Result) -> None:

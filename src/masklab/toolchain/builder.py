@@ -9,7 +9,7 @@ from masklab.compute import threads
 from masklab.errors import BenchError, InputError
 from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
-from masklab.toolchain import intel_hex, macro_lines, own_code, prebuilt, sections
+from masklab.toolchain import harness_objects, intel_hex, macro_lines, own_code, prebuilt, sections
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import CROSS, compiler_version, run_tool
 
@@ -112,7 +112,7 @@ def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Fir
     identity = f"{name}-{_digest(sorted(sources.items()))}-{digest}"
     firmware, is_there = _cached(name, identity, compiler)
     if not is_there:
-        _make(options, sources | added, firmware)
+        _store(firmware, *_make(options, sources | added, identity))
     return firmware
 
 
@@ -121,22 +121,14 @@ def _gadget(options: BuildOptions) -> str:
     return "hardened" if options.has_own_gadget else options.gadget
 
 
-def trial_build(options: BuildOptions, workshop: Path) -> Elf:
-    """For sources that change many times. The folder keeps our own objects, and no cache the
-    ELF."""
+def trial_build(options: BuildOptions) -> Elf:
+    """Of a user's sources that will change again, and so have no place in the cache."""
     sources = read_sources(packaged("firmware")) | own_code.sources(options)
-    return Elf(_make_in(workshop, options, sources, "trial"))
+    return Elf(_make(options, sources, "trial")[0])
 
 
-def _make(options: BuildOptions, sources: dict[str, bytes], firmware: Firmware) -> None:
-    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
-        elf = _make_in(Path(scratch), options, sources, firmware.identity)
-        _store(firmware, elf, Path(scratch, "build", "firmware.hex").read_bytes())
-
-
-def _make_in(
-    folder: Path, options: BuildOptions, sources: dict[str, bytes], identity: str
-) -> bytes:
+def _make(options: BuildOptions, sources: dict[str, bytes], identity: str) -> tuple[bytes, bytes]:
+    """The ELF and the HEX file."""
     variables = {
         "TARGET": options.resolved_target.cipher.label,
         "SHARES": options.shares,
@@ -152,15 +144,26 @@ def _make_in(
         "OUT": "build",
     }
     settings = [f"{name}={value}" for name, value in variables.items()]
-    for name, content in sources.items():
-        if not ((path := folder / name).exists() and path.read_bytes() == content):
+    # Around users' sources, our own objects depend on neither those nor their name.
+    ours = {name: content for name, content in sources.items() if name != own_code.TARGET_OBJECT}
+    key = _digest(
+        (compiler_version(), variables | {"TARGET": "", "BUILD_ID": ""}, sorted(ours.items()))
+    )
+    is_users = len(ours) < len(sources)
+    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
+        for name, content in sources.items():
+            path = Path(scratch, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-    (elf := folder / "build" / "firmware.elf").unlink(missing_ok=True)
-    made = run_tool("make", "-s", f"-j{threads()}", *settings, folder=folder)
-    if made.returncode:
-        kind = InputError if options.has_own_code else BenchError
-        raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
-    if options.has_own_code:
-        sections.require_set_up(Elf(elf.read_bytes()))
-    return elf.read_bytes()
+        built = Path(scratch, "build")
+        is_restored = is_users and harness_objects.restore(key, built)
+        made = run_tool("make", "-s", f"-j{threads()}", *settings, folder=Path(scratch))
+        if made.returncode:
+            kind = InputError if options.has_own_code else BenchError
+            raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
+        if is_users and not is_restored:
+            harness_objects.keep(key, built)
+        elf = (built / "firmware.elf").read_bytes()
+        if options.has_own_code:
+            sections.require_set_up(Elf(elf))
+        return elf, (built / "firmware.hex").read_bytes()

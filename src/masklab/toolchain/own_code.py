@@ -22,6 +22,7 @@ WITHOUT_CPP_RUNTIME = (
     "-fno-unwind-tables",
     "-fno-use-cxa-atexit",
 )
+TARGET_OBJECT = "own/target.o"
 GADGET, GADGET_FOLDER = "masked_and_xor", "own/gadget"
 
 
@@ -129,7 +130,7 @@ def _target(options: BuildOptions, target: TargetFile) -> dict[str, bytes]:
         linked = unit.require([name for name, _ in target.calls()] + variables, "The sources")
         Path(scratch, "parameters.h").write_text(parameters)
         unit.compile_text("masklab-glue.c", glue.source(target, options.shares, linked))
-        return {"own/target.o": unit.link(glue.EXPORTS), "own/parameters.h": parameters.encode()}
+        return {TARGET_OBJECT: unit.link(glue.EXPORTS), "own/parameters.h": parameters.encode()}
 
 
 def sources(options: BuildOptions) -> dict[str, bytes]:

@@ -13,10 +13,10 @@ from masklab.reporting.canvas import (
     WIDE,
     cleaned,
     drawable,
-    envelope,
     mark_regions,
     origin,
     panels,
+    plot_samples,
     sample_limits,
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
@@ -55,8 +55,8 @@ def draw_snr(result: SnrResult) -> Figure:
     # Under noise alone, the trace count times an SNR follows χ².
     limit = chdtri(result.floor * result.traces, SNR_ALPHA / result.snr.size) / result.traces
     best = drawable(result.snr, limit).max(axis=0)
-    mark_regions([panel], result.info, len(best))
-    panel.plot(*envelope(best, result.info), color=CURVE, lw=0.7)
+    mark_regions([panel], result.info)
+    plot_samples(panel, best, result.info, color=CURVE, lw=0.7)
     panel.axhline(limit, color=LIMIT, lw=0.9, ls="--")
     panel.set(
         xlabel=f"sample ({origin(result.info)}; dashed: what noise alone stays below)",

@@ -10,10 +10,10 @@ from masklab.reporting.canvas import (
     CURVE,
     CURVE_POINTS,
     WIDE,
-    envelope,
     mark_regions,
     origin,
     panels,
+    plot_samples,
     sample_limits,
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
@@ -54,14 +54,14 @@ def draw_first_traces(traces: TraceSet) -> Figure:
 
     first = traces.read(0, min(AVERAGED_TRACES, traces._batch_traces)).traces
     figure, axes = panels(WIDE, 3.9, rows=2)
-    mark_regions(axes, traces.info, traces.samples)
+    mark_regions(axes, traces.info)
     # A long trace shows its shape only once its detail is gone.
     width = traces.samples // SMOOTHED_POINTS if traces.samples > 2 * CURVE_POINTS else 1
     mean = uniform_filter1d(first.mean(axis=0), width)
     mean_label = f"mean of {len(first)}, smoothed" if width > 1 else f"mean of {len(first)}"
     curves = {"first trace": first[0], mean_label: mean}
     for panel, (name, curve) in zip(axes, curves.items(), strict=True):
-        panel.plot(*envelope(curve * traces.info.scale, traces.info), color=CURVE, lw=0.7)
+        plot_samples(panel, curve * traces.info.scale, traces.info, color=CURVE, lw=0.7)
         panel.set(ylabel=name, xlim=sample_limits(traces.info, traces.samples))
     axes[-1].set_xlabel(f"sample ({origin(traces.info)})")
     return figure

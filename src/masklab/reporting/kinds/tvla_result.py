@@ -14,13 +14,14 @@ from masklab.reporting.canvas import (
     HALF,
     LIMIT,
     MODEL,
+    THRESHOLD,
     WIDE,
     cleaned,
     drawable,
-    envelope,
     mark_regions,
     origin,
     panels,
+    plot_samples,
     sample_limits,
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
@@ -153,19 +154,21 @@ def draw_t_curves(result: TvlaResult) -> Figure:
         if test.kind in ("univariate", "chi2")
     ]
     figure, axes = panels(WIDE, 0.9 + 1.5 * len(shown), len(shown))
-    mark_regions(axes, result.info, samples)
+    mark_regions(axes, result.info)
     for panel, (curve, test) in zip(axes, shown, strict=True):
-        panel.plot(*envelope(drawable(curve, test.threshold), result.info), color=CURVE, lw=0.7)
+        plot_samples(panel, drawable(curve, test.threshold), result.info, color=CURVE, lw=0.7)
         is_signed = test.kind != "chi2"
         for sign in (1, -1) if is_signed else (1,):
-            panel.axhline(sign * test.threshold, color=LIMIT, lw=0.9, ls="--")
+            panel.axhline(sign * test.threshold, color=LIMIT, lw=0.9, ls="--", label=THRESHOLD)
         label = f"t, {test.label}" if is_signed else "χ², as |t|"
         panel.set(ylabel=label, xlim=sample_limits(result.info, samples))
     threshold = result.tests[0].threshold
     if result.simulated_t is not None:
         for panel, curve in zip(axes, result.simulated_t, strict=False):
-            (model,) = panel.plot(
-                *envelope(drawable(curve, threshold), result.info),
+            model = plot_samples(
+                panel,
+                drawable(curve, threshold),
+                result.info,
                 color=MODEL,
                 lw=2,
                 alpha=0.7,
