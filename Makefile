@@ -51,7 +51,7 @@ $(INSTALLED): $(ENV)/.masklab-packages pyproject.toml $(RUST)
 	@mkdir -p target && touch "$@"
 
 test-tools: setup
-	@scripts/install-tools qemu-system-arm clang newlib
+	@scripts/install-tools qemu-system-arm clang newlib chromium
 
 lint: setup
 	"$(BIN)/ruff" check

@@ -41,7 +41,7 @@ def test_a_campaign_and_its_report():
         *[("masks off, after", True)] * 2,
     ]
     page = report.html.read_text()
-    assert "<script" not in page and "&lt;script&gt;" in page
+    assert title not in page and "&lt;script&gt;" in page
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )

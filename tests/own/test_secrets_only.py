@@ -97,6 +97,12 @@ def test_a_branch_on_a_share_stays_a_finding(body, shared):
     assert result.verdict == "leak" and result.findings[0].component == "control_flow"
 
 
+def test_a_long_product_does_not_depend_on_the_shares_that_it_replaces():
+    product = '__asm__ volatile("umull %0, %1, %2, %2" : "+r"(a), "+r"(b) : "r"(rng_word()));'
+    result = judged(source(f"uint32_t a = x[0], b = x[1]; {product} if (b & 4) out[0] = BELOW_Q;"))
+    assert result.verdict == "none-detected" and ("masked", "control_flow") in kinds(result)
+
+
 def test_a_rare_branch_on_masks_is_no_leak():
     result = judged(source("while ((rng_word() & 8191) == 0) out[1] = 1; out[0] = x[0];"), 40_000)
     assert result.verdict == "none-detected" and ("masked", "control_flow") in kinds(result)
@@ -225,6 +231,7 @@ def test_waived_leaks_stay_in_the_report_and_others_count():
     assert (
         "A &lt;b&gt; test" in report.html.read_text() and report.runs[0].proof.verdict == "unknown"
     )
+    assert "are waived" in report.runs[0].claim.sentence
     results = json.loads(Path("a.sarif").read_text())["runs"][0]["results"]
     assert results and all(each["suppressions"] for each in results)
 

@@ -10,7 +10,6 @@ use crate::traces::prefetch_at;
 use crate::xor_peaks::{BYTE_VALUES, Rows, butterflies};
 use pulp::Simd;
 use pulp::bytemuck::{cast_slice, pod_read_unaligned};
-use std::hint::black_box;
 
 /// So many columns are copied at once, to where they stay in cache.
 const BLOCK_COLUMNS: usize = 32;
@@ -73,7 +72,7 @@ pub fn add_distance_products(
         #[cfg(target_arch = "x86_64")]
         pulp::Arch::V3(simd) => simd.vectorize(
             #[inline(always)]
-            || add::<_, 8>(simd, black_box(1.0), products, traces, sorted, &spectra),
+            || add::<_, 8>(simd, std::hint::black_box(1.0), products, traces, sorted, &spectra),
         ),
         _ => add::<_, 4>(pulp::Scalar128b, 1.0, products, traces, sorted, &spectra),
     });

@@ -1,4 +1,5 @@
-"""Fills the template. The page needs nothing but itself: no script, no font, no network."""
+"""Fills the template. The page needs nothing but itself: it loads no script or font, and works
+offline."""
 
 import base64
 import hashlib
@@ -12,8 +13,9 @@ import matplotlib
 
 from masklab.assess.results import TvlaResult
 from masklab.attacks.results import CpaResult
+from masklab.reporting import zooming
 from masklab.reporting.canvas import STYLE, WIDE, cleaned
-from masklab.reporting.kinds.report_overview import cost_tables, steps_table, walked
+from masklab.reporting.kinds.report_overview import cost_tables, digest, steps_table, walked
 from masklab.reporting.kinds.security import estimate_text
 from masklab.reporting.kinds.tvla_result import SHOWN_FINDINGS, route, set_apart_table
 from masklab.reporting.kinds.verify_result import explanation, witness_table
@@ -81,6 +83,8 @@ def render(report: Report) -> str:
             report=report,
             origins={run.info.origin for run in report.runs},
             images=_images,
+            zooming=zooming,
+            digest=digest,
             overview=_images(report),
             estimate_text=estimate_text,
             cost_tables=cost_tables(report),

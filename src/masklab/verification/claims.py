@@ -9,6 +9,7 @@ from masklab.assess.results import (
     INCONCLUSIVE,
     LEAK,
     NONE_DETECTED,
+    WAIVED,
     Finding,
     OrderTest,
     TvlaResult,
@@ -94,6 +95,9 @@ def judge(firmware: str, order: int | None, shares: int, region: str, evidence: 
     else:
         status = UNTESTED
         sentence = f"{opening}; that is untested, {_lack(evidence, order, shares)}."
+    results = [*evidence.tests, *(step for walk in evidence.walks for step in walk.steps.values())]
+    if waived := [each for result in results for each in result.set_apart if each.kind == WAIVED]:
+        sentence += f" The leaks{_at(waived)} are waived, and not counted."
     return Claim(order, status, limit and limit.order, sentence, shares)
 
 

@@ -3,10 +3,8 @@
 use crate::core::fault::{Cause, Fault};
 use crate::core::gate::Gate;
 use crate::core::machine::{Limits, Machine};
-use crate::core::program::Program;
 use crate::core::ram::{Contents, Ram};
 use crate::observe::paths::Needs;
-use crate::observe::recorder::Rows;
 use crate::observe::samples::{Sampler, Samples};
 use crate::random::{Purpose, Streams};
 use crate::run::board::Board;
@@ -118,9 +116,9 @@ impl Batch<'_> {
             #[target_feature(enable = "avx2")]
             fn run(
                 machine: &mut Wide,
-                program: &Program,
+                program: &crate::core::program::Program,
                 limits: Limits,
-                rows: &mut Rows,
+                rows: &mut crate::observe::recorder::Rows,
             ) -> Result<(), Fault> {
                 machine.run(program, limits, rows)
             }

@@ -17,6 +17,7 @@ from masklab.reporting.kinds.tvla_result import CODE_CHECK, meeting_shares
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.report import EXPECTED, MEASURES, Report, Run
 from masklab.reporting.table import Table, notes_table, without_empty_columns
+from masklab.verification.claims import BROKEN, Claim
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +61,42 @@ def _figures(report: Report) -> Iterator[NamedFigure]:
 def claims_table(report: Report) -> Table:
     rows = ({"status": claim._label, "claim": claim.sentence} for claim in report._claims)
     return Table(rows, "Claims")
+
+
+def digest(report: Report, claim: Claim) -> str:
+    """What was tested, the worst line, and the fewest traces that are known to give the key."""
+    runs = [run for run in report.runs if run.claim == claim]
+    capture, tests = runs[0].info._capture, [run.tvla for run in runs if run.tvla]
+    model = runs[0].info.settings.get("leakage") if runs[0].info.origin == "simulated" else None
+    parts = [] if capture.is_users_firmware else [f"gadget {capture.gadget}"]
+    parts.append(f"{model} model" if model else f"{runs[0].info.origin} traces")
+    leaks = [
+        each
+        for test in tests
+        for each in test.findings
+        if not (each.t and each.order and claim._expects_order(each.order)) or capture.plants_shares
+    ]
+    leaks += [each for run in runs if run.proof for each in run.proof.findings]
+    if claim.status == BROKEN and (lines := [each.where for each in leaks if each.where]):
+        parts.append(f"worst line {lines[0]}")
+    breaks = [
+        (run.cpa.traces, f"CPA of order {run.cpa.order}")
+        for run in runs
+        if run.cpa and run.cpa._gives_key
+    ]
+    breaks += [
+        (run.disclosure.attacked, "the worst-case attack")
+        for run in runs
+        if run.disclosure and run.disclosure.attacked
+    ]
+    if breaks:
+        traces, attack = min(breaks)
+        parts.append(f"{traces:,} trace{'s' * (traces > 1)} gave the key, by {attack}")
+    elif any(run.cpa or run.disclosure for run in runs):
+        parts.append("no attack here gave the key, though a better one may")
+    else:
+        parts.append("not attacked")
+    return " · ".join(parts)
 
 
 def verdicts_table(report: Report, *, against_claims: bool = False) -> Table:

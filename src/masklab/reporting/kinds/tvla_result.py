@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from masklab.assess.results import NONE_DETECTED, WAIVED, Finding, TvlaResult
+from masklab.assess.results import NONE_DETECTED, WAIVED, Finding, OrderTest, TvlaResult
 from masklab.reporting.canvas import (
     CURVE,
     HALF,
@@ -26,6 +26,7 @@ from masklab.reporting.canvas import (
 )
 from masklab.reporting.presentation import NamedFigure, NamedTable, figures_of, tables_of
 from masklab.reporting.table import Table, notes_table, without_empty_columns
+from masklab.stats.inputs import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -144,15 +145,15 @@ def set_apart_table(result: TvlaResult, most: int | None = None) -> Table:
     )
 
 
+def curves_by_sample(result: TvlaResult) -> list[tuple[Floats, OrderTest]]:
+    both = zip(result.curves, result.tests, strict=True)
+    return [(curve, test) for curve, test in both if test.kind in ("univariate", "chi2")]
+
+
 def draw_t_curves(result: TvlaResult) -> Figure:
     from matplotlib.lines import Line2D
 
-    samples = result.t.shape[1]
-    shown = [
-        (curve, test)
-        for curve, test in zip(result.curves, result.tests, strict=True)
-        if test.kind in ("univariate", "chi2")
-    ]
+    samples, shown = result.t.shape[1], curves_by_sample(result)
     figure, axes = panels(WIDE, 0.9 + 1.5 * len(shown), len(shown))
     mark_regions(axes, result.info)
     for panel, (curve, test) in zip(axes, shown, strict=True):

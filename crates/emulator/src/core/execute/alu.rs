@@ -138,6 +138,9 @@ impl<W: Word, O: Observer<W>> Machine<W, O> {
         let accumulator = compute.high.map_or(compute.third, |_| Some(compute.dest));
         let mut low = *accumulator.map_or(&zero, |register| &self.cpu[register]);
         let mut high = *compute.high.map_or(&zero, |register| &self.cpu[register]);
+        if let Function::MultiplyLong { accumulate: false, .. } = compute.function {
+            (low, high) = (zero, zero); // or a graph would trace the product to what it replaces
+        }
         if let Some(moved) = W::apart(
             #[inline(always)]
             || fields::moved(compute.function, first, second),

@@ -1,0 +1,70 @@
+"""What a page needs to zoom its curves: their samples, and the scripts of Bokeh. curves.js
+draws."""
+
+import base64
+import gzip
+from functools import cache
+from importlib.metadata import distribution
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from masklab.assess.results import TvlaResult
+from masklab.assess.sample_places import sample_places
+from masklab.reporting.canvas import CURVE, LIMIT, MODEL, drawable, origin
+from masklab.reporting.kinds.tvla_result import curves_by_sample
+
+#: A run with more values than this keeps its picture, since the page would take too long to open.
+MOST_VALUES = 4_000_000
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
+
+
+def _column(values: ArrayLike, kind: str) -> str:
+    return _packed(np.asarray(values, kind).tobytes())
+
+
+@cache
+def library() -> str:
+    """Only read, since importing Bokeh would take a second."""
+    files = (f"bokeh/server/static/js/{name}.min.js" for name in ("bokeh", "bokeh-api"))
+    texts = (distribution("bokeh").locate_file(file).read_text("utf-8") for file in files)
+    return _packed(";\n".join(texts).encode())
+
+
+def curves(result: TvlaResult) -> dict[str, Any] | None:
+    shown, axis = curves_by_sample(result), result.info._axis
+    if len(shown) * result.t.shape[1] > MOST_VALUES:
+        return None
+    simulated = [] if result.simulated_t is None else list(result.simulated_t)
+    panels = [
+        {
+            "label": f"t, {test.label}" if test.order else "χ², as |t|",
+            "thresholds": [test.threshold, -test.threshold][: 1 + bool(test.order)],
+            "lines": [
+                _column(drawable(each, test.threshold), "<f4")
+                for each in (curve, *simulated[number : number + 1])
+            ],
+        }
+        for number, (curve, test) in enumerate(shown)
+    ]
+    data: dict[str, Any] = {
+        "panels": panels,
+        "colours": {"lines": [CURVE, MODEL], "threshold": LIMIT},
+        "caption": f"sample ({origin(result.info)}; dashed: "
+        "threshold{'; orange: simulated' * bool(simulated)})",
+        "first": axis.first,
+        "step": axis.step,
+        "regions": sorted(result.info.regions.items(), key=lambda each: each[1][1] - each[1][0]),
+    }
+    if found := sample_places(result):
+        data |= {
+            "cycleSteps": _column(np.diff(found.cycles, prepend=0), "<i4"),
+            "placeIndices": _column(found.indices, "<i4"),
+            "places": [f"{place.instruction or '?'} · {place}" for place in found.places],
+            "isExact": result.info._has_exact_cycles and not result._is_blurred,
+        }
+    return data
