@@ -19,8 +19,9 @@ USER = """<script>
 const holder = document.querySelector(".zooms");
 holder.scrollIntoView();
 holder.addEventListener("drawn", async () => {
-  const [view] = [...Bokeh.index];
-  const drawn = () => [...view.model.renderers[0].data_source.data.x];
+  const plots = Bokeh.index.roots.filter((root) => root.model.renderers);
+  const [view] = plots;
+  const drawn = () => [...plots.at(-1).model.renderers[0].data_source.data.x];
   const whole = drawn();
   view.model.x_range.setv({ start: SAMPLE - 10, end: SAMPLE + 10 });
   await view.ready;
@@ -70,10 +71,10 @@ def test_pointing_at_a_leak_shows_its_line():
         "traces": 1000,
         "seed": 1,
     }
-    report = masklab.run(options, "out")
+    report = masklab.run(options, "out", order=2)
     leak = report.runs[0].tvla.findings[0]
     page = seen(report, leak.sample)
-    assert leak.sample in page["whole"] and page["zoomed"] == list(
+    assert len(page["whole"]) > 1000 and page["zoomed"] == list(
         range(leak.sample - 11, leak.sample + 12)
     )
     for part in (

@@ -2,6 +2,7 @@
 reads of an RNG that is not ready. They come from replaying its ELF."""
 
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -89,8 +90,9 @@ def _shares_between_paths(replay: Replay) -> list[str]:
     )
     for graph in replay.varied_graphs(code.compared_runs, cycles):
         secrecy = Secrecy(replay, graph)
-        if len(terms := np.flatnonzero(secrecy.has_secret[graph.terms.word])):
-            place = code.place(int(graph.cycles.address[graph.terms.cycle[terms[0]]]))
+        addresses = graph.cycles.address[graph.terms.cycle[secrecy.has_secret[graph.terms.word]]]
+        # Any call may push a register that holds one, so libraries do not count.
+        for place in filterfalse(code.is_library, map(code.place, np.unique(addresses).tolist())):
             return [
                 f"A share is handled at {place}, before the paths of a branch meet again. A leak "
                 "there is spread over several cycles, and takes more traces to show. Draw the "

@@ -47,26 +47,44 @@ async function describer(data) {
   };
 }
 
-async function drawPanel(holder, data, panel, range, describe) {
-  const lines = await Promise.all(panel.lines.map(async (line) => new Float32Array(await unpacked(line))));
+async function drawPanel(holder, data, panel, ranges, describe) {
+  const inHundredths = await Promise.all(panel.lines.map(unpacked));
+  const lines = inHundredths.map((bytes) => Float32Array.from(new Int32Array(bytes), (value) => value / 100));
   const [values, readout] = [lines[0], holder.querySelector("output")];
   const number = (at) => data.first + at * data.step;
   const index = (x) => Math.min(Math.max(Math.round((x - data.first) / data.step), 0), values.length - 1);
-  range.x ??= new Bokeh.Range1d({ start: number(0), end: number(values.length - 1) || 1, bounds: "auto" });
+  const ends = [number(0), number(values.length - 1) || 1];
+  const range = new Bokeh.Range1d({ start: ends[0], end: ends[1], bounds: ends });
+  // Each panel is a document of its own, so they cannot share one range.
+  ranges.push(range);
+  range.change.connect(() => ranges.forEach((other) => other.setv({ start: range.start, end: range.end })));
   const tallest = values.reduce((most, value) => Math.max(most, Math.abs(value)), panel.thresholds[0]);
   const isLast = panel === data.panels.at(-1);
   const plot = Bokeh.Plotting.figure({
     height: isLast ? 220 : 190,
     sizing_mode: "stretch_width",
-    x_range: range.x,
+    x_range: range,
     y_range: new Bokeh.Range1d({ start: panel.thresholds.length > 1 ? -1.1 * tallest : 0, end: 1.1 * tallest }),
     x_axis_label: isLast ? data.caption : null,
     y_axis_label: panel.label,
     tools: [new Bokeh.BoxZoomTool({ dimensions: "width" }), "xpan", "xwheel_zoom", "reset"],
     toolbar_location: "above",
   });
-  plot.toolbar.logo = null;
+  plot.toolbar.setv({ logo: null, active_drag: plot.toolbar.tools[0] });
   for (const axis of plot.xaxes) axis.formatter = new Bokeh.NumeralTickFormatter({ format: "0,0" });
+  for (const grid of plot.grids) grid.visible = false;
+  data.bands.forEach(([name, [start, stop]], at) => {
+    const [left, right] = [number(start), number(stop)];
+    const style = { fill_color: at % 2 ? "#dfe5ec" : "#eef1f5", fill_alpha: 1, line_color: null };
+    plot.add_layout(new Bokeh.BoxAnnotation({ left, right, level: "underlay", ...style }));
+    if (panel !== data.panels[0]) return;
+    const font = { text_font_size: "11px", text_baseline: "top", x_offset: 3, y_offset: -2 };
+    const label = new Bokeh.Label({ x: left, y: 1.1 * tallest, text: new Bokeh.PlainText({ text: name }), ...font });
+    const fit = () => (label.visible = ((right - left) / (range.end - range.start)) * holder.clientWidth > 7 * name.length);
+    range.change.connect(fit);
+    fit();
+    plot.add_layout(label);
+  });
   for (const location of panel.thresholds) {
     const style = { line_color: data.colours.threshold, line_dash: "dashed" };
     plot.add_layout(new Bokeh.Span({ location, dimension: "width", ...style }));
@@ -75,10 +93,10 @@ async function drawPanel(holder, data, panel, range, describe) {
   sources.forEach((source, at) => plot.line({ field: "x" }, { field: "y" }, { source, line_color: data.colours.lines[at] }));
   const refill = () =>
     lines.forEach((line, at) => {
-      const shown = extremes(line, index(range.x.start - data.step), index(range.x.end + data.step) + 1);
+      const shown = extremes(line, index(range.start - data.step), index(range.end + data.step) + 1);
       sources[at].data = { x: shown.map(number), y: shown.map((each) => line[each]) };
     });
-  range.x.change.connect(refill);
+  range.change.connect(refill);
   refill();
 
   // Of the samples under the pointer, the strongest is the one that is meant.
@@ -93,11 +111,11 @@ async function drawPanel(holder, data, panel, range, describe) {
 }
 
 async function draw(holder) {
-  const [data, range] = [JSON.parse(holder.querySelector("script").textContent), {}];
+  const [data, ranges] = [JSON.parse(holder.querySelector("script").textContent), []];
   const [describe] = await Promise.all([describer(data), loadLibrary()]);
   holder.classList.add("is-drawn");
   try {
-    for (const panel of data.panels) await drawPanel(holder, data, panel, range, describe);
+    for (const panel of data.panels) await drawPanel(holder, data, panel, ranges, describe);
   } catch (error) {
     holder.classList.remove("is-drawn");
     throw error;

@@ -32,7 +32,7 @@ class Image(NamedTuple):
 
 
 def _image(named: NamedFigure) -> Image:
-    figure = named.draw()
+    figure = (named.draw_excerpt or named.draw)()
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

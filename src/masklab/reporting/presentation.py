@@ -42,6 +42,8 @@ class NamedFigure(NamedTuple):
     #: This is called only if the figure is wanted, and nothing else may import matplotlib.
     draw: Callable[[], Figure]
     in_notebook: bool = True
+    #: A smaller one, for a page that has it for each of many runs.
+    draw_excerpt: Callable[[], Figure] | None = None
 
 
 @singledispatch

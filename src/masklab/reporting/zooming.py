@@ -5,6 +5,7 @@ import base64
 import gzip
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from masklab.assess.results import TvlaResult
 from masklab.assess.sample_places import sample_places
-from masklab.reporting.canvas import CURVE, LIMIT, MODEL, drawable, origin
+from masklab.reporting.canvas import CURVE, LIMIT, MODEL, drawable, origin, shown_regions
 from masklab.reporting.kinds.tvla_result import curves_by_sample
+from masklab.stats.inputs import Floats
 
 #: A run with more values than this keeps its picture, since the page would take too long to open.
 MOST_VALUES = 4_000_000
@@ -23,16 +25,21 @@ def _packed(content: bytes) -> str:
     return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
-def _column(values: ArrayLike, kind: str) -> str:
-    return _packed(np.asarray(values, kind).tobytes())
+def _column(values: ArrayLike) -> str:
+    return _packed(np.asarray(values, "<i4").tobytes())
+
+
+def _hundredths(curve: Floats) -> str:
+    """They take half the room of floats, once packed."""
+    return _column(np.rint(100 * curve).clip(-(2**30), 2**30))
 
 
 @cache
 def library() -> str:
     """Only read, since importing Bokeh would take a second."""
     files = (f"bokeh/server/static/js/{name}.min.js" for name in ("bokeh", "bokeh-api"))
-    texts = (distribution("bokeh").locate_file(file).read_text("utf-8") for file in files)
-    return _packed(";\n".join(texts).encode())
+    texts = (Path(str(distribution("bokeh").locate_file(file))).read_bytes() for file in files)
+    return _packed(b";\n".join(texts))
 
 
 def curves(result: TvlaResult) -> dict[str, Any] | None:
@@ -40,12 +47,13 @@ def curves(result: TvlaResult) -> dict[str, Any] | None:
     if len(shown) * result.t.shape[1] > MOST_VALUES:
         return None
     simulated = [] if result.simulated_t is None else list(result.simulated_t)
+    overlay = "; orange: simulated" if simulated else ""
     panels = [
         {
             "label": f"t, {test.label}" if test.order else "χ², as |t|",
             "thresholds": [test.threshold, -test.threshold][: 1 + bool(test.order)],
             "lines": [
-                _column(drawable(each, test.threshold), "<f4")
+                _hundredths(drawable(each, test.threshold))
                 for each in (curve, *simulated[number : number + 1])
             ],
         }
@@ -54,16 +62,16 @@ def curves(result: TvlaResult) -> dict[str, Any] | None:
     data: dict[str, Any] = {
         "panels": panels,
         "colours": {"lines": [CURVE, MODEL], "threshold": LIMIT},
-        "caption": f"sample ({origin(result.info)}; dashed: "
-        "threshold{'; orange: simulated' * bool(simulated)})",
+        "caption": f"sample ({origin(result.info)}; dashed: threshold{overlay})",
         "first": axis.first,
         "step": axis.step,
+        "bands": list(shown_regions(result.info.regions).items()),
         "regions": sorted(result.info.regions.items(), key=lambda each: each[1][1] - each[1][0]),
     }
     if found := sample_places(result):
         data |= {
-            "cycleSteps": _column(np.diff(found.cycles, prepend=0), "<i4"),
-            "placeIndices": _column(found.indices, "<i4"),
+            "cycleSteps": _column(np.diff(found.cycles, prepend=0)),
+            "placeIndices": _column(found.indices),
             "places": [f"{place.instruction or '?'} · {place}" for place in found.places],
             "isExact": result.info._has_exact_cycles and not result._is_blurred,
         }

@@ -32,16 +32,19 @@ def _tables(result: CpaResult) -> Iterator[NamedTable]:
 def _figures(result: CpaResult) -> Iterator[NamedFigure]:
     for index, (layer, curves) in enumerate(result._curves.items()):
         ending = f"_{layer}" if index else ""
-        if curves.by_sample:
-            description = f"Correlation against sample, {layer}"
-            yield NamedFigure(
-                f"correlation{ending}", description, partial(draw_by_sample, result, layer)
-            )
-        if curves.counts[1:]:
-            description = f"Correlation against trace count, {layer}"
-            yield NamedFigure(
-                f"convergence{ending}", description, partial(draw_by_count, result, layer)
-            )
+        kinds = {
+            "correlation": ("sample", draw_by_sample, curves.by_sample),
+            "convergence": ("trace count", draw_by_count, curves.counts[1:]),
+        }
+        for name, (against, function, has_data) in kinds.items():
+            if has_data:
+                draw, description = (
+                    partial(function, result, layer),
+                    f"Correlation against {against}, {layer}",
+                )
+                yield NamedFigure(
+                    name + ending, description, draw, draw_excerpt=partial(draw, ACROSS)
+                )
     yield from figures_of.dispatch(AttackResult)(result)
 
 
@@ -66,8 +69,15 @@ def columns_table(result: CpaResult) -> Table:
     return without_empty_columns(rows, f"Each column; noise alone stays below {limit:.2g}")
 
 
-def _grid(result: CpaResult, layer: str, x_label: str) -> tuple[Figure, list[Axes]]:
+def _grid(
+    result: CpaResult, layer: str, x_label: str, most: int | None
+) -> tuple[Figure, list[Axes]]:
     columns: list[Column] = [column for column in result.columns if column.layer == layer]
+    if most and len(columns) > most:
+        x_label, columns = (
+            f"{x_label}, for the first {most} of {len(columns)} columns",
+            columns[:most],
+        )
     across = min(len(columns), ACROSS if len(columns) <= 16 else 2 * ACROSS)
     rows = -(-len(columns) // across)
     figure, axes = panels(WIDE, 1.4 + 1.15 * rows, rows, across)
@@ -85,15 +95,15 @@ def _grid(result: CpaResult, layer: str, x_label: str) -> tuple[Figure, list[Axe
     return figure, axes[: len(columns)]
 
 
-def draw_by_sample(result: CpaResult, layer: str) -> Figure:
+def draw_by_sample(result: CpaResult, layer: str, most: int | None = None) -> Figure:
     curves = result._curves[layer]
     assert curves.by_sample and curves.axis
-    figure, axes = _grid(result, layer, "sample")
+    figure, axes = _grid(result, layer, "sample", most)
     of_pairs = result.order > 1
     figure.supylabel(
         "|ρ| with the best partner" if of_pairs else f"correlation, {layer}", fontsize=9
     )
-    for panel, best, low, high in zip(axes, *curves.by_sample(), strict=True):
+    for panel, best, low, high in zip(axes, *curves.by_sample(), strict=False):
         starts = np.arange(
             0, len(best), -(-len(best) // (POINTS * ACROSS // min(len(axes), ACROSS)))
         )
@@ -109,13 +119,13 @@ def draw_by_sample(result: CpaResult, layer: str) -> Figure:
     return figure
 
 
-def draw_by_count(result: CpaResult, layer: str) -> Figure:
+def draw_by_count(result: CpaResult, layer: str, most: int | None = None) -> Figure:
     from matplotlib.ticker import LogLocator
 
     curves = result._curves[layer]
-    figure, axes = _grid(result, layer, "traces")
+    figure, axes = _grid(result, layer, "traces", most)
     figure.supylabel(f"largest |ρ|, {layer}", fontsize=9)
-    for panel, best, low, high in zip(axes, *curves.by_count, strict=True):
+    for panel, best, low, high in zip(axes, *curves.by_count, strict=False):
         panel.fill_between(curves.counts, low, high, color=REST, lw=0)
         panel.plot(curves.counts, best, color=CURVE, lw=1)
         panel.plot(curves.counts, curves.limits, color=LIMIT, lw=0.6, ls="--")

@@ -92,6 +92,8 @@ def digest(report: Report, claim: Claim) -> str:
     if breaks:
         traces, attack = min(breaks)
         parts.append(f"{traces:,} trace{'s' * (traces > 1)} gave the key, by {attack}")
+    elif one_trace_warning(capture.target, capture.gadget, capture.shares):
+        parts.append("one simulated trace is known to give a key with this gadget")
     elif any(run.cpa or run.disclosure for run in runs):
         parts.append("no attack here gave the key, though a better one may")
     else:

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 SHOWN_FINDINGS = 8
 SHOWN_CALLERS = 3
 CODE_CHECK = "path, addresses, RNG"
-PAIR_PIXELS = 400
+#: Few shades keep an image of noise small.
+PAIR_PIXELS, PAIR_SHADES = 400, 8
 
 
 @tables_of.register(TvlaResult)
@@ -202,7 +203,7 @@ def draw_t_of_pairs(result: TvlaResult) -> Figure:
         extent=(first, end, end, first),
         interpolation="none",
     )
-    image.set_cmap(image.get_cmap().with_extremes(over=LIMIT))
+    image.set_cmap(image.get_cmap().resampled(PAIR_SHADES).with_extremes(over=LIMIT))
     figure.colorbar(image, extend="max", label="bivariate |t|; red: over the threshold")
     panel.set(xlabel=f"second sample ({origin(result.info)})", ylabel="first sample")
     return figure
