@@ -16,6 +16,6 @@ def test_the_linker_script_stays_within_the_emulated_memory():
 
 
 def test_start_up_writes_only_registers_that_the_firmware_knows():
-    headers = (BOARD / "registers.h").read_text() + (BOARD.parent / "own" / "glue.h").read_text()
+    headers = (BOARD / "registers.h").read_text() + (BOARD.parent / "own" / "fpu.h").read_text()
     known = {int(a, 16) for a in re.findall(r"0x\w{8}\b", headers)}
     assert len(CHIP.start_up) > 5 and {address for address, _ in CHIP.start_up} <= known

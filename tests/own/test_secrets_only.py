@@ -265,9 +265,21 @@ def test_a_region_can_leave_out_a_function():
     name = source("SHOW(x[0]); reveal(x); reveal(x); SHOW(x[1]);", before=before)
     whole, part = judged(name), judged(name, without="reveal")
     assert (whole.verdict, part.verdict) == ("leak", "none-detected")
+    assert "leave out reveal" in "".join(part.warnings)
     assert part.t.shape[1] < whole.t.shape[1] / 2
     with pytest.raises(masklab.InputError, match="no function 'revael'.*reveal"):
         judged(name, without=["revael"])
+
+
+def test_a_proof_says_what_it_left_out():
+    name = source(
+        "SHOW(x[0]); reveal(x); SHOW(x[1]);",
+        before="__attribute__((noinline)) void reveal(word *x) { SHOW(x[0] ^ x[1]); }",
+    )
+    report = masklab.run(
+        {"target": name, "traces": 500, "leakage": "value", "without": ["reveal"]}, "out"
+    )
+    assert "proved for the region all without reveal" in report.runs[0].claim.sentence
 
 
 def test_a_leak_in_a_library_is_shown_at_each_caller():

@@ -46,6 +46,10 @@ def _weak_settings(result: TvlaResult) -> list[str]:
         notes.append(
             "The key was fixed, so a leak of the key alone cannot show. Try --vary both too."
         )
+    if settings.without:
+        notes.append(
+            f"The traces leave out {', '.join(settings.without)}, so no leak there can show."
+        )
     if settings.fitted and settings.is_users_firmware and settings.region != "all":
         notes.append(
             "Under a fitted model a term shows up to three cycles late, so a leak in the region's "

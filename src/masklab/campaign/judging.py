@@ -31,7 +31,7 @@ def judged(config: Config, runs: dict[str, Run], controls: list[Control]) -> lis
         proof = _proof(max(alike, key=lambda options: options.proof_seconds))
         evidence = _evidence([runs[name] for name in names], proof)
         subject = run_name(first, swept, joint=" at ")
-        claim = judge(subject, first.claimed_order, first.shares, first.region, evidence)
+        claim = judge(subject, first.claimed_order, first.shares, first.observed, evidence)
         claimed |= {name: replace(runs[name], claim=claim, proof=proof) for name in names}
     return [claimed[name] for name in runs]
 

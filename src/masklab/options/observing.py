@@ -32,6 +32,11 @@ class ObservationOptions(LeakageOptions, BenchOptions):
             )
         return self
 
+    @property
+    def observed(self) -> str:
+        """The region, with what is left out of it."""
+        return f"{self.region} without {', '.join(self.without)}" if self.without else self.region
+
     def _idle_options(self) -> Iterator[tuple[Iterable[str], str]]:
         yield from super()._idle_options()
         if self.bench != "emulator" and not self.fitted:

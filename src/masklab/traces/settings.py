@@ -28,6 +28,8 @@ class CaptureSettings:
     traces: int | None = None
     plan: str | None = None
     region: str | None = None
+    #: The functions that were left out of the region.
+    without: list[str] | None = None
     vary: str | None = None
     decrypt: bool = False
     #: The key, the fixed inputs and the nonce are in hex.

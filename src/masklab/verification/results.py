@@ -87,7 +87,7 @@ class VerifyResult(Result):
         return self.options.probes
 
     def as_dict(self) -> dict[str, Any]:
-        asked = {"target", "shares", "region", "decrypt", "leakage", "weights", "probe"}
+        asked = {"target", "shares", "region", "without", "decrypt", "leakage", "weights", "probe"}
         return {
             "origin": "modelled",
             **self.options.model_dump(mode="json", include=asked),

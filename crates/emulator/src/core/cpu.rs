@@ -96,12 +96,12 @@ impl<W: Word> Cpu<W> {
         self.registers.iter().chain(singles).chain(&self.interrupt_masks)
     }
 
-    /// In the same order.
-    /// Without the FPU's registers and the special ones.
+    /// Without the FPU's registers and the special ones. The copy of the program counter is among
+    /// them, since a discarded instruction may read it.
     #[inline(always)]
     pub fn core_values_mut(&mut self) -> impl Iterator<Item = &mut W> {
         let Flags { negative, carry, overflow, nonzero } = &mut self.flags;
-        self.registers[..15].iter_mut().chain([
+        self.registers[..16].iter_mut().chain([
             negative,
             carry,
             overflow,
@@ -110,6 +110,7 @@ impl<W: Word> Cpu<W> {
         ])
     }
 
+    /// In the order of `values`.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut W> {
         let Flags { negative, carry, overflow, nonzero } = &mut self.flags;
         let singles =

@@ -51,7 +51,7 @@ def verdict_table(result: VerifyResult) -> Table:
         "terms": result.terms,
         "seconds": result.seconds,
     }
-    title = f"{result.name}, region {options.region}, {options.leakage} model"
+    title = f"{result.name}, region {options.observed}, {options.leakage} model"
     return Table([row], f"{title}, probes of a {options.probe} (modelled)")
 
 
