@@ -13,7 +13,7 @@ from masklab.stats.chi2 import Chi2Test
 from masklab.stats.inputs import Floats
 from masklab.stats.multivariate import MultivariateTTest
 from masklab.stats.ttest import TTest
-from masklab.traces.base import Batch, Regroup
+from masklab.traces.base import Regroup
 
 #: Without noise a leak shows early, so the test starts small and grows only as needed.
 FIRST_TRACES, GROWTH, MOST_TRACES = 256, 4, 1 << 16
@@ -44,9 +44,7 @@ def leaking_parts(
     causes: list[list[int]] = [[] for _ in leaks]
     waiting, count = list(range(len(leaks))), FIRST_TRACES
     while waiting:
-        runs, groups = replay.runs(0, count)
-        if regroup:
-            groups = regroup(Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys))
+        runs, groups = replay.tested_runs(0, count, regroup)
         cycles = np.unique([cycle for index in waiting for cycle in leaks[index].cycles])
         weights, done = part_weights(replay, replay.inputs(0, runs), cycles)
         by_cycle, groups = weights[:done, :, parts].swapaxes(0, 1), groups[:done]

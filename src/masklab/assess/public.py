@@ -23,7 +23,6 @@ from masklab.flow.secrecy import Secrecy
 from masklab.flow.terms import term_adder
 from masklab.stats.chi2 import Chi2Test
 from masklab.stats.ttest import TTest
-from masklab.traces.base import Batch
 
 Cycles = NDArray[np.intp]
 #: The nodes of all runs that the test of the other terms may evaluate, and its weights at a time.
@@ -88,7 +87,7 @@ class _Terms:
     def __init__(self, replay: Replay, code: Code, cycles: Cycles) -> None:
         self._replay = replay
         has_output = replay.options.resolved_target.public_bytes("ciphertext")
-        self._graph = replay.graph_with_outputs(cycles) if has_output else replay.graph(cycles)
+        self._graph = replay.graph(cycles, with_outputs=bool(has_output))
         self._is_other, self.public, self.secret = self._sorted(self._graph)
         if not code.is_certain[code.within(cycles)].all():
             for graph in replay.varied_graphs(code.compared_runs, cycles):
@@ -118,10 +117,7 @@ class _Terms:
         tests, held = [TTest(order) if order else Chi2Test() for _ in result.counts], 0
         step = int(np.clip(CHUNK_BYTES // len(graph.terms.word), 64, replay.traces._batch_traces))
         for start in range(0, count, step):
-            runs, groups = replay.runs(start, min(start + step, count))
-            if result._regroup:
-                texts = Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys)
-                groups = result._regroup(texts)
+            runs, groups = replay.tested_runs(start, min(start + step, count), result._regroup)
             others = self._with_other_secrets(runs, count + start)
             for side, (first, each) in enumerate([(start, runs), (count + start, others)]):
                 indices = range(first, first + len(groups))

@@ -4,7 +4,6 @@ With two shares, that is where the search of `verify` cannot show a transition t
 more, no search is quick enough, and a transition must show no more than one value of the code does.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -112,7 +111,7 @@ class Meetings:
                 return np.intersect1d(probed, suspects).astype(np.intp)
         return probed[~self.are_harmless(terms.word[probed], terms.other[probed])]
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> list[Step]:
         terms, addresses = self._graph.terms, self._graph.cycles.address
         is_first = np.append(True, addresses[1:] != addresses[:-1])
         steps = [Step(address, [], set(), {}, {}) for address in addresses[is_first].tolist()]
@@ -139,7 +138,7 @@ class Meetings:
                 step.operands[name] = word, other
             if harms:
                 step.meetings.append(Meeting(name, register, word, other))
-        return iter(steps)
+        return steps
 
     @cached_property
     def _inputs(self) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """Runs a trace set's own ELF on the emulator again, to see what lies behind its samples."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from masklab.targets import Access
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.listing import Place
 from masklab.traces import plan
-from masklab.traces.base import Info, TraceSet
+from masklab.traces.base import Batch, Info, Regroup, TraceSet
 from masklab.traces.live import LiveCapture
 from masklab.traces.settings import required
 
@@ -110,14 +111,27 @@ class Replay:
         keys, inputs, groups = plan.draw(options, start, stop)
         return options.cipher.transcript(keys, inputs, options.decrypt), groups
 
+    def tested_runs(
+        self, start: int, stop: int, regroup: Regroup | None
+    ) -> tuple[Transcript, NDArray[Any]]:
+        """Some runs of the capture, in the groups of a specific test if there is one."""
+        runs, groups = self.runs(start, stop)
+        texts = Batch(np.empty(0), runs.plaintext, runs.ciphertext, runs.keys)
+        return runs, regroup(texts) if regroup else groups
+
     def inputs(self, first_index: int, runs: Transcript) -> Bytes:
         """The row of bytes that the emulator is given for each run."""
         return self.bench.entry.inputs(first_index, runs)
 
-    def graph(self, cycles: Iterable[int] | None = None, follows_data: bool = True) -> FlowGraph:
+    def graph(
+        self,
+        cycles: Iterable[int] | None = None,
+        follows_data: bool = True,
+        with_outputs: bool = False,
+    ) -> FlowGraph:
         """Of the first trace's masks on the fixed key and input. The arguments are `export`'s."""
         run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
-        return export(self.bench, self.inputs(0, run)[0], 0, cycles, follows_data)
+        return export(self.bench, self.inputs(0, run)[0], 0, cycles, follows_data, with_outputs)
 
     def varied_graphs(
         self, count: int, cycles: Iterable[int] | None = None, follows_data: bool = True
@@ -133,11 +147,6 @@ class Replay:
         """Of the trace with that index, on a random key and input."""
         run, _ = self.runs(index, index + 1, plan="random", vary="both", fixed2=None)
         return export(self.bench, self.inputs(index, run)[0], index)
-
-    def graph_with_outputs(self, cycles: Iterable[int] | None = None) -> FlowGraph:
-        """Like `graph`, with the nodes of a user's output in place of those of the shares."""
-        run, _ = self.runs(0, 1, plan="fixed-vs-fixed", fixed2=None)
-        return export(self.bench, self.inputs(0, run)[0], 0, cycles, with_outputs=True)
 
     @property
     def aligned_at(self) -> list[int]:

@@ -5,8 +5,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from masklab.assess.places import REGISTER_NAMES
+
 SP, LR, PC = 13, 14, 15
-NAMES = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]
+NAMES = REGISTER_NAMES[: PC + 1]
 REGISTER = re.compile(rf"\b({'|'.join(NAMES)})\b")
 
 #: With only two operands, the first of these is a source too.

@@ -13,7 +13,7 @@ class Pass:
     ) -> None:
         """`statements` are by their addresses in the build that `meetings` is of."""
         self._sources, self._statements, self._meetings = sources, statements, meetings
-        self._steps = list(meetings.steps())
+        self._steps = meetings.steps()
         self._known = contents(self._steps, statements)
         self._places = {
             s: (source, at) for source in sources for at, s in enumerate(source.statements)
@@ -60,7 +60,7 @@ class Pass:
             step,
             met,
             self._why(met),
-            Ahead(*self._places[statement], set(self._blocks)),
+            Ahead(*self._places[statement], self._blocks),
             self._known,
         )
         edit = site.remedy(self._meetings, is_slot_public, follows_access)

@@ -11,7 +11,7 @@ from typing import Any
 import tomli_w
 
 from masklab.errors import InputError
-from masklab.files import read_toml
+from masklab.files import expand_home, read_toml
 from masklab.hardening.flattening import assembler_flags, flattened
 from masklab.hardening.instructions import Instruction
 from masklab.hardening.reach import bring_within_reach
@@ -53,7 +53,7 @@ class Project:
         """The user's own, for these sources in that folder, and for one count of shares."""
         values: dict[str, Any] = {
             normal_name(name): value
-            for name, value in read_toml(Path(self._options.target).expanduser()).items()
+            for name, value in read_toml(expand_home(self._options.target)).items()
         }
         values["sources"] = [source.name for source in self.sources]
         values["cflags"] = shlex.join(assembler_flags(self._cflags))

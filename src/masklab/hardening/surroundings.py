@@ -1,6 +1,6 @@
 """What is known at a statement: which registers are public, and which are free."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from masklab.flow.meetings import Step
@@ -53,7 +53,7 @@ def contents(steps: list[Step], statements: dict[int, Statement]) -> dict[Statem
 class Ahead:
     """The straight code from a statement on."""
 
-    def __init__(self, source: Source, at: int, conditional: set[Statement]) -> None:
+    def __init__(self, source: Source, at: int, conditional: Container[Statement]) -> None:
         self._source, self._conditional = source, conditional
         self._statements = source.statements[at : at + HORIZON]
 

@@ -215,7 +215,7 @@ class Examination:
         for waiver in self._target.waivers:
             is_excused |= Waived(replay.elf, waiver).cycles(graph)[graph.terms.cycle]
         if self._target.public_bytes("ciphertext"):
-            secrecy = Secrecy(replay, replay.graph_with_outputs(graph.cycles.number))
+            secrecy = Secrecy(replay, replay.graph(graph.cycles.number, with_outputs=True))
             is_excused |= ~secrecy.of_terms(~secrecy.is_known)
         return is_excused
 

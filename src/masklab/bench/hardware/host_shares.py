@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from masklab.bench import planting, protocol
 from masklab.bench.hardware.harness_board import WRONG_OUTPUT, Board
-from masklab.bench.hardware.runner import UNBATCHED, Batching, Runner
+from masklab.bench.hardware.runner import COMPUTES_WRONGLY, UNBATCHED, Batching, Runner
 from masklab.bench.regions import Span
 from masklab.bench.sharing import Sharing
 from masklab.ciphers.base import Bytes, Transcript
@@ -53,7 +53,5 @@ class HostSharesRunner(Runner):
             self._shares.write(run, None if equal is None else equal[rows])
             traces[rows] = super().run(self._options.cipher.in_commands(run), span, samples, offset)
             if not np.array_equal(self._shares.output(), run.ciphertext):
-                raise protocol.Glitch(
-                    WRONG_OUTPUT, "The board computes wrongly. Check its supply, or lower --clock."
-                )
+                raise protocol.Glitch(WRONG_OUTPUT, COMPUTES_WRONGLY)
         return traces

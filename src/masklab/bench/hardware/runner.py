@@ -19,6 +19,7 @@ from masklab.errors import BenchError
 from masklab.options import CaptureOptions
 
 ATTEMPTS = 5
+COMPUTES_WRONGLY = "The board computes wrongly. Check its supply, or lower --clock."
 #: Generous, for sharing a word or joining it and taking its CRC.
 CYCLES_PER_SHARE, CYCLES_PER_WORD = 30, 250
 Result = TypeVar("Result")
@@ -157,7 +158,5 @@ class Runner(Retrying):
         crc = board.exchange(protocol.OUTPUT_CRC, self._word_cycles(outputs.size))
         self.scope.require_lock()
         if int.from_bytes(crc) != zlib.crc32(outputs.tobytes()):
-            raise Glitch(
-                WRONG_OUTPUT, "The board computes wrongly. Check its supply, or lower --clock."
-            )
+            raise Glitch(WRONG_OUTPUT, COMPUTES_WRONGLY)
         return traces
