@@ -17,6 +17,7 @@ INSTALLED := target/installed-in-$(notdir $(ENV))
 BENCH   := emulator
 STUDY   := out/study/$(BENCH)
 RESULTS := results$(if $(filter-out emulator,$(BENCH)),-measured)
+CAMPAIGNS := orders many-shares few-shares cycles ciphers
 
 .PHONY: run notebooks results setup test lint acceptance benchmarks test-tools
 
@@ -30,12 +31,14 @@ notebooks: setup
 # Each capture resumes, so this does too.
 results: setup
 	"$(BIN)/python" capture/ands.py $(STUDY) --bench $(BENCH)
-	"$(BIN)/python" capture/campaigns.py $(STUDY) configs/*.toml --bench $(BENCH)
-	for script in tvla cpa security cycles comparison cross_check; do \
+	"$(BIN)/python" capture/campaigns.py $(STUDY) $(CAMPAIGNS:%=configs/%.toml) --bench $(BENCH)
+	for script in overview tvla cpa security cycles comparison cross_check; do \
 	    "$(BIN)/python" analysis/$$script.py $(STUDY) $(RESULTS) || exit; done
 
+# Where Python may write no bytecode, each command would compile all of masklab again.
 setup: $(INSTALLED)
 	@scripts/install-tools arm-none-eabi-gcc
+	@"$(BIN)/python" -m compileall -q src
 
 $(BIN)/python:
 	scripts/make-venv "$(ENV)"

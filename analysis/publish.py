@@ -52,8 +52,9 @@ class Section:
         return self._read(name, "config.json")
 
     def report(self, name: str) -> Any:
-        """The same with its curves, by running it again, which finds all its captures done."""
-        return masklab.run(self.config(name), self.data / name)
+        """The same as an object, which has tables and figures."""
+        self.campaign(name)
+        return masklab.report(self.data / name)
 
     def made_by(self, config: str, setups: Iterable[Mapping[str, Any]]) -> None:
         """Say where the tables and figures that follow come from."""

@@ -37,7 +37,7 @@ endif
 FOLDERS := board harness $(if $(IS_AEAD),harness/aead) masking $(or $(OWN_GADGET),$(GADGET_DIR)) \
            $(CIPHER_DIRS)
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*.S)))
-HEADERS := $(wildcard $(FOLDERS:=/*.h) $(FOLDERS:=/*.inc) masking/tiled/*.S)
+HEADERS := $(wildcard $(FOLDERS:=/*.h) $(FOLDERS:=/*.inc) masking/*/*.inc masking/tiled/*.S)
 OBJECTS := $(SOURCES:%=$(OUT)/%.o)
 # Users' code comes compiled. It may pass floats in another way, and call the C library.
 USERS   := $(wildcard $(FOLDERS:=/*.o))

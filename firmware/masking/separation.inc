@@ -4,7 +4,8 @@
  * The rule: on every register, latch, bus and memory cell, a share or a random word is followed
  * by a public value. Two things may skip that. Shares of one index may follow each other, so
  * linear code separates only once for each index. And a register may be updated in place, since
- * the difference depends on nothing but that instruction's operands.
+ * the difference depends on nothing but that instruction's operands. The inner loop of the AND skips
+ * more, as hardened/steps.inc explains.
  *
  * A load may show its destination's old value on an operand, so no two registers that a pop fills
  * one after the other both hold a share.

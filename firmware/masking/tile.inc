@@ -14,7 +14,7 @@ sum_1   .req r5
 term    .req r5     /* while there is no sum_1 */
 a_j     .req r6
 b_j     .req r7
-c_j     .req r7     /* after b_j has served */
+c_j     .req r7     /* before or after b_j */
 a_0     .req r8
 b_0     .req r9
 c_0     .req r10
@@ -30,9 +30,9 @@ c_1     .req lr
 /* Share j of an operand: at an offset when unrolled, or else the next. */
 .macro LOAD_J operand, offset
 #ifdef UNROLLED
-    LOAD_SHARE \operand\()_j, [\operand\()_at, #\offset]
+    ldr     \operand\()_j, [\operand\()_at, #\offset]
 #else
-    LOAD_SHARE \operand\()_j, [\operand\()_at], #4
+    ldr     \operand\()_j, [\operand\()_at], #4
 #endif
 .endm
 
@@ -56,34 +56,14 @@ c_1     .req lr
     PRODUCT c_1, a_1, b_1
 .endm
 
-/* Share j meets the tile in three steps: BEGIN_J, AGAINST_TILE, which leaves in sum_1 all that
- * c[j] gets, and END_J. Loads in a row cost a cycle each, so END_J also begins the next share. */
-.macro BEGIN_J offset=0
-    LOAD_J  a, \offset
-    LOAD_MASK sum_0, rng, a_at
-.endm
-
-.macro AGAINST_TILE offset=0
-    COMPUTE eor, c_0, c_0, sum_0, rng
-    PRODUCT sum_0, a_j, b_0
-    COMPUTE and, a_j, a_j, b_1, rng
-    LOAD_J  b, \offset
-    LOAD_MASK sum_1, rng, a_at
-    COMPUTE eor, c_1, c_1, sum_1, rng
-    CONSUME eor, sum_1, sum_1, a_j, rng
-    PRODUCT sum_0, a_0, b_j, via=a_j
-    PRODUCT sum_1, a_1, b_j, via=a_j
-    CONSUME eor, sum_1, sum_1, sum_0, rng
-.endm
-
-.macro END_J offset=-4, has_next=0
-    LOAD_J  c, \offset
-    .if \has_next
-    BEGIN_J (\offset + 4)
-    .endif
-    CONSUME eor, c_j, c_j, sum_1, rng
-    STORE_SHARE c_j, rng, c_at, \offset
-.endm
+/* Share j meets the tile in three steps: BEGIN_J, AGAINST_TILE and END_J. Loads in a row cost a cycle
+ * each, so END_J also begins the next share. BEGIN_J leaves sum_1 as it is, and END_J without a next
+ * share leaves a_j. */
+#ifdef HARDENED
+#include "masking/hardened/steps.inc"
+#else
+#include "masking/tiled/steps.inc"
+#endif
 
 .macro LAST_OF_ODD count, offset
     .if \count % 2

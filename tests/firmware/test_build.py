@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -7,7 +8,7 @@ import masklab
 from masklab.chip import CHIP
 from masklab.files import packaged
 from masklab.options import BuildOptions
-from masklab.toolchain.builder import build
+from masklab.toolchain.builder import build, read_sources
 from masklab.toolchain.elf import Elf
 from support import command, patched_sources
 
@@ -25,6 +26,41 @@ def test_builds_are_cached_and_reproducible(monkeypatch, tmp_path):
         first.elf.read_bytes(),
         first.hex.read_bytes(),
     )
+
+
+def test_kept_objects_give_the_very_firmware_that_a_build_from_nothing_does(monkeypatch, tmp_path):
+    def elf(cache, options, sources=None):
+        monkeypatch.setenv("MASKLAB_CACHE", str(tmp_path / cache))
+        return build(BuildOptions.parse(options), sources).elf.read_bytes()
+
+    elf("shared", {"target": "pyjamask96"})
+    deep_header = patched_sources("board/registers.h", "RNG_SR_DRDY   1", "RNG_SR_DRDY   3")
+    changes = [
+        (
+            {
+                "target": "pyjamask128",
+                "shares": 3,
+                "rng": "fast",
+                "gadget": "tiled",
+                "clock": "8 MHz",
+            },
+            None,
+        ),
+        ({"target": "pyjamask96", "profiling": "reveal-masks"}, None),
+        ({"target": "pyjamask96"}, deep_header),
+    ]
+    for number, change in enumerate(changes):
+        assert elf("shared", *change) == elf(str(number), *change)
+    shared, alone = (
+        len(list((tmp_path / cache / "objects").iterdir())) for cache in ("shared", "0")
+    )
+    assert shared < 3.5 * alone
+
+
+def test_the_sources_name_what_they_include():
+    """The keys of kept objects follow only such lines."""
+    for name, text in read_sources(packaged("firmware")).items():
+        assert not re.search(rb"#\s*include\s+\w|\.inc(lude|bin)\b", text), name
 
 
 def test_a_warning_fails_the_build():

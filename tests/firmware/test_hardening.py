@@ -73,7 +73,25 @@ def test_three_lines_are_needless_at_few_shares_and_let_the_proof_pass_at_many(l
         for shares in 2, 3:
             options = {"shares": shares, "rng": "fast", "region": "round1.and1"}
             assert masklab.verify("pyjamask128", **options).verdict == "secure"
-        assert masklab.verify("and32", shares=9, rng="fast", seconds=0.1).verdict == "unknown"
+        result = masklab.verify("and32", shares=9, rng="fast", gadget="refreshing", seconds=0.1)
+        assert result.verdict != "secure"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["ldr     c_j, [sp]", "eor     c_j, rng, rng", "str     rng, [sp]", "eor     b_j, rng, rng"],
+)
+def test_the_proof_needs_each_clearing_line_of_the_inner_loop(line):
+    with mutants.patched("masking/hardened/steps.inc", line, ""):
+        assert masklab.verify("and32", shares=6, rng="fast", seconds=0.1).verdict != "secure"
+
+
+def test_it_takes_at_most_1_6_times_the_cycles_of_tiled_at_128_shares():
+    tiled, hardened = (
+        masklab.cycles("pyjamask128", shares=128, rng="fast", gadget=gadget).cycles
+        for gadget in ("tiled", "hardened")
+    )
+    assert hardened <= 1.6 * tiled
 
 
 def test_its_verdict_says_that_it_is_unverified():

@@ -41,7 +41,9 @@ def test_the_papers_order_and_the_cheap_refresh_are_not(function, operands, opti
 
 
 def test_a_missing_random_word_is_noticed():
-    planted = patched_sources("masking/tile.inc", "LOAD_MASK sum_1, rng, a_at", "mov sum_1, #0")
+    planted = patched_sources(
+        "masking/hardened/steps.inc", "LOAD_RANDOM sum_1, rng, a_at", "mov sum_1, #0"
+    )
     assert Gadget("masked_and_xor", 3, 3, planted).breach(2)
 
 

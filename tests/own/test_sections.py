@@ -76,7 +76,8 @@ def test_a_kept_harness_gives_the_same_build_and_a_damaged_one_is_made_anew(monk
     for damage in False, True, False:
         built.append(masklab.build(name).elf.read_bytes())
         shutil.rmtree(cache / "firmware")
-        (kept,) = cache.glob("harness/*.zip")
-        if damage:
+        objects = list((cache / "objects").iterdir())
+        for kept in objects if damage else ():
             kept.write_bytes(kept.read_bytes().replace(b"ELF", b"ORC"))
-    assert built[0] == built[1] == built[2] and b"ORC" not in kept.read_bytes()
+    assert built[0] == built[1] == built[2]
+    assert objects and all(b"ELF" in kept.read_bytes() for kept in objects)

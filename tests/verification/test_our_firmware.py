@@ -64,17 +64,17 @@ def test_without_masks_it_leaks(options):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("LOAD_MASK sum_1, rng, a_at", "mov sum_1, #0"),
-        ("LOAD_MASK sum_1, rng, a_at", "mov sum_1, sum_0"),
-        ("PRODUCT sum_0, a_0, b_j, via=a_j", "PRODUCT c_0, a_0, b_j, via=a_j"),
+        ("LOAD_RANDOM sum_1, rng, a_at", "mov sum_1, #0"),
+        ("LOAD_RANDOM sum_1, rng, a_at", "mov sum_1, sum_0"),
+        ("CONSUME eor, sum_0, sum_0, a_j", "CONSUME eor, c_0, c_0, a_j"),
     ],
 )
 @pytest.mark.parametrize("shares", [3, 10])
 def test_a_gadget_with_a_fault_is_not_proved_by_its_structure(old, new, shares):
-    with mutants.patched("masking/tile.inc", old, new):
+    with mutants.patched("masking/hardened/steps.inc", old, new):
         result = masklab.verify("and32", shares=shares, seconds=0.5)
     assert result.proved_by != "structure"
-    assert result.verdict != "secure" or "PRODUCT" in old
+    assert result.verdict != "secure" or "CONSUME" in old
 
 
 def test_a_short_search_is_unknown_and_says_what_to_do():

@@ -2,9 +2,9 @@
  * all three operands stay in registers while j runs over the rest.
  *
  * Random:   SHARES * (SHARES - 1) / 2 words.
- * Cycles:   with the fast RNG, 10 for a pair of shares; under HARDENED, 19.5.
- * Leakage:  SNI on values. For that, both cross products are added to their random word before
- *           c[j] gets any: or a partial sum of c[j] and the output would differ by bare products.
+ * Cycles:   with the fast RNG, 10 for a pair of shares; under HARDENED, 15.5.
+ * Leakage:  SNI on values. For that, both cross products are added to their random word before a
+ *           share of c gets any: or its partial sum and the output would differ by bare products.
  *           Transitions join shares unless HARDENED is set.
  * Evidence: emulator only; unverified on silicon.
  */
@@ -52,9 +52,9 @@ FUNCTION masked_and_xor
     beq     .Lstore_tile
 #endif
     /* The first turn is entered partway, so that the last ends with the last share. */
-    ubfx    b_j, a_j, #2, #LOOP_BITS
+    ubfx    sum_1, a_j, #2, #LOOP_BITS
     BEGIN_J
-    tbh     [pc, b_j, lsl #1]
+    tbh     [pc, sum_1, lsl #1]
 .Lentries:
     .hword  (.Lleft16 - .Lentries) / 2
     .irp left, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15

@@ -921,7 +921,7 @@ def open_traces(
 
 def report(
     files: Sources,
-    out: PathLike,
+    out: PathLike | None = None,
     *,
     order: Integer | None = 1,
     bivariate: Boolean | None = False,
@@ -956,11 +956,13 @@ def report(
     overlay: Boolean | None = False,
     title: str | None = "Comparison",
 ) -> Report:
-    """Report on existing files, side by side: TVLA where they have groups, or else CPA.
+    """Report on existing files side by side, or reopen and merge the folders of campaigns.
+
+    A file gets TVLA if it has groups, and CPA if it has none. A folder keeps its results.
 
     Args:
-        files: A file's path or a trace set, or a list of them. Each becomes a run.
-        out: The folder to write report.html and results.json to.
+        files: A file's path, a trace set or a campaign's folder, or a list of them.
+        out: The folder to write the report to. Only reopening one folder needs none.
 
     Keyword Args:
         order: Test each order from 1 to this one, 8 at most. Default: 1.

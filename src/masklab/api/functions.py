@@ -438,19 +438,21 @@ def run(
 
 
 @keywords_of(ReportRequest)
-def report(files: Sources, out: PathLike, **options: Any) -> Report:
-    """Report on existing files, side by side: TVLA where they have groups, or else CPA.
+def report(files: Sources, out: PathLike | None = None, **options: Any) -> Report:
+    """Report on existing files side by side, or reopen and merge the folders of campaigns.
+
+    A file gets TVLA if it has groups, and CPA if it has none. A folder keeps its results.
 
     Args:
-        files: A file's path or a trace set, or a list of them. Each becomes a run.
-        out: The folder to write report.html and results.json to.
+        files: A file's path, a trace set or a campaign's folder, or a list of them.
+        out: The folder to write the report to. Only reopening one folder needs none.
 
     Example:
         >>> saved = masklab.capture("and32", "and.h5", traces=100)
         >>> masklab.report(["and.h5"], "comparison", title="One AND").html.name
         'report.html'
     """
-    return compare.compare(files, Path(out), ReportRequest.given(options))
+    return compare.compare(files, None if out is None else Path(out), ReportRequest.given(options))
 
 
 @keywords_of(SboxOptions)

@@ -1,4 +1,4 @@
-"""A report from files that exist already, side by side."""
+"""A report from files or campaign folders that exist already, side by side."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,9 +10,11 @@ from masklab.assess.overlay import with_simulated_t
 from masklab.assess.run_tvla import TvlaRequest, tvla_of
 from masklab.assess.test_suite import TvlaOptions
 from masklab.attacks.run_attacks import CpaRequest, cpa_of
+from masklab.campaign.folder import MANIFEST
+from masklab.campaign.merging import merged
 from masklab.errors import InputError
 from masklab.files import refuse_existing
-from masklab.reporting import PRODUCTS, Report, Run, write
+from masklab.reporting import PRODUCTS, Report, Run, archive, write
 from masklab.traces.opening import Source, Sources, as_list, name_of, path_of
 
 
@@ -25,18 +27,51 @@ class ReportRequest(TvlaRequest):
         return (each for each in super()._idle_options() if "model" not in each[0])
 
 
-def compare(sources: Sources, out: Path, request: ReportRequest) -> Report:
+def compare(sources: Sources, out: Path | None, request: ReportRequest) -> Report:
+    """Without `out`, one folder is reopened and nothing is written."""
+    listed = as_list(sources)
+    folders = [path for path in map(path_of, listed) if path and _holds_report(path)]
+    if folders and len(folders) < len(listed):
+        raise InputError(
+            f"{folders[0]} holds a report, and is given beside traces. First report on the "
+            "traces alone, and then give both folders."
+        )
+    if out is None:
+        if len(folders) != 1:
+            raise InputError("Name a folder for the new report, as in --out comparison.")
+        return _of_folders(folders, folders[0], request)
     for product in PRODUCTS:
         refuse_existing(out / product, "Choose another --out, or delete it.")
-    listed = as_list(sources)
+    report = _of_folders(folders, out, request) if folders else _of_files(listed, out, request)
+    write(report, replace=False)
+    return report
+
+
+def _holds_report(path: Path) -> bool:
+    """A folder of traces may have a report of its own beside them, and is still read as traces."""
+    is_finished = all((path / name).is_file() for name in PRODUCTS)
+    has_only_that = is_finished and {each.name for each in path.glob("[!.]*")} == set(PRODUCTS)
+    return (path / MANIFEST).is_file() or has_only_that
+
+
+def _of_folders(folders: list[Path], out: Path, request: ReportRequest) -> Report:
+    if given := sorted(request.model_fields_set - {"title"}):
+        raise InputError(
+            f"A folder's results are shown as they are, so '{given[0]}' cannot apply. Drop it. "
+            "To analyse anew, give the files in its folder data."
+        )
+    reports = list(map(archive.load, {folder.resolve(): folder for folder in folders}.values()))
+    keeps_title = len(reports) == 1 and not request.model_fields_set
+    return merged(reports, reports[0].title if keeps_title else request.title, out)
+
+
+def _of_files(listed: list[Source], out: Path, request: ReportRequest) -> Report:
     names = list(map(name_of, listed))
     runs = [
         _analyse(item, name if names.count(name) == 1 else f"{name} ({index})", request)
         for index, (item, name) in enumerate(zip(listed, names, strict=True), start=1)
     ]
-    report = Report(request.title, out, runs, controls=[], notes=_idle(request, runs))
-    write(report, replace=False)
-    return report
+    return Report(request.title, out, runs, controls=[], notes=_idle(request, runs))
 
 
 def _idle(request: ReportRequest, runs: list[Run]) -> list[str]:

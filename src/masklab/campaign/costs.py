@@ -29,8 +29,10 @@ def rehearse(config: Config) -> list[object]:
     ]
 
 
+def _costed(request: CyclesRequest, series: str) -> Costed:
+    setup = request.model_dump(mode="json", exclude_none=True, exclude={"serial_number"})
+    return Costed(series, setup, build(request).compiler, cost(request), request.cipher.block_bytes)
+
+
 def count(config: Config) -> list[Costed]:
-    return [
-        Costed(series, request, build(request).compiler, cost(request))
-        for request, series in _requests(config, "counting")
-    ]
+    return [_costed(request, series) for request, series in _requests(config, "counting")]

@@ -29,7 +29,7 @@ def judged(config: Config, runs: dict[str, Run], controls: list[Control]) -> lis
     for alike in firmwares.values():
         first, names = alike[0], [run_name(options, config.swept) for options in alike]
         proof = _proof(max(alike, key=lambda options: options.proof_seconds))
-        evidence = _evidence([runs[name] for name in names], proof)
+        evidence = evidence_of([runs[name] for name in names], proof)
         subject = run_name(first, swept, joint=" at ")
         claim = judge(subject, first.claimed_order, first.shares, first.observed, evidence)
         claimed |= {name: replace(runs[name], claim=claim, proof=proof) for name in names}
@@ -57,7 +57,7 @@ def _proof(options: RunOptions) -> VerifyResult | None:
     return proof
 
 
-def _evidence(runs: list[Run], proof: VerifyResult | None) -> Evidence:
+def evidence_of(runs: list[Run], proof: VerifyResult | None) -> Evidence:
     return Evidence(
         tests=[run.tvla for run in runs if run.tvla and not run.walk],
         walks=[run.walk for run in runs if run.walk],

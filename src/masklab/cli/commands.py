@@ -294,12 +294,15 @@ def snr(files: Files, as_json: Json = False, **options: Any) -> None:
 @app.command()
 @flags_of(ReportRequest)
 def report(
-    files: Files,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write it.")],
+    files: Annotated[list[Path], typer.Argument(help="Trace files, or folders of campaigns.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write it. Reopening one folder needs none."),
+    ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Report on existing files, side by side."""
+    """Report on existing files side by side, or reopen and merge campaigns."""
     result = api.report(files, out, **options)
     _show(as_json, result.as_dict(), text.report(result))
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from masklab.assess.results import LEAK, NONE_DETECTED, OrderTest, TvlaResult, Walk, plain, worst
 from masklab.attacks.results import CpaResult, Disclosure
-from masklab.bench.operations import Cost, CyclesRequest
+from masklab.bench.operations import Cost
 from masklab.result import Result
 from masklab.traces.base import Info
 from masklab.verification.claims import Claim
 from masklab.verification.results import VerifyResult
 from masklab.version import __version__
 
-PRODUCTS = HTML, JSON = "report.html", "results.json"
+PRODUCTS = HTML, JSON, ARCHIVE = "report.html", "results.json", "report.npz"
 EXPECTED = "expected leak"
 #: Ciphers are compared by these measures, each with its label.
 MEASURES = {
@@ -95,25 +95,26 @@ class Control:
 class Costed:
     #: Builds that differ in their share count alone have the same series.
     series: str
-    _request: CyclesRequest = field(repr=False)
+    #: The options of its build, in JSON's types.
+    _setup: dict[str, Any] = field(repr=False, hash=False)
     compiler: str
     cost: Cost
+    _block_bytes: int = field(repr=False)
 
     @property
     def shares(self) -> int:
-        return self._request.shares
+        return self._setup["shares"]
 
     @property
     def _measures(self) -> dict[str, float]:
-        per_byte = self.cost.cycles / self._request.cipher.block_bytes
+        per_byte = self.cost.cycles / self._block_bytes
         values = vars(self.cost) | {"cycles_per_byte": per_byte}
         return {name: values[name] for name in MEASURES}
 
     def as_dict(self) -> dict[str, Any]:
-        setup = self._request.model_dump(mode="json", exclude_none=True, exclude={"serial_number"})
         return {
             "series": self.series,
-            **setup,
+            **self._setup,
             "compiler": self.compiler,
             "origin": self.cost.origin,
             "instructions": self.cost.instructions,

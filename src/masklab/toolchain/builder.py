@@ -9,7 +9,7 @@ from masklab.compute import threads
 from masklab.errors import BenchError, InputError
 from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
 from masklab.options import BuildOptions
-from masklab.toolchain import harness_objects, intel_hex, macro_lines, own_code, prebuilt, sections
+from masklab.toolchain import intel_hex, macro_lines, object_cache, own_code, prebuilt, sections
 from masklab.toolchain.elf import Elf
 from masklab.toolchain.tools import CROSS, compiler_version, run_tool
 
@@ -144,25 +144,19 @@ def _make(options: BuildOptions, sources: dict[str, bytes], identity: str) -> tu
         "OUT": "build",
     }
     settings = [f"{name}={value}" for name, value in variables.items()]
-    # Around users' sources, our own objects depend on neither those nor their name.
-    ours = {name: content for name, content in sources.items() if name != own_code.TARGET_OBJECT}
-    key = _digest(
-        (compiler_version(), variables | {"TARGET": "", "BUILD_ID": ""}, sorted(ours.items()))
-    )
-    is_users = len(ours) < len(sources)
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
         for name, content in sources.items():
             path = Path(scratch, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         built = Path(scratch, "build")
-        is_restored = is_users and harness_objects.restore(key, built)
+        planned = run_tool("make", "-n", *settings, folder=Path(scratch))
+        lacking = object_cache.restore(planned.stdout, sources, Path(scratch))
         made = run_tool("make", "-s", f"-j{threads()}", *settings, folder=Path(scratch))
         if made.returncode:
             kind = InputError if options.has_own_code else BenchError
             raise kind(f"The firmware does not build:\n{made.stderr.strip()}")
-        if is_users and not is_restored:
-            harness_objects.keep(key, built)
+        object_cache.keep(lacking)
         elf = (built / "firmware.elf").read_bytes()
         if options.has_own_code:
             sections.require_set_up(Elf(elf))

@@ -24,7 +24,7 @@ _LABELS = re.compile(r"\s*(?:[^\s:@]+(?:\\@)?[^\s:@]*:\s*)*")
 
 def wrapper() -> str:
     """The value of GCC's option -wrapper; empty where a comma in a path rules that out."""
-    words = [sys.executable, "-IS", __file__]
+    words = ["sh", str(Path(__file__).with_name("assembler_wrapper.sh")), sys.executable, __file__]
     return "" if any("," in word for word in words) else ",".join(words)
 
 
@@ -70,8 +70,8 @@ def places(section: bytes) -> dict[int, str]:
 
 def _run(tool: str, *arguments: str) -> int:
     # Under implicit-it a label ends an IT block, which would change the code.
-    is_assembler = re.search(r"\bas(\.exe)?$", tool) and "implicit-it" not in " ".join(arguments)
-    if is_assembler and ".macro" in (source := Path(arguments[-1]).read_text("latin-1")).lower():
+    takes_labels = "implicit-it" not in " ".join(arguments)
+    if takes_labels and ".macro" in (source := Path(arguments[-1]).read_text("latin-1")).lower():
         pairs = pairwise(arguments)
         maps = (value.split("=", 1) for option, value in pairs if option == "--debug-prefix-map")
         text = "\n".join(annotated(source, arguments[-1], dict(maps))) + "\n"

@@ -50,6 +50,9 @@ class Claim:
     #: All of it in plain words.
     sentence: str
     _shares: int = field(repr=False)
+    #: What the sentence is about.
+    _firmware: str = field(repr=False)
+    _region: str = field(repr=False)
 
     @property
     def _label(self) -> str:
@@ -98,7 +101,7 @@ def judge(firmware: str, order: int | None, shares: int, region: str, evidence: 
     results = [*evidence.tests, *(step for walk in evidence.walks for step in walk.steps.values())]
     if waived := [each for result in results for each in result.set_apart if each.kind == WAIVED]:
         sentence += f" The leaks{_at(waived)} are waived, and not counted."
-    return Claim(order, status, limit and limit.order, sentence, shares)
+    return Claim(order, status, limit and limit.order, sentence, shares, firmware, region)
 
 
 def _at(findings: Iterable[Finding]) -> str:
