@@ -19,7 +19,7 @@ STUDY   := out/study/$(BENCH)
 RESULTS := results$(if $(filter-out emulator,$(BENCH)),-measured)
 CAMPAIGNS := orders many-shares few-shares cycles ciphers
 
-.PHONY: run notebooks results setup test lint acceptance benchmarks test-tools
+.PHONY: run notebooks results setup test test-oldest test-newest lint acceptance benchmarks test-tools
 
 run: setup
 	"$(BIN)/masklab" run configs/quickstart.toml
@@ -68,6 +68,18 @@ lint: setup
 test: lint test-tools
 	cargo test -q --workspace --exclude masklab-binding --lib
 	"$(BIN)/pytest" -q -n auto
+
+# Each has an environment of its own. chipwhisperer holds numpy back, but users who have no board
+# are not bound by that.
+test-oldest: RESOLUTION := --resolution lowest-direct
+test-newest: RESOLUTION := --override <(echo numpy)
+test-oldest test-newest: SHELL := bash
+test-oldest test-newest: test-%: test-tools
+	"$(BIN)/uv" venv -q --clear --python "$(BIN)/python" target/$*
+	"$(BIN)/uv" pip install -q --compile-bytecode -p target/$* -r pyproject.toml --all-extras $(RESOLUTION)
+	"$(BIN)/uv" pip install -q -p target/$* --group test $(filter-out --resolution lowest-direct,$(RESOLUTION))
+	"$(BIN)/uv" pip install -q -p target/$* --no-deps -e .
+	target/$*/bin/pytest -q -n auto
 
 acceptance: test-tools
 	"$(BIN)/pytest" -q -s -m acceptance

@@ -11,6 +11,8 @@ from publish import Section
 PRINTED = Path(__file__).parent.parent / "notebooks" / "5-paper-figures.toml"
 PAPER = tomllib.loads(PRINTED.read_text(encoding="utf-8"))
 SETUP = ("target", "gadget", "rng")
+#: The cycles that the generator of the paper's board takes for a word.
+PAPERS_PERIOD = 65
 
 
 def printed(shares: int, *keys: str) -> float | None:
@@ -37,22 +39,29 @@ def tabulate(
     section.table(name, masklab.Table(rows), masklab.Table(wide.values(), title))
 
 
+def kilocycles(cost: dict[str, Any]) -> tuple[float, float | None]:
+    return cost["cycles"] / 1000, printed(cost["shares"], "kilocycles", *(cost[k] for k in SETUP))
+
+
 def main() -> None:
     section = Section("4. Cycles, RAM and code of Pyjamask", __doc__)
-    costs = section.campaign("cycles")["costs"]
-    section.made_by("configs/cycles.toml", costs)
-    section.text("""One block with its key schedule. In brackets is Table 13 of the Pyjamask paper,
-        measured by its authors on their own code. Our `v1` and `v2` follow its description. Its
-        polling rows include about 65 cycles of call overhead for each random word; ours wait for
-        a generator that takes 65 cycles on the emulator.""")
-    tabulate(
-        section,
-        "kilocycles",
-        "Kilocycles.",
-        costs,
-        lambda c: (c["cycles"] / 1000, printed(c["shares"], "kilocycles", *(c[k] for k in SETUP))),
-    )
-    one_rng = [cost for cost in costs if cost["rng"] == costs[0]["rng"]]
+    counted = section.campaign("cycles")["costs"]
+    section.made_by("configs/cycles.toml", counted)
+    section.text("""These are the costs of one block with its key schedule. The first table has the
+        generator as the chip has it under our firmware: the code waits for each random word, which
+        takes 8 cycles.""")
+    on_chip = [c for c in counted if c["rng"] == "polling" and c["rng_period"] != PAPERS_PERIOD]
+    title = "Kilocycles, with the chip's generator."
+    tabulate(section, "kilocycles-on-chip", title, on_chip, lambda c: (c["cycles"] / 1000, None))
+
+    section.text("""The next tables have the two setups of the Pyjamask paper's Table 13. Its figures
+        stand in brackets, and were measured by its authors on their own code. Our `v1` and `v2`
+        follow its description. With `fast`, a random word is always ready. The paper's polling rows
+        include about 65 cycles of call overhead for each word. Ours wait for an emulated generator
+        that takes 65 cycles.""")
+    costs = [cost for cost in counted if cost["rng_period"] == PAPERS_PERIOD]
+    tabulate(section, "kilocycles", "Kilocycles, in the paper's setups.", costs, kilocycles)
+    one_rng = [cost for cost in costs if cost["rng"] == costs[-1]["rng"]]
     tabulate(
         section,
         "ram",

@@ -19,13 +19,24 @@ INTRODUCTION = """# Results
 model that is not fitted to silicon. Only what says *measured* comes from a board.
 """
 #: So that the same results give the same files.
-STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "masklab", "font.size": 9}
+STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "masklab", "pdf.fonttype": 42, "font.size": 9}
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 matplotlib.rcParams.update(STYLE)
 
 
+def traces_text(row: Mapping[str, Any]) -> str:
+    """From a row of a report's table `security`: what the attack took, or else the estimate."""
+    if row["traces, by the attack"]:
+        return f"{row['traces, by the attack']:,}"
+    return f"≈ {row['traces, estimated']}".replace("≈ over", "over")
+
+
+def _place(section: str) -> int:
+    return int(section[0]) if section[0].isdigit() else 0
+
+
 class Section:
-    """Its heading starts with a number, which is its place on the page."""
+    """The number in its heading is its place on the page. The one without a number comes first."""
 
     def __init__(self, heading: str, description: str | None) -> None:
         parser = argparse.ArgumentParser(description=description)
@@ -96,9 +107,9 @@ class Section:
     def write(self) -> None:
         page = self.results / "README.md"
         earlier = page.read_text(encoding="utf-8").split("\n## ")[1:] if page.exists() else []
-        sections = {section.split(".")[0]: section for section in earlier}
+        sections = {_place(section): section for section in earlier}
         own = "\n\n".join([self.heading, *self.parts, f"<sub>{self._credit}</sub>\n"])
-        sections[self.heading.split(".")[0]] = own
+        sections[_place(own)] = own
         ordered = (sections[number] for number in sorted(sections))
         page.write_text("\n## ".join([INTRODUCTION, *ordered]), encoding="utf-8")
         print(f"{page}: {self.heading}")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import masklab
-from publish import Section
+from publish import Section, traces_text
 
 METHOD = "../docs/worst-case-attack.md"
 
@@ -16,12 +16,6 @@ def by_shares(table: masklab.Table, cell: Callable[[Any], object], title: str) -
         name = str(row["series"]).partition(", ")[2] or str(row["series"])
         rows.setdefault(row["shares"], {"shares": row["shares"]})[name] = cell(row)
     return masklab.Table(rows.values(), title)
-
-
-def traces(row: Any) -> str:
-    if row["traces, by the attack"]:
-        return f"{row['traces, by the attack']:,}"
-    return f"≈ {row['traces, estimated']}".replace("≈ over", "over")
 
 
 def noises(row: Any) -> str:
@@ -37,14 +31,14 @@ def main() -> None:
     section.text(f"""[The worst-case attack]({METHOD}) ran on the first round of Pyjamask-128. It
         knows the code and the leakage model. **With `hardened`, more shares help only up to a
         point: beyond it one trace gives the key.** With `refreshing` the traces keep growing. `v1`
-        shows its shares bit by bit, so their number hardly matters until the noise is high.""")
+        and `v2` show their shares bit by bit, so the count hardly matters until the noise is high.""")
     section.figure("security-by-shares", figures["security_by_shares"], "Traces against shares")
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
         [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
         Estimates err low, and no attack has checked those from 7 to 30 shares. They assume
         a perfect search, so one can stand at 1 where our attack fails.""")
-    shown = by_shares(tables["security"], traces, "Traces that give the key half of the time.")
+    shown = by_shares(tables["security"], traces_text, "Traces that give the key half of the time.")
     section.table("security", tables["security"], shown)
 
     section.text("""The reason is what a trace holds on one share. In `hardened` it grows with the

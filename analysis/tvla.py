@@ -46,15 +46,16 @@ def by_shares(rows: list[dict[str, Any]]) -> Figure:
     figure = Figure(figsize=(9.6, 3.4), layout="constrained")
     strength, order = figure.subplots(1, 2)
     limits = {row["shares"]: row["threshold"] for row in rows}
-    for gadget in dict.fromkeys(row["gadget"] for row in rows):
+    # Several gadgets have the very same orders, so each is drawn smaller than the one before.
+    for number, gadget in enumerate(dict.fromkeys(row["gadget"] for row in rows)):
         series = [row for row in rows if row["gadget"] == gadget]
         shares = [row["shares"] for row in series]
-        style: Any = {"color": "C0" if gadget == "hardened" else "C1", "lw": 1, "ms": 4}
+        style: Any = {"color": f"C{number}", "lw": 1, "ms": max(10 - 2 * number, 2), "mfc": "none"}
         strength.plot(shares, [row["largest |t|"] for row in series], "o-", label=gadget, **style)
         for status, (column, label) in SHOWN_ORDERS.items():
             if points := [(r["shares"], r[column]) for r in series if r["status"] == status]:
                 order.plot(*zip(*points, strict=True), "o-", label=f"{gadget}: {label}", **style)
-    strength.plot(*zip(*sorted(limits.items()), strict=True), "C3--", lw=1, label="threshold")
+    strength.plot(*zip(*sorted(limits.items()), strict=True), "k--", lw=1, label="threshold")
     strength.set(yscale="log", title="largest |t| of any step, equal against independent shares")
     order.set_yscale("symlog", linthresh=1, base=2)
     ticks = [0, *(shares - 1 for shares in limits)]
@@ -115,7 +116,7 @@ def main() -> None:
         [equal or independent shares](../docs/soundness.md#planted-shares) planted at its start.
         That test can fail at any share count. On the emulator, `verify` then proves the claimed
         order for the same region, or finds probes that break it. {controls}""")
-    rows = sorted(map(claim_row, runs), key=lambda row: (row["gadget"], row["shares"]))
+    rows = list(map(claim_row, runs))
     section.figure("tvla", by_shares(rows), "Largest t and probing order against share count")
     title = "Each claim, and the strongest step. A proved order says nothing of noise."
     section.table("claims", masklab.Table(rows, title))

@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import sys
 import sysconfig
 import tomllib
 from pathlib import Path
@@ -25,6 +26,17 @@ def test_the_example_of_a_model_runs():
 def test_the_config_examples_load():
     loaded = [config.load(tomllib.loads(text)) for text in examples("config.md", "toml")]
     assert [len(each.runs) for each in loaded] == [4, 3]
+
+
+def test_the_reference_is_that_of_todays_declarations():
+    subprocess.run(
+        [sys.executable, DOCS.parent / "scripts/generate-reference", "--check"], check=True
+    )
+
+
+def test_the_readme_lists_every_page():
+    readme = (DOCS.parent / "README.md").read_text()
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_model_example_simulates():
@@ -52,6 +64,7 @@ def test_the_target_file_example_runs():
         ("ciphers.md", 0, "none-detected"),
         ("pi-cipher.md", 0, '"c0ffee"'),
         ("pi-cipher.md", 1, "none-detected"),
+        ("reports.md", 0, "unmasked: and32 at 1 share"),
         ("sboxes.md", 0, "none-detected"),
         ("soundness.md", 0, r"(?s)7 +secure.*4 probes together.*\d and \d"),
     ],

@@ -16,8 +16,8 @@ SMALL = {"gadget": "v1", "traces": 400, "order": 2, "region": "round1.and1"}
 REDUCED = {
     "few-shares": SMALL | {"shares": 1, "leakage": "value"},
     "many-shares": SMALL | {"shares": 2, "order": 1},
-    "orders": SMALL | {"shares": 1, "noise": 1, "disclosure_traces": 9},
-    "cycles": {"target": "pyjamask128", "gadget": "v1", "rng": "fast", "shares": 4},
+    "orders": SMALL | {"shares": [1, 2], "noise": 1, "disclosure_traces": 9},
+    "cycles": {"target": "pyjamask128", "gadget": "v1", "shares": 4},
     "ciphers": {"target": ["pyjamask96", "pyjamask128"], "shares": [1, 2]},
 }
 
@@ -48,13 +48,22 @@ def test_the_study_at_reduced_size(script):
         Path(f"{name}.toml").write_text("\n".join(lines).replace("True", "true"))
     script("capture/ands.py", "data", "--traces", "8000")
     script("capture/campaigns.py", "data", *(f"{name}.toml" for name in REDUCED))
-    for name in ("cross_check", "comparison", "cycles", "security", "cpa", "tvla", "cycles"):
+    for name in (
+        "cross_check",
+        "comparison",
+        "cycles",
+        "security",
+        "cpa",
+        "overview",
+        "tvla",
+        "cycles",
+    ):
         script(f"analysis/{name}.py", "data", "results")
 
     written = sorted(path.name for path in Path("results").iterdir())
     assert written == sorted(path.name for path in (ROOT / "results").iterdir())
     page = Path("results/README.md").read_text(encoding="utf-8")
-    assert [line[3] for line in page.splitlines() if line.startswith("## ")] == list("123456")
+    assert [line[3] for line in page.splitlines() if line.startswith("## ")] == list("A123456")
     for name in (name for name in written if name.endswith(".csv")):
         for row in rows(name):
             assert row["origin"] in ("simulated", "modelled") and "gcc" in row["compiler"]
@@ -65,7 +74,12 @@ def test_the_study_at_reduced_size(script):
     ]
     assert {row["key found"] for row in rows("cpa.csv")} == {"True", "False"}
     cost = masklab.cycles("pyjamask128", gadget="v1", rng="fast", shares=4)
-    (row,) = rows("kilocycles.csv")
+    assert [list(row.values())[-3:] for row in rows("overview.csv")] == [
+        ["0", "0", "1"],
+        ["1", "at most 0", "1"],
+    ]
+    assert float(rows("kilocycles-on-chip.csv")[0]["kilocycles"]) > cost.cycles / 1000
+    _, row = rows("kilocycles.csv")
     assert (float(row["kilocycles"]), row["paper"]) == (cost.cycles / 1000, "51")
 
 

@@ -1,6 +1,6 @@
 """What the command does, as functions. Their options are its flags, spelt with underscores.
 
-After a change here or to an option, run `scripts/generate-stub`.
+After a change here or to an option, run `scripts/generate-stub` and `scripts/generate-reference`.
 """
 
 from __future__ import annotations

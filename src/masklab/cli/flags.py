@@ -27,7 +27,7 @@ def _parameters(model: type[Options], skipped: set[str]) -> Iterator[inspect.Par
             continue
         flag = "--" + name.replace("_", "-")
         is_switch = field.annotation is bool
-        has_default = not (field.is_required() or is_switch) and field.default not in (None, [], {})
+        has_default = not (field.is_required() or is_switch) and bool(field.default)
         option = typer.Option(
             f"{flag}/{OFF_FLAGS[name]}" if name in OFF_FLAGS else flag,
             help=f"{field.description}" + (f" Default: {field.default}." if has_default else ""),

@@ -99,7 +99,10 @@ class Table:
         return ["right" if any(map(_is_number, self[name])) else "left" for name in self.columns]
 
     def to_csv(self) -> str:
-        """Leave out the title. Text that a spreadsheet would run gets an apostrophe in front."""
+        """Give CSV, without the title.
+
+        Text that a spreadsheet would run gets an apostrophe in front.
+        """
         output = io.StringIO()
         for row in (self.columns, *(row.values() for row in self.rows)):
             csv.writer(output).writerow(
@@ -108,7 +111,7 @@ class Table:
         return output.getvalue().replace("\r\n", "\n")
 
     def to_latex(self) -> str:
-        """A `tabular` that needs no package, with the title as a comment."""
+        """Give a LaTeX `tabular` that needs no package, with the title as a comment."""
         heading, *body = (" & ".join(map(_latex, row)) + " \\\\" for row in self._cells())
         begin = f"\\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}"
         lines = [begin, "\\hline", heading, "\\hline", *body, "\\hline", "\\end{tabular}\n"]
@@ -117,6 +120,7 @@ class Table:
         return "\n".join(lines)
 
     def to_markdown(self) -> str:
+        """Give a Markdown table, under its title."""
         heading, *body = (f"| {' | '.join(map(_markdown, row))} |\n" for row in self._cells())
         rule = "".join("|--:" if side == "right" else "|---" for side in self._sides()) + "|\n"
         title = f"{_markdown(printable(self.title))}\n\n" if self.title else ""
