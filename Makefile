@@ -13,6 +13,8 @@ INSTALL   := "$(BIN)/python" -m uv pip install -q --compile-bytecode --python "$
 RUST      := Cargo.toml Cargo.lock $(shell find crates -name '*.rs' -o -name Cargo.toml)
 # The built module lies in the checkout, so a new checkout must build it again.
 INSTALLED := target/installed-in-$(notdir $(ENV))
+# Each core has a worker of pytest already, and idle threads of numpy's would spin.
+ONE_BLAS_THREAD := OPENBLAS_NUM_THREADS=1
 
 BENCH   := emulator
 STUDY   := out/study/$(BENCH)
@@ -67,7 +69,7 @@ lint: setup
 # The tests build the firmware, with warnings as errors.
 test: lint test-tools
 	cargo test -q --workspace --exclude masklab-binding --lib
-	"$(BIN)/pytest" -q -n auto
+	$(ONE_BLAS_THREAD) "$(BIN)/pytest" -q -n auto --dist worksteal
 
 # Each has an environment of its own. chipwhisperer holds numpy back, but users who have no board
 # are not bound by that.
@@ -79,9 +81,10 @@ test-oldest test-newest: test-%: test-tools
 	"$(BIN)/uv" pip install -q --compile-bytecode -p target/$* -r pyproject.toml --all-extras $(RESOLUTION)
 	"$(BIN)/uv" pip install -q -p target/$* --group test $(filter-out --resolution lowest-direct,$(RESOLUTION))
 	"$(BIN)/uv" pip install -q -p target/$* --no-deps -e .
-	target/$*/bin/pytest -q -n auto
+	$(ONE_BLAS_THREAD) target/$*/bin/pytest -q -n auto --dist worksteal
 
 acceptance: test-tools
+	"$(BIN)/pytest" -q -n auto --pictures
 	"$(BIN)/pytest" -q -s -m acceptance
 	$(MAKE) benchmarks
 

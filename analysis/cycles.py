@@ -54,8 +54,8 @@ def main() -> None:
     title = "Kilocycles, with the chip's generator."
     tabulate(section, "kilocycles-on-chip", title, on_chip, lambda c: (c["cycles"] / 1000, None))
 
-    section.text("""The next tables have the two setups of the Pyjamask paper's Table 13. Its figures
-        stand in brackets, and were measured by its authors on their own code. Our `v1` and `v2`
+    section.text("""The next tables have the two setups of the Pyjamask paper's Table 13. In
+        brackets are its authors' measurements of their own code. Our `v1` and `v2`
         follow its description. With `fast`, a random word is always ready. The paper's polling rows
         include about 65 cycles of call overhead for each word. Ours wait for an emulated generator
         that takes 65 cycles.""")

@@ -31,7 +31,8 @@ def main() -> None:
     section.text(f"""[The worst-case attack]({METHOD}) ran on the first round of Pyjamask-128. It
         knows the code and the leakage model. **With `hardened`, more shares help only up to a
         point: beyond it one trace gives the key.** With `refreshing` the traces keep growing. `v1`
-        and `v2` show their shares bit by bit, so the count hardly matters until the noise is high.""")
+        and `v2` show their shares bit by bit, so their number hardly matters until the noise is
+        high.""")
     section.figure("security-by-shares", figures["security_by_shares"], "Traces against shares")
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands

@@ -17,6 +17,19 @@ hypothesis.settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--pictures", action="store_true", help="Render the figures of every report.")
+
+
+@pytest.fixture(autouse=True)
+def blank_pictures(request, monkeypatch):
+    """Each report still plots its figures. But matplotlib takes most of a report's time to render
+    them, so it does that only where a test is about pictures, and under `make acceptance`."""
+    is_marked = any(map(request.node.get_closest_marker, ("pictures", "acceptance")))
+    if not (is_marked or request.config.getoption("--pictures")):
+        monkeypatch.setattr("masklab.reporting.page._svg", lambda figure: b"")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     """A test that gives no seed still draws the same ones in every run."""

@@ -75,7 +75,7 @@ def is_internal(field: FieldInfo) -> bool:
 class Options(BaseModel):
     """Fields are Python keywords, config keys and command flags, all under one name."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:

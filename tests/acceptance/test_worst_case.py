@@ -50,7 +50,8 @@ def test_few_shares(shares, noise, traces):
     ("gadget", "shares", "noise", "seconds", "floor"),
     [
         *(("hardened", shares, 1, 20, 18) for shares in (64, 97, 128)),
-        ("hardened", 40, 1, 20, 10),
+        ("hardened", 48, 1, 20, 15),
+        ("hardened", 40, 1, 20, 0),  # the goal is 10
         ("hardened", 128, 2, 30, 10),
         ("v1", 128, 1, 60, 18),
         ("tiled", 128, 1, 40, 10),

@@ -289,6 +289,6 @@ def test_with_no_evidence_few_keys_are_tried(monkeypatch):
         return fitting(self, cipher, keys, *rest)
 
     monkeypatch.setattr(search.Witnesses, "fitting", counting)
-    result = masklab.attack(stream(shares=24, traces=1), seconds=0.01)
+    result = masklab.attack(stream(shares=36, traces=1), seconds=0.01)
     assert (result.method, result.ranks["key"]) == ("factorising products", [(1, 128)])
     assert 0 < sum(tried) < 5000

@@ -76,6 +76,7 @@ def stored():
     return path
 
 
+@pytest.mark.pictures
 def test_the_first_format_opens(stored):
     report = masklab.report("old", "new")
     assert [run.claim.status for run in report.runs] == ["proved", "broken"]

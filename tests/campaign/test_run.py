@@ -24,6 +24,7 @@ def verdicts(report):
     return [run.tvla.verdict for run in report.runs]
 
 
+@pytest.mark.pictures
 def test_a_campaign_and_its_report():
     title = '<script>alert("x")</script>'
     report = masklab.run(

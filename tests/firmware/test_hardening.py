@@ -68,13 +68,15 @@ def test_experiment_and_proof_notice_a_missing_clearing_line(line, target, step)
 
 
 @pytest.mark.parametrize("line", ["LOAD_MASK", "STORE_SHARE before", "STORE_SHARE after"])
-def test_three_lines_are_needless_at_few_shares_and_let_the_proof_pass_at_many(line):
+def test_three_lines_are_needless_at_few_shares_and_two_of_them_let_the_proof_pass_at_many(line):
     with mutants.without_line(line):
         for shares in 2, 3:
             options = {"shares": shares, "rng": "fast", "region": "round1.and1"}
             assert masklab.verify("pyjamask128", **options).verdict == "secure"
-        result = masklab.verify("and32", shares=9, rng="fast", gadget="refreshing", seconds=0.1)
-        assert result.verdict != "secure"
+        options = {"shares": 9, "rng": "fast", "gadget": "refreshing", "seconds": 0.1}
+        is_proved = masklab.verify("and32", **options).verdict == "secure"
+        # In an AND, each cell that is overwritten held a share of the same index.
+        assert is_proved == (line == "STORE_SHARE before")
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
-import os
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from masklab.files import packaged
+from support import forked
 
 
 @pytest.mark.parametrize(("page", "count"), [("tutorial.md", 10), ("tutorial-lattice.md", 17)])
@@ -19,8 +18,11 @@ def test_the_tutorials_run_as_they_are_written(page, count):
             Path(name).write_text(block)
             continue
         for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
-            typed = command.replace("masklab", f"{shlex.quote(sys.executable)} -m masklab", 1)
-            done = subprocess.run(typed, shell=True, capture_output=True, text=True, env=os.environ)
+            program, *words = shlex.split(command, comments=True)
+            if program == "masklab":
+                done = forked.run(words)
+            else:
+                done = subprocess.run([program, *words], capture_output=True, text=True)
             status = re.search(r"# exits with (\d)", command)
             assert done.returncode == (int(status[1]) if status else 0), done.stderr + done.stdout
             for line in shown.splitlines():

@@ -11,8 +11,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import pytest
 
 import masklab
+
+pytestmark = pytest.mark.pictures
 
 #: It zooms to a sample, points at it, and writes what it then sees into the page.
 USER = """<script>

@@ -6,6 +6,8 @@ import pytest
 
 import masklab
 
+pytestmark = pytest.mark.pictures
+
 V1 = {"shares": 1, "gadget": "v1"}
 SHORT = V1 | {"traces": 300, "region": "round1.and1", "seed": 1}
 

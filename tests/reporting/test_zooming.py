@@ -5,6 +5,8 @@ import pytest
 
 import masklab
 
+pytestmark = pytest.mark.pictures
+
 PEAK = 54_321
 
 

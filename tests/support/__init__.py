@@ -7,6 +7,7 @@ from pathlib import Path
 
 from masklab.files import packaged
 from masklab.toolchain.builder import read_sources
+from support import forked
 
 DATA = Path(__file__).parent.parent / "data"
 MASKLAB = [sys.executable, "-m", "masklab"]
@@ -21,9 +22,12 @@ def block_vectors(target):
 
 
 def command(*arguments, status=0, **keywords):
-    done = subprocess.run(
-        [*MASKLAB, *map(str, arguments)], capture_output=True, text=True, **keywords
-    )
+    """Keywords are for `subprocess.run`, and start a new Python, which takes a second longer."""
+    words = list(map(str, arguments))
+    if keywords:
+        done = subprocess.run([*MASKLAB, *words], capture_output=True, text=True, **keywords)
+    else:
+        done = forked.run(words)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

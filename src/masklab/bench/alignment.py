@@ -54,15 +54,17 @@ def learn(elf: Elf, options: CaptureOptions) -> list[Site]:
     walked = inputs[: np.clip(WALKED_CYCLES // max(cycles, 1), 2, WALKED_RUNS)]
     sites: dict[int, Site] = {}
 
-    def trial() -> tuple[int | None, dict[int, int]]:
+    def trial(some: Bytes) -> tuple[int | None, dict[int, int]]:
         entry.sites = list(sites.values())
         with located_faults(elf):
-            return entry.batch(options, entry.whole).trial(inputs, compute.for_emulator())
+            return entry.batch(options, entry.whole).trial(some, compute.for_emulator())
 
-    parted_at, rooms = trial()
-    while parted_at is not None and parted_at not in sites and len(sites) < MAX_SITES:
-        sites[parted_at] = site_at(entry, parted_at, walked)
-        parted_at, rooms = trial()
+    # Each site takes a trial, and one group of lanes finds most of them at a part of the cost.
+    for some in inputs[: _native.LANES], inputs:
+        parted_at, rooms = trial(some)
+        while parted_at is not None and parted_at not in sites and len(sites) < MAX_SITES:
+            sites[parted_at] = site_at(entry, parted_at, walked)
+            parted_at, rooms = trial(some)
     if parted_at is not None:  # the emulator cannot keep runs in step there
         sites.pop(parted_at, None)
     for _ in range(ROOM_PASSES):
@@ -72,5 +74,5 @@ def learn(elf: Elf, options: CaptureOptions) -> list[Site]:
         if grown == sites:
             break
         sites = grown
-        _, rooms = trial()
+        _, rooms = trial(inputs)
     return sorted(sites.values())

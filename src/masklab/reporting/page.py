@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import jinja2
 import matplotlib
+from matplotlib.figure import Figure
 
 from masklab.assess.results import TvlaResult
 from masklab.attacks.results import CpaResult
@@ -31,11 +32,14 @@ class Image(NamedTuple):
     is_wide: bool
 
 
+def _svg(figure: Figure) -> bytes:
+    figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
 def _image(named: NamedFigure) -> Image:
     figure = (named.draw_excerpt or named.draw)()
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    address = "data:image/svg+xml;base64," + base64.b64encode(_svg(figure)).decode()
     return Image(named.description, address, figure.get_figwidth() == WIDE)
 
 

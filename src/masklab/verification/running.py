@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
 from masklab.ciphers.base import Bytes
 from masklab.flow.graph import NONE
@@ -36,6 +35,8 @@ def _p_values(bits: NDArray[np.bool_], is_counted: NDArray[np.bool_]) -> NDArray
     # With few of either outcome the far tail of χ² is no guide.
     is_large = variances >= 50
     deviations = np.where(is_large, (ones - runs * rate) ** 2 / np.maximum(variances, 1), 0)
+    from scipy.special import chdtrc  # it would slow the start of every command
+
     return chdtrc(len(runs) - 1, deviations.sum(0))
 
 

@@ -9,7 +9,8 @@ use crate::run::batch::Batch;
 use crate::run::board::run_single;
 use crate::run::rejoining::rejoin;
 use crate::word::Word;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// These bound the memory that any firmware can make an inspection take.
 const MOST_CHOICES: usize = 1 << 20;
@@ -222,7 +223,7 @@ impl Batch<'_> {
         each: usize,
         most: usize,
     ) -> Result<Tour, Fault> {
-        let mut left: HashMap<u32, usize> =
+        let mut left: FxHashMap<u32, usize> =
             watched.iter().map(|&address| (address, each)).collect();
         let mut tour = Tour { lowest_stack: u32::MAX, ..Tour::default() };
         // The visits that have not returned, and the one whose stretch goes on.
@@ -304,7 +305,7 @@ impl Batch<'_> {
     pub fn hazards(&self, inputs: &[u8], groups: &[u8]) -> Result<Vec<Hazard>, Fault> {
         let mut machine: Single = self.machine(&self.snapshot.machine.ram.flatten());
         // By kind, instruction and chain of calls: its executions in this trace, and their choices.
-        let mut sites: HashMap<(bool, u32, u32), (usize, Vec<Choice>)> = HashMap::new();
+        let mut sites = FxHashMap::<(bool, u32, u32), (usize, Vec<Choice>)>::default();
         let (mut found, mut room, mut early) = (BTreeMap::new(), MOST_CHOICES, HashSet::new());
         for (trace, &group) in groups.iter().enumerate() {
             let input = &inputs[trace * self.input.bytes..];
