@@ -171,3 +171,11 @@ def test_files_side_by_side(leaky_file, random_file):
     assert (report.runs[0].tvla.verdict, report.runs[1].cpa.verified) == ("leak", True)
     with pytest.raises(masklab.InputError, match="already exists"):
         masklab.report(leaky_file, "both")
+
+
+def test_a_test_that_does_not_fit_one_share_count_names_it_and_the_table_that_mends_that():
+    campaign = SMALL | {"shares": [2, 32], "bivariate": True, "traces": 500, "proof_seconds": 0}
+    with pytest.raises(masklab.InputError, match=r"32 shares: A bivariate.*\[from_shares.32\]"):
+        masklab.run(campaign)
+    report = masklab.run(campaign | {"from_shares": {"32": {"bivariate": False}}})
+    assert [len(run.tvla.tests) for run in report.runs] == [2, 1]

@@ -9,7 +9,7 @@ from masklab.assess.results import Coverage
 from masklab.assess.test_suite import TvlaOptions
 from masklab.attacks.cpa import require_fit
 from masklab.campaign.capture import CaptureRequest
-from masklab.campaign.config import MAX_RUNS, Config, RunOptions
+from masklab.campaign.config import BY_SHARES, MAX_RUNS, Config, RunOptions
 from masklab.campaign.walk import Routes
 from masklab.ciphers import attackable
 from masklab.errors import InputError
@@ -145,6 +145,16 @@ def plan(config: Config, seed: int, routes: Routes) -> list[Step]:
     return steps + masks_off(AFTER)
 
 
+def _require_tests_to_fit(step: Step, live: LiveCapture) -> None:
+    try:
+        step.options.require_fit(live.samples, live.info)
+    except InputError as error:
+        raise InputError(
+            f"{step.run}: {error} To change only the runs with so many shares or more, put their "
+            f"options in a table [{BY_SHARES}.{step.options.shares}]."
+        ) from None
+
+
 def rehearse(step: Step) -> str:
     """Build the step's firmware and check its sizes, with no hardware. Returns its identity."""
     with LiveCapture(CaptureOptions.within(step.request)) as live:
@@ -153,5 +163,5 @@ def rehearse(step: Step) -> str:
         elif step.role == TVLA:
             if step.options.disclosure_traces:
                 attackable(step.options.cipher)
-            step.options.require_fit(live.samples, live.info)
+            _require_tests_to_fit(step, live)
         return f"{build(step.request).identity}, model {live.info.model_version}"
