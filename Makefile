@@ -19,9 +19,10 @@ ONE_BLAS_THREAD := OPENBLAS_NUM_THREADS=1
 BENCH   := emulator
 STUDY   := out/study/$(BENCH)
 RESULTS := results$(if $(filter-out emulator,$(BENCH)),-measured)
-CAMPAIGNS := orders many-shares few-shares cycles ciphers
+CAMPAIGNS := many-shares few-shares cycles ciphers
 
-.PHONY: run notebooks results setup test test-oldest test-newest lint acceptance benchmarks test-tools
+.PHONY: run notebooks results study-orders study-rest setup lint acceptance benchmarks
+.PHONY: test test-oldest test-newest test-tools
 
 run: setup
 	"$(BIN)/masklab" run configs/quickstart.toml
@@ -30,11 +31,20 @@ run: setup
 notebooks: setup
 	"$(BIN)/jupyter" lab --allow-root --notebook-dir=. notebooks/1-first-traces.ipynb
 
-# Each capture resumes, so this does too.
+# Each capture resumes, so this does too. `orders` takes longer than all the rest, mostly on one
+# core, so the rest runs beside it. Only the rest needs the board, if there is one.
 results: setup
+	$(MAKE) -j2 study-orders study-rest
+	for script in overview security; do \
+	    "$(BIN)/python" analysis/$$script.py $(STUDY) $(RESULTS) || exit; done
+
+study-orders:
+	"$(BIN)/python" capture/campaigns.py $(STUDY) configs/orders.toml --bench $(BENCH)
+
+study-rest:
 	"$(BIN)/python" capture/ands.py $(STUDY) --bench $(BENCH)
 	"$(BIN)/python" capture/campaigns.py $(STUDY) $(CAMPAIGNS:%=configs/%.toml) --bench $(BENCH)
-	for script in overview tvla cpa security cycles comparison cross_check; do \
+	for script in tvla cpa cycles comparison cross_check; do \
 	    "$(BIN)/python" analysis/$$script.py $(STUDY) $(RESULTS) || exit; done
 
 # Where Python may write no bytecode, each command would compile all of masklab again.
@@ -74,13 +84,12 @@ test: lint test-tools
 # Each has an environment of its own. chipwhisperer holds numpy back, but users who have no board
 # are not bound by that.
 test-oldest: RESOLUTION := --resolution lowest-direct
-test-newest: RESOLUTION := --override <(echo numpy)
-test-oldest test-newest: SHELL := bash
+test-newest: RESOLUTION := --override -
 test-oldest test-newest: test-%: test-tools
+	echo numpy | "$(BIN)/uv" pip compile -q pyproject.toml --all-extras $(RESOLUTION) > target/$*.txt
 	"$(BIN)/uv" venv -q --clear --python "$(BIN)/python" target/$*
-	"$(BIN)/uv" pip install -q --compile-bytecode -p target/$* -r pyproject.toml --all-extras $(RESOLUTION)
-	"$(BIN)/uv" pip install -q -p target/$* --group test $(filter-out --resolution lowest-direct,$(RESOLUTION))
-	"$(BIN)/uv" pip install -q -p target/$* --no-deps -e .
+	"$(BIN)/uv" pip install -q --compile-bytecode -p target/$* --no-deps -r target/$*.txt -e .
+	"$(BIN)/uv" pip install -q -p target/$* --constraint target/$*.txt --group test
 	$(ONE_BLAS_THREAD) target/$*/bin/pytest -q -n auto --dist worksteal
 
 acceptance: test-tools

@@ -10,12 +10,18 @@ METHOD = "../docs/worst-case-attack.md"
 
 
 def by_shares(table: masklab.Table, cell: Callable[[Any], object], title: str) -> masklab.Table:
-    """A row for each share count, and a column for each series."""
+    """A row for each series, and a column for each share count."""
     rows: dict[object, dict[str, object]] = {}
     for row in table.rows:
         name = str(row["series"]).partition(", ")[2] or str(row["series"])
-        rows.setdefault(row["shares"], {"shares": row["shares"]})[name] = cell(row)
+        rows.setdefault(name, {"gadget": name})[f"d = {row['shares']}"] = cell(row)
     return masklab.Table(rows.values(), title)
+
+
+def transposed(table: masklab.Table) -> masklab.Table:
+    first, *others = table.columns
+    rows = ({"": name} | {row[first]: row[name] for row in table.rows} for name in others)
+    return masklab.Table(rows, table.title)
 
 
 def noises(row: Any) -> str:
@@ -51,9 +57,8 @@ def main() -> None:
         that was tried, and a dash means over 7,000.""")
     section.figure("least-noise", figures["least_noise"], "The least noise against shares")
     title = "The least noise that withstands 1, 1,000 and 100,000 traces."
-    section.table(
-        "least-noise", tables["least_noise"], by_shares(tables["least_noise"], noises, title)
-    )
+    shown = transposed(by_shares(tables["least_noise"], noises, title))
+    section.table("least-noise", tables["least_noise"], shown)
     section.write()
 
 

@@ -9,7 +9,9 @@ from masklab.validation import NUMBER, hex_bytes
 
 DEFAULT_CLOCK = 7_372_800
 
-Hex = Annotated[bytes, BeforeValidator(hex_bytes), PlainSerializer(bytes.hex, when_used="json")]
+Hex = Annotated[
+    bytes, BeforeValidator(hex_bytes), PlainSerializer(lambda value: value.hex(), when_used="json")
+]
 
 
 def _hertz(value: object) -> object:

@@ -49,7 +49,7 @@ def _figures(result: CpaResult) -> Iterator[NamedFigure]:
 
 
 def _text(guess: Guess) -> str:
-    return f"{guess.guess:02x} ({guess.correlation:+.2f})"
+    return f"{guess.guess:02x} ({guess.correlation:+#.2g})"
 
 
 def columns_table(result: CpaResult) -> Table:
