@@ -53,7 +53,8 @@ def main() -> None:
         1](#1-leakage-by-share-count). The traces are those of the worst-case attack, from [section
         3](#3-security-against-cost). A plain number is the median of five attacks that ran. After ≈
         or "over" stands an estimate, where our attack failed within its budget. A better attack may
-        need fewer.""")
+        need fewer. That holds above all for `tiled`, whose estimates make little use of the shares
+        that meet in it.""")
     section.write()
 
 

@@ -43,8 +43,9 @@ def main() -> None:
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
         [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
-        Estimates err low, and no attack has checked those from 7 to 30 shares. They assume
-        a perfect search, so one can stand at 1 where our attack fails.""")
+        Estimates err low for this attack, but none has been checked from 7 to 32 shares. They
+        assume a perfect search, so one can stand at 1 where our attack fails. Those for `tiled`
+        make little use of the shares that meet in it, so another attack may need far fewer.""")
     shown = by_shares(tables["security"], traces_text, "Traces that give the key half of the time.")
     section.table("security", tables["security"], shown)
 
