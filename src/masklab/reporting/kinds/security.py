@@ -185,7 +185,7 @@ def draw_information(report: Report) -> Figure:
     panel.annotate(
         "a whole word", (0.02, 32), xycoords=("axes fraction", "data"), va="bottom", fontsize=8
     )
-    panel.set(ylabel="bits on one share from its products, modelled", ylim=(0, None))
+    panel.set(ylabel="bits on one share\nfrom its products, modelled", ylim=(0, None))
     panel.set_title(_noise_title(noise, series), fontsize=9)
     _share_axis(panel)
     _legend(figure, _colours(report))
