@@ -30,10 +30,11 @@ def tabulate(
     figures: Callable[[dict[str, Any]], tuple[float, float | None]],
 ) -> None:
     rows, wide = [], dict[tuple[str, ...], dict[str, object]]()
+    unit = name.partition("-")[0]
     for cost in costs:
         ours, theirs = figures(cost)
         setup = {key: cost[key] for key in SETUP}
-        rows.append(setup | {"shares": cost["shares"], name: ours, "paper": theirs})
+        rows.append(setup | {"shares": cost["shares"], unit: ours, "paper": theirs})
         cell = f"{ours:,.{int(ours < 100)}f}" + (f" ({theirs:,})" if theirs else "")
         wide.setdefault(tuple(setup.values()), setup)[f"d = {cost['shares']}"] = cell
     section.table(name, masklab.Table(rows), masklab.Table(wide.values(), title))

@@ -126,7 +126,12 @@ def test_the_experiments_of_an_attack_are_spread(cluster):
     masklab.capture("pyjamask128", "stored.h5", traces=3, seed=1, **options)
     with masklab.open_traces("stored.h5") as traces:
         keys = [key.tobytes().hex() for key in traces.read().key]
+    earlier = set()
     for traces in "stored.h5", masklab.stream("pyjamask128", traces=3, seed=1, **options):
         with distributed.get_task_stream(cluster[0]) as tasks:
             result = masklab.attack(traces, cluster[0].scheduler.address, experiments=3)
-        assert [each.key for each in result.experiments] == keys and len(tasks.data) == 3
+        assert [each.key for each in result.experiments] == keys
+        # Some versions of Dask repeat the tasks that ended just before.
+        new = {task["key"] for task in tasks.data if task["key"].startswith("_work_on")} - earlier
+        assert len(new) == 3
+        earlier |= new

@@ -120,6 +120,7 @@ def _as_t(statistic: Floats, freedom: Floats) -> Floats:
     from scipy.special import chdtrc, ndtri
 
     freedom = np.where(freedom < 1, np.nan, freedom)
-    chance = chdtrc(freedom, np.maximum(statistic, 0))
+    # At a statistic of 0, some versions of scipy give 1 whatever the freedom.
+    chance = np.where(np.isnan(freedom), np.nan, chdtrc(freedom, np.maximum(statistic, 0)))
     # Where the chance underflows, χ² is near the square of its normal equivalent.
     return np.where(chance == 0, np.sqrt(np.abs(statistic - freedom)), np.abs(ndtri(chance / 2)))

@@ -144,7 +144,7 @@ class Stage:
     def key_with(self, known: Bytes, guesses: Iterable[int]) -> Bytes:
         """A guess beyond a part's last wraps around."""
         chosen = [
-            each[guess % len(each)] for each, guess in zip(self.changes, guesses, strict=False)
+            each[int(guess) % len(each)] for each, guess in zip(self.changes, guesses, strict=False)
         ]
         return known ^ np.bitwise_xor.reduce(chosen)
 
