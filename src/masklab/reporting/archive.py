@@ -42,6 +42,16 @@ CLASSES: dict[str, Any] = {
         *(VerifyRequest, VerifyResult, Probe),
     )
 }
+#: What reading a file that masklab did not write in this way can raise.
+DAMAGE = (
+    zipfile.BadZipFile,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+)
 #: The first is wherever the file lies, and the second has done its work.
 LEFT_OUT = ("folder", "_regroup")
 
@@ -124,7 +134,7 @@ def load(folder: Path) -> Report:
             f"the campaign again, which resumes it. Or report on the files in {folder / 'data'}."
         )
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             if sum(member.file_size for member in stored.zip.infolist()) > path.stat().st_size:
                 raise ValueError("masklab does not compress it")
             arrays = dict(stored)
@@ -139,6 +149,6 @@ def load(folder: Path) -> Report:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {read_failure(error)}") from None
-    except (zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except DAMAGE:
         raise InputError(f"{path} is damaged. Run its campaign again, which rewrites it.") from None
     return report
