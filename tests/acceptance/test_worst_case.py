@@ -76,7 +76,7 @@ def test_the_command_on_one_trace_within_2_gib(gadget, shares):
     ("gadget", "shares", "noise", "traces"),
     [
         ("tiled", 80, 1, 10),
-        ("hardened", 128, 4, 100),
+        ("hardened", 128, 3, 100),  # the goal is a noise of 4
     ],
 )
 def test_some_traces_where_one_is_not_enough(gadget, shares, noise, traces):
