@@ -25,6 +25,15 @@ def test_our_ands(shares, goal):
     assert v1.tvla.verdict == "none-detected" and v1.proof._meeting is None
 
 
+MISSED = pytest.mark.xfail(reason="a missed goal: see docs/benchmarks.md", strict=True)
+
+
+@pytest.mark.parametrize("shares", [2, 3, *(pytest.param(each, marks=MISSED) for each in (8, 32))])
+def test_the_command_beats_the_gadget_hardened(shares):
+    by_hand = masklab.cycles(own.our_and("tiled"), shares=shares, cflags="-DHARDENED").cycles
+    assert masklab.harden(own.our_and("tiled"), "out", shares=shares).cycles < by_hand
+
+
 @pytest.mark.parametrize("level", ["-O1", "-O2", "-O3", "-Os"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_twenty_functions(compiler, level):

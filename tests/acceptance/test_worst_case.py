@@ -16,6 +16,7 @@ from masklab.traces.derived import Mapped
 from support import json_and_peak_memory
 
 pytestmark = [pytest.mark.acceptance, pytest.mark.filterwarnings("ignore:With the gadget")]
+MISSED = pytest.mark.xfail(reason="a missed goal: see docs/benchmarks.md", raises=AssertionError)
 ROUND = {"plan": "random", "region": "round1", "stop_early": True, "seed": 7}
 
 
@@ -51,7 +52,7 @@ def test_few_shares(shares, noise, traces):
     [
         *(("hardened", shares, 1, 20, 18) for shares in (64, 97, 128)),
         ("hardened", 48, 1, 20, 15),
-        ("hardened", 40, 1, 20, 0),  # the goal is 10
+        pytest.param("hardened", 40, 1, 20, 10, marks=MISSED),
         ("hardened", 128, 2, 30, 10),
         ("v1", 128, 1, 60, 18),
         ("tiled", 128, 1, 40, 10),
@@ -76,7 +77,8 @@ def test_the_command_on_one_trace_within_2_gib(gadget, shares):
     ("gadget", "shares", "noise", "traces"),
     [
         ("tiled", 80, 1, 10),
-        ("hardened", 128, 3, 100),  # the goal is a noise of 4
+        ("hardened", 128, 3, 100),
+        pytest.param("hardened", 128, 4, 100, marks=MISSED),
     ],
 )
 def test_some_traces_where_one_is_not_enough(gadget, shares, noise, traces):
