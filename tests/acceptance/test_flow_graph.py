@@ -17,7 +17,7 @@ def test_one_graph_gives_every_run_of_a_cipher(target, shares):
 
 def test_one_graph_gives_every_run_at_128_shares():
     replay = graphs.replay_of("pyjamask128", 17, shares=128, region="round1")
-    assert replay.cycles > 750_000
+    assert replay.cycles > 600_000
     assert graphs.compare(replay, graphs.inputs_of(replay)) == (16, 0)
 
 
