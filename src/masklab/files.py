@@ -97,21 +97,26 @@ def make_folder(path: Path) -> None:
 
 
 @contextmanager
-def atomic(path: Path, *, replace: bool = False) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path`, whole, if the block succeeds."""
+def atomic(path: Path, *, replace: bool = False, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path`, whole, if the block succeeds.
+
+    A `durable` file is on the disk by then, and so survives a power cut.
+    """
     if not replace:
         refuse_existing(path)
     make_folder(path.parent)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
         if replace:
             scratch.replace(path)
         else:
             _move_to_free_name(scratch, path)
-        _sync_folder(path.parent)
+        if durable:
+            _sync_folder(path.parent)
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         raise BenchError(
@@ -135,6 +140,12 @@ def _move_to_free_name(scratch: Path, path: Path) -> None:
 
 def write_atomically(path: Path, content: bytes, *, replace: bool = False) -> None:
     with atomic(path, replace=replace) as scratch:
+        scratch.write_bytes(content)
+
+
+def write_to_cache(path: Path, content: bytes) -> None:
+    """Without waiting for the disk. Its readers must notice a damaged file, and make it anew."""
+    with atomic(path, replace=True, durable=False) as scratch:
         scratch.write_bytes(content)
 
 

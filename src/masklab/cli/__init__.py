@@ -1,5 +1,6 @@
 """The `masklab` command."""
 
+import gc
 import io
 import signal
 import sys
@@ -36,6 +37,8 @@ def _show_our_warnings_plainly() -> None:
 
 
 def main() -> None:
+    # What the imports made stays to the end, so the collector need not go through it again.
+    gc.freeze()
     _escape_what_the_terminal_lacks()
     _show_our_warnings_plainly()
     progress.console.quiet = False

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 import jinja2
@@ -73,7 +74,8 @@ def _cost_setup(report: Report) -> dict[str, str]:
     return {name: ", ".join(dict.fromkeys(str(point[name]) for point in points)) for name in names}
 
 
-def render(report: Report) -> str:
+@cache
+def _template() -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -82,8 +84,12 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     templates.filters["count"] = "{:,}".format
+    return templates.get_template("report.html")
+
+
+def render(report: Report) -> str:
     with matplotlib.rc_context(STYLE):
-        return templates.get_template("report.html").render(
+        return _template().render(
             report=report,
             origins={run.info.origin for run in report.runs},
             images=_images,

@@ -8,6 +8,7 @@ is Gaussian noise plus k equal steps up or down, whose signs multiply to a const
 
 import math
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -41,13 +42,11 @@ def _group(order: int, parities: tuple[int, ...]) -> tuple[Floats, ...]:
     chances /= chances.sum()
     steps, strength = (order - 2 * downs)[:, None] / order**0.5, STRENGTHS[:, None, None]
     x = (np.sqrt(strength) * steps + np.sqrt(1 - strength) * _NODES).reshape(len(STRENGTHS), -1)
-    moment = {
-        power: (x**power @ chances)[:, None]
-        for power in {1, 2, order - 1, order, 2 * order - 1, 2 * order}
-    }
+    powers = list(accumulate([x] * (2 * order), np.multiply, initial=np.ones_like(x)))
+    moment = [(each @ chances)[:, None] for each in powers]
 
     def standardised(power: int) -> tuple[Floats, Floats]:
-        influence = x**power - moment[power] - power * moment[power - 1] * x
+        influence = powers[power] - moment[power] - power * moment[power - 1] * x
         # From order 3 on, both groups have variance 1, but it is estimated.
         return moment[power], influence - (order > 2) * power / 2 * moment[power] * (x**2 - 1)
 

@@ -3,11 +3,12 @@
 import hashlib
 import tempfile
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from masklab.compute import threads
 from masklab.errors import BenchError, InputError
-from masklab.files import cache_folder, packaged, refuse_existing, write_atomically
+from masklab.files import cache_folder, packaged, refuse_existing, write_atomically, write_to_cache
 from masklab.options import BuildOptions
 from masklab.toolchain import intel_hex, macro_lines, object_cache, own_code, prebuilt, sections
 from masklab.toolchain.elf import Elf
@@ -50,10 +51,15 @@ def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
 
 
+@lru_cache(maxsize=1)
+def _sources_digest(sources: frozenset[tuple[str, bytes]]) -> str:
+    return _digest(sorted(sources))
+
+
 def sources_of(elf: bytes) -> dict[str, bytes]:
     """Our sources, if the identity within this ELF says that it was built from them."""
     sources = read_sources(packaged("firmware"))
-    return sources if _digest(sorted(sources.items())).encode() in elf else {}
+    return sources if _sources_digest(frozenset(sources.items())).encode() in elf else {}
 
 
 def _checksums(firmware: Firmware) -> Path:
@@ -77,9 +83,9 @@ def _cached(name: str, identity: str, compiler: str) -> tuple[Firmware, bool]:
 
 def _store(firmware: Firmware, elf: bytes, as_hex: bytes) -> None:
     try:
-        write_atomically(firmware.hex, as_hex, replace=True)
-        write_atomically(firmware.elf, elf, replace=True)
-        write_atomically(_checksums(firmware), _sums_of(elf, as_hex), replace=True)
+        write_to_cache(firmware.hex, as_hex)
+        write_to_cache(firmware.elf, elf)
+        write_to_cache(_checksums(firmware), _sums_of(elf, as_hex))
     except (InputError, BenchError) as error:
         raise type(error)(f"{error} It is the firmware cache, which MASKLAB_CACHE moves.") from None
 
@@ -109,7 +115,7 @@ def build(options: BuildOptions, sources: dict[str, bytes] | None = None) -> Fir
     if options.plants_shares:
         name += "-PLANTS-SHARES"
     digest = _digest((compiler, name, options.clock, _gadget(options), sorted(added.items())))
-    identity = f"{name}-{_digest(sorted(sources.items()))}-{digest}"
+    identity = f"{name}-{_sources_digest(frozenset(sources.items()))}-{digest}"
     firmware, is_there = _cached(name, identity, compiler)
     if not is_there:
         _store(firmware, *_make(options, sources | added, identity))

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from masklab.errors import BenchError, InputError
-from masklab.files import cache_folder, write_atomically
+from masklab.files import cache_folder, write_to_cache
 from masklab.toolchain import macro_lines
 from masklab.toolchain.tools import compiler_version
 
@@ -36,7 +36,7 @@ def _texts(source: str, folders: list[str], sources: Mapping[str, bytes]) -> dic
     return texts
 
 
-def _key(flags: list[str], source: str, sources: Mapping[str, bytes]) -> str:
+def _key(tools: object, flags: list[str], source: str, sources: Mapping[str, bytes]) -> str:
     texts = _texts(source, [flag[2:] for flag in flags if flag.startswith("-I")], sources)
     code = b"\n".join(texts.values())
 
@@ -45,17 +45,17 @@ def _key(flags: list[str], source: str, sources: Mapping[str, bytes]) -> str:
             return flag[2:].partition("=")[0].encode() in code
         return not flag.startswith(("-I", "-fdebug-prefix-map"))
 
-    tools = compiler_version(), Path(macro_lines.__file__).read_bytes()
     return hashlib.sha256(repr((tools, list(filter(matters, flags)), texts)).encode()).hexdigest()
 
 
 def _entries(commands: str, sources: Mapping[str, bytes]) -> Iterator[tuple[str, Path]]:
     """Each object that make would compile, and its place in the cache."""
+    tools = compiler_version(), Path(macro_lines.__file__).read_bytes()
     for command in commands.replace("\\\n", "").splitlines():
         match shlex.split(command):
             # A user's flags, which come from a file, may reach beyond our sources.
             case [_, *flags, "-c", source, "-o", target] if "@cipher.flags" not in flags:
-                yield target, cache_folder() / "objects" / _key(flags, source, sources)
+                yield target, cache_folder() / "objects" / _key(tools, flags, source, sources)
 
 
 def restore(commands: str, sources: Mapping[str, bytes], folder: Path) -> dict[Path, Path]:
@@ -78,4 +78,4 @@ def keep(lacking: Mapping[Path, Path]) -> None:
     with suppress(InputError, BenchError):  # storing the firmware tells of a cache that is full
         for built, entry in lacking.items():
             content = built.read_bytes()
-            write_atomically(entry, hashlib.sha256(content).digest() + content, replace=True)
+            write_to_cache(entry, hashlib.sha256(content).digest() + content)

@@ -79,9 +79,9 @@ class _Unit:
 
     def require(self, names: Sequence[str], where: str) -> dict[str, str]:
         """The linker's name for each."""
-        listed = run_on_own_code(
-            self._scratch, f"{CROSS}nm", "-gP", "--defined-only", *self._objects
-        )
+        # Without a target, nm first loads each compiler's plugin, which takes far longer.
+        flags = "-gP", "--defined-only", "--target=elf32-littlearm"
+        listed = run_on_own_code(self._scratch, f"{CROSS}nm", *flags, *self._objects)
         defined = [
             line.split()[0] for line in listed.splitlines() if not line.endswith(":") and line
         ]

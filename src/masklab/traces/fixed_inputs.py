@@ -7,6 +7,7 @@ from average however their bytes are paired. Within that, each word is chosen so
 differences are not average either, also with a key or an input that the user gave.
 """
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -45,17 +46,20 @@ def default_inputs(options: CaptureOptions, seed: int) -> tuple[bytes, bytes]:
 def _partner(given: Bytes, drawn: Bytes, is_key: bool, vary: str, seed: int) -> Bytes:
     """`drawn`, with each word replaced by one that suits the word of `given` at its place."""
     chosen, others = drawn.copy(), np.resize(given, len(drawn))
-    choices = ~LIGHT_BYTES if is_key else LIGHT_BYTES
-    words = choices[np.array(list(product(range(len(choices)), repeat=4)))]
     picks = random_rows(seed, Stream.DEFAULTS, 1 << 32, CHOSEN_BYTES // 4, 4).copy().view("<u4")
     for start, (pick,) in zip(range(0, len(drawn), 4), picks, strict=False):
-        other = others[start : start + 4]
-        candidates = np.ascontiguousarray(words[:, 4 - len(other) :][: len(choices) ** len(other)])
-        pair = np.tile(other, (len(candidates), 1)), candidates
-        scores = _scores(*pair, vary) if is_key else _scores(*pair[::-1], vary)
-        best = np.flatnonzero(scores == scores.max())
-        chosen[start : start + 4] = candidates[best[pick % len(best)]]
+        best = _best_partners(others[start : start + 4].tobytes(), is_key, vary)
+        chosen[start : start + 4] = best[pick % len(best)]
     return chosen
+
+
+@lru_cache(maxsize=1024)
+def _best_partners(word: bytes, is_key: bool, vary: str) -> Bytes:
+    choices = ~LIGHT_BYTES if is_key else LIGHT_BYTES
+    candidates = np.array(list(product(choices.tolist(), repeat=len(word))), np.uint8)
+    pair = np.tile(np.frombuffer(word, np.uint8), (len(candidates), 1)), candidates
+    scores = _scores(*pair, vary) if is_key else _scores(*pair[::-1], vary)
+    return candidates[scores == scores.max()]
 
 
 def _scores(text: Bytes, key: Bytes, vary: str) -> NDArray[np.float64]:
