@@ -13,16 +13,17 @@ INSTALL   := "$(BIN)/python" -m uv pip install -q --compile-bytecode --python "$
 RUST      := Cargo.toml Cargo.lock $(shell find crates -name '*.rs' -o -name Cargo.toml)
 # The built module lies in the checkout, so a new checkout must build it again.
 INSTALLED := target/installed-in-$(notdir $(ENV))
-# Each core has a worker of pytest already, and idle threads of numpy's would spin.
-ONE_BLAS_THREAD := OPENBLAS_NUM_THREADS=1
+# Each core has a worker of pytest already, and idle threads of numpy's would spin. And glibc is
+# to keep freed memory, which the next test would else fetch from the system page by page.
+TEST_ENV := OPENBLAS_NUM_THREADS=1 MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432
 
 BENCH   := emulator
 STUDY   := out/study/$(BENCH)
 RESULTS := results$(if $(filter-out emulator,$(BENCH)),-measured)
 CAMPAIGNS := many-shares few-shares cycles ciphers
 
-.PHONY: run notebooks results study-orders study-rest setup lint acceptance benchmarks
-.PHONY: test test-oldest test-newest test-tools
+.PHONY: run notebooks results study-orders study-rest setup acceptance benchmarks
+.PHONY: lint lint-python lint-rust test test-rust test-oldest test-newest test-tools
 
 run: setup
 	"$(BIN)/masklab" run configs/quickstart.toml
@@ -68,18 +69,25 @@ $(INSTALLED): $(ENV)/.masklab-packages pyproject.toml $(RUST)
 test-tools: setup
 	@scripts/install-tools qemu-system-arm clang newlib chromium
 
-lint: setup
+lint: lint-python lint-rust
+
+lint-python: setup
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache --no-logo
+
+lint-rust: setup
 	cargo fmt --check
 	cargo clippy -q --all-targets -- -D warnings
 
-# The tests build the firmware, with warnings as errors.
-test: lint test-tools
+test-rust: lint-rust
 	cargo test -q --workspace --exclude masklab-binding --lib
-	$(ONE_BLAS_THREAD) "$(BIN)/pytest" -q -n auto --dist worksteal
+
+# The tests build the firmware, with warnings as errors.
+test: test-tools
+	$(MAKE) -j2 lint-python test-rust
+	$(TEST_ENV) "$(BIN)/pytest" -q -n auto --dist worksteal
 
 # Each has an environment of its own. chipwhisperer holds numpy back, but users who have no board
 # are not bound by that.
@@ -90,7 +98,7 @@ test-oldest test-newest: test-%: test-tools
 	"$(BIN)/uv" venv -q --clear --python "$(BIN)/python" target/$*
 	"$(BIN)/uv" pip install -q --compile-bytecode -p target/$* --no-deps -r target/$*.txt -e .
 	"$(BIN)/uv" pip install -q -p target/$* --constraint target/$*.txt --group test
-	$(ONE_BLAS_THREAD) target/$*/bin/pytest -q -n auto --dist worksteal
+	$(TEST_ENV) target/$*/bin/pytest -q -n auto --dist worksteal
 
 acceptance: test-tools
 	"$(BIN)/pytest" -q -n auto --pictures

@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 from pathlib import Path
@@ -7,6 +8,7 @@ import hypothesis
 import pytest
 
 import masklab
+from masklab.compute import threads
 from masklab.traces import plan
 
 hypothesis.settings.register_profile(
@@ -15,10 +17,17 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+# At Python's default of 700, going through all that the tests import takes 7% of their time.
+gc.set_threshold(50_000)
 
 
 def pytest_addoption(parser):
     parser.addoption("--pictures", action="store_true", help="Render the figures of every report.")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a worker often waits for the disk."""
+    return threads() + 1
 
 
 @pytest.fixture(autouse=True)
@@ -75,3 +84,9 @@ def public():
     if not folder.is_dir():
         pytest.skip("the public trace files are absent; set MASKLAB_PUBLIC_DATA to their folder")
     return folder
+
+
+@pytest.fixture
+def few_alignment_trials(monkeypatch):
+    """For programs that branch at every step, whose runs are each emulated alone."""
+    monkeypatch.setattr("masklab.bench.alignment.MOST_RUNS", 64)

@@ -57,7 +57,7 @@ def test_graphs_give_the_runs_of_users_sources_and_images(kind):
 @pytest.mark.parametrize(
     "how", [("gcc", "m4", "-O2"), ("clang", "m4f", "-Os"), ("gcc", "m0", "-O1")]
 )
-def test_graphs_give_the_runs_of_compiled_programs(how):
+def test_graphs_give_the_runs_of_compiled_programs(how, few_alignment_trials):
     comparisons = graphs.compare_programs(*how, traces=12)
     assert len(comparisons) == 11
     assert [name for name, each in comparisons.items() if each.wrong_samples] == []

@@ -2,6 +2,8 @@ import pytest
 
 from support import own
 
+pytestmark = pytest.mark.usefixtures("few_alignment_trials")
+
 #: Each compiler meets every level and every core; `make acceptance` runs all their combinations.
 BUILDS = [
     (compiler, list(own.CPUS)[(index + shift) % len(own.CPUS)], level)

@@ -3,6 +3,7 @@
 use crate::{InputByte, Probe, Search, prove};
 use itertools::Itertools;
 use masklab_emulator::{Evaluation, FlowGraph, NONE, Node, Operation, Table};
+use std::iter::zip;
 
 struct Dice(u64);
 
@@ -99,16 +100,35 @@ impl Program {
 
 /// Each probe comes with the mask of the bits that it sees.
 fn leaks(probes: &[(&Vec<u32>, u32)], runs_of_a_secret: usize) -> bool {
-    let seen = |run: usize| {
-        probes.iter().fold(0u128, |all, (values, mask)| all << 32 | u128::from(values[run] & mask))
+    assert!(probes.len() <= 2, "what they see must fit a word");
+    let mut seen = vec![0u64; probes[0].0.len()];
+    for (values, mask) in probes {
+        for (all, value) in seen.iter_mut().zip(*values) {
+            *all = *all << 32 | u64::from(value & mask);
+        }
+    }
+    let sorted = |runs: &'_ mut [u64]| {
+        runs.sort_unstable();
+        runs.to_vec()
     };
-    let seen = (0..probes[0].0.len()).map(seen).collect_vec();
-    !seen.chunks(runs_of_a_secret).map(|runs| runs.iter().sorted().collect_vec()).all_equal()
+    !seen.chunks_mut(runs_of_a_secret).map(sorted).all_equal()
 }
 
 fn any_set_leaks(probes: &[(&Vec<u32>, u32)], size: usize, runs_of_a_secret: usize) -> bool {
     let mut sets = probes.iter().copied().combinations(size.min(probes.len()));
     !probes.is_empty() && sets.any(|set| leaks(&set, runs_of_a_secret))
+}
+
+/// The same for one or two probes that each see bit 0, and far faster. The distribution of two bits
+/// follows from how often each is set, and how often both are.
+fn any_bits_leak(probes: &[&Vec<u32>], size: usize, runs_of_a_secret: usize) -> bool {
+    assert!(size <= 2);
+    let both_set =
+        |(a, b): (&[u32], &[u32])| zip(a, b).fold(0u32, |n, (a, b)| n.wrapping_add(a & b & 1));
+    probes.iter().combinations_with_replacement(size).any(|set| {
+        let [a, b] = [set[0], set[size - 1]].map(|values| values.chunks(runs_of_a_secret));
+        !zip(a, b).map(both_set).all_equal()
+    })
 }
 
 /// Any operations at all, on words that are cut to the bits which brute force varies.
@@ -254,9 +274,13 @@ fn the_proof_agrees_with_brute_force() {
         let program = gadgets(&mut dice, shares);
         let proof = prove(&program.graph, &program.inputs, &program.sharings, &program.probes);
         let (values, runs) = program.all_values();
-        let all = values.iter().unique().map(|values| (values, 1)).collect_vec();
+        let all = values.iter().unique().collect_vec();
         let (is_proved, has_leak) =
-            (proof.obstacle.is_none(), any_set_leaks(&all, shares - 1, runs));
+            (proof.obstacle.is_none(), any_bits_leak(&all, shares - 1, runs));
+        if number < 200 {
+            let probes = all.iter().map(|&values| (values, 1)).collect_vec();
+            assert_eq!(has_leak, any_set_leaks(&probes, shares - 1, runs), "program {number}");
+        }
         assert!(!(is_proved && has_leak), "program {number} is not secure");
         outcomes[usize::from(is_proved)][usize::from(has_leak)] += 1;
         let refreshes_inside = shares == 3 && program.spare.is_some() && proof.multiplications > 0;
