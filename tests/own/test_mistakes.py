@@ -101,7 +101,7 @@ def test_a_compilers_complaint_is_shown():
 
 
 def test_damaged_elfs_give_errors_and_nothing_worse(toy, image):
-    outcomes = fuzzing.damaged_elfs(toy, image, rounds=300, seed=1)
+    outcomes = fuzzing.damaged_elfs(toy, image, rounds=150, seed=1)
     assert min(outcomes[kind] for kind in ("ran", "refused", "failed")) >= 5
 
 

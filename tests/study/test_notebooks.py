@@ -11,6 +11,11 @@ FOLDER = packaged("notebooks")
 each_notebook = pytest.mark.parametrize(
     "path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem
 )
+#: What conftest.py does for the other tests. The notebook's own figures are still rendered.
+SAVING_TIME = """
+import gc; gc.set_threshold(50_000)
+import masklab.reporting.page; masklab.reporting.page._svg = lambda figure: b""
+"""
 
 
 @each_notebook
@@ -22,7 +27,10 @@ def test_it_runs_at_reduced_size(path, monkeypatch, request):
         monkeypatch.setenv("CHIPWHISPERER_PROJECTS", str(projects))
     for printed in FOLDER.glob("*.toml"):
         shutil.copy(printed, ".")
-    nbclient.execute(nbformat.read(path, as_version=4))
+    notebook = nbformat.read(path, as_version=4)
+    if not request.config.getoption("--pictures"):
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(SAVING_TIME))
+    nbclient.execute(notebook)
 
 
 @each_notebook

@@ -90,11 +90,15 @@ impl Program {
         let results =
             Evaluation { holds: &mut vec![false; runs], weights: &mut [], values: &mut values };
         self.graph.evaluate(&rows, &vec![0; runs], &nodes, false, results);
-        let of_probe = |probe: &Probe| {
-            let value = |run: &[u32], side: usize| *run.get(probe[side] as usize).unwrap_or(&0);
-            values.chunks(nodes.len()).map(|run| value(run, 0) ^ value(run, 1)).collect()
-        };
-        (self.probes.iter().map(of_probe).collect(), 1 << (self.width * randoms.len()))
+        let mut seen = vec![Vec::new(); self.probes.len()];
+        // A few runs at a time, so that they stay in the cache for all probes.
+        for some in values.chunks(64 * nodes.len()) {
+            for (probe, seen) in zip(&self.probes, &mut seen) {
+                let value = |run: &[u32], side: usize| *run.get(probe[side] as usize).unwrap_or(&0);
+                seen.extend(some.chunks(nodes.len()).map(|run| value(run, 0) ^ value(run, 1)));
+            }
+        }
+        (seen, 1 << (self.width * randoms.len()))
     }
 }
 

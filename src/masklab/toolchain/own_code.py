@@ -3,6 +3,7 @@
 import shlex
 import tempfile
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from masklab.errors import InputError, nearest
@@ -11,7 +12,7 @@ from masklab.options import SOURCE_SUFFIXES, BuildOptions
 from masklab.targets.own.target_file import TargetFile
 from masklab.toolchain import glue, macro_lines, sections
 from masklab.toolchain.names import as_in_source, linked_name
-from masklab.toolchain.tools import COMPILER, CROSS, run_tool
+from masklab.toolchain.tools import COMPILER, CROSS, compiler_version, run_tool
 
 CPU = ("-mcpu=cortex-m4", "-mthumb")
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx")
@@ -73,9 +74,9 @@ class _Unit:
             self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source
         )
 
-    def compile_text(self, name: str, text: str) -> None:
-        (self._scratch / name).write_text(text)
-        self.compile(self._scratch / name, [f"-I{self._scratch}"])
+    def add_object(self, content: bytes) -> None:
+        self._objects.append(self._scratch / f"{len(self._objects)}.o")
+        self._objects[-1].write_bytes(content)
 
     def require(self, names: Sequence[str], where: str) -> dict[str, str]:
         """The linker's name for each."""
@@ -120,6 +121,25 @@ def _gadget(options: BuildOptions) -> dict[str, bytes]:
         return {f"{GADGET_FOLDER}/gadget.o": unit.link([GADGET])}
 
 
+@lru_cache(maxsize=64)
+def _compiled_glue(flags: tuple[str, ...], source: str, parameters: str, _tools: object) -> bytes:
+    """`_tools` is all else that the object depends on."""
+    with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
+        path, built = Path(scratch, "masklab-glue.c"), Path(scratch, "glue.o")
+        path.write_text(source)
+        Path(scratch, "parameters.h").write_text(parameters)
+        own_flags = f"-ffile-prefix-map={scratch}=.", f"-I{scratch}", "-fno-lto"
+        run_on_own_code(Path(scratch), COMPILER, *flags, *own_flags, "-c", "-o", built, path)
+        return built.read_bytes()
+
+
+def _glue(options: BuildOptions, source: str, parameters: str) -> bytes:
+    """Users' sources may include any file, and so are compiled each time. Ours need not be."""
+    firmware = packaged("firmware")
+    tools = compiler_version(), *(path.read_bytes() for path in sorted(firmware.glob("*/*.h")))
+    return _compiled_glue(tuple(compiler_flags(options, firmware)), source, parameters, tools)
+
+
 def _target(options: BuildOptions, target: TargetFile) -> dict[str, bytes]:
     parameters = glue.parameters(target, options.shares)
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
@@ -128,8 +148,7 @@ def _target(options: BuildOptions, target: TargetFile) -> dict[str, bytes]:
             unit.compile(target.path(name), words_of(target.cflags) + words_of(options.cflags))
         variables = [argument.symbol for argument in target.argument if argument.symbol]
         linked = unit.require([name for name, _ in target.calls()] + variables, "The sources")
-        Path(scratch, "parameters.h").write_text(parameters)
-        unit.compile_text("masklab-glue.c", glue.source(target, options.shares, linked))
+        unit.add_object(_glue(options, glue.source(target, options.shares, linked), parameters))
         return {TARGET_OBJECT: unit.link(glue.EXPORTS), "own/parameters.h": parameters.encode()}
 
 
