@@ -49,11 +49,14 @@ class Section:
         self.heading, self.parts = heading, list[str]()
         self.source: dict[str, str] = {}
 
-    def _read(self, campaign: str, name: str) -> Any:
+    def _finished(self, campaign: str, name: str) -> Path:
         path = self.data / campaign / name
         if not path.is_file():
             raise SystemExit(f"{path} is missing. Run capture/campaigns.py on {campaign}.toml.")
-        return json.loads(path.read_text())
+        return path
+
+    def _read(self, campaign: str, name: str) -> Any:
+        return json.loads(self._finished(campaign, name).read_text())
 
     def campaign(self, name: str) -> dict[str, Any]:
         """A finished campaign's results."""
@@ -64,8 +67,7 @@ class Section:
 
     def report(self, name: str) -> Any:
         """The same as an object, which has tables and figures."""
-        self.campaign(name)
-        return masklab.report(self.data / name)
+        return masklab.report(self._finished(name, "results.json").parent)
 
     def made_by(self, config: str, setups: Iterable[Mapping[str, Any]]) -> None:
         """Say where the tables and figures that follow come from."""

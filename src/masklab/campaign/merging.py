@@ -58,7 +58,7 @@ def _judged_together(
     alike = defaultdict[Hashable, dict[tuple[str, Claim], list[Run]]](dict)
     for label, report in reports.items():
         for claim in report._claims:
-            runs = [run for run in report.runs if run.claim == claim]
+            runs = report._runs_of(claim)
             alike[_subject(claim, runs)][label, claim] = runs
     for by_source in alike.values():
         runs = [run for some in by_source.values() for run in some]

@@ -151,6 +151,9 @@ class Report(Result):
         """One for each firmware."""
         return list(dict.fromkeys(run.claim for run in self.runs if run.claim))
 
+    def _runs_of(self, claim: Claim) -> list[Run]:
+        return [run for run in self.runs if run.claim == claim]
+
     @property
     def test_labels(self) -> list[str]:
         tests = [test for run in self.runs if run.tvla for test in run.tvla.tests]

@@ -65,7 +65,7 @@ def claims_table(report: Report) -> Table:
 
 def digest(report: Report, claim: Claim) -> str:
     """What was tested, the worst line, and the fewest traces that are known to give the key."""
-    runs = [run for run in report.runs if run.claim == claim]
+    runs = report._runs_of(claim)
     capture, tests = runs[0].info._capture, [run.tvla for run in runs if run.tvla]
     model = runs[0].info.settings.get("leakage") if runs[0].info.origin == "simulated" else None
     parts = [] if capture.is_users_firmware else [f"gadget {capture.gadget}"]
