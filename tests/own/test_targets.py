@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import masklab
+from masklab.files import packaged
 from support import block_vectors, json_command, own
 from support.own import CODE, WORD, XOR_ARGUMENTS, line_of, target
 
@@ -230,3 +231,14 @@ def test_a_campaign_sweeps_compiler_flags_from_its_own_folder():
     assert all(control.passed for control in report.controls)
     assert all(run.cpa.verified for run in report.runs) and report.verdict == "leak"
     assert "address depends on a secret" in report.html.read_text()
+
+
+def test_the_glue_is_compiled_again_when_a_header_of_ours_changes(monkeypatch):
+    firmware = Path(shutil.copytree(packaged("firmware"), "firmware")).resolve()
+    monkeypatch.setattr("masklab.toolchain.own_code.packaged", lambda _: firmware)
+    name = target(**TOY, sources=[CODE / "toy.c"])
+    masklab.build(name)
+    with (firmware / "own" / "glue.h").open("a") as header:
+        header.write("#error changed\n")
+    with pytest.raises(masklab.InputError, match="#error changed"):
+        masklab.build(name)

@@ -53,11 +53,11 @@ class _Unit:
     """Sources that become one object, of which only a few names are seen from outside. So the
     others cannot clash with the harness's."""
 
-    def __init__(self, options: BuildOptions, folder: Path, scratch: str) -> None:
+    def __init__(self, flags: Sequence[str], folder: Path, scratch: str) -> None:
         self._folder, self._scratch, self._objects = folder, Path(scratch), list[Path]()
-        self._flags = [*compiler_flags(options, folder), f"-ffile-prefix-map={scratch}=."]
+        self._flags = [*flags, f"-ffile-prefix-map={scratch}=."]
 
-    def compile(self, source: Path, cflags: Sequence[str] = ()) -> None:
+    def compile(self, source: Path, cflags: Sequence[str] = ()) -> Path:
         if source.suffix not in SOURCE_SUFFIXES or not source.is_file():
             raise InputError(
                 f"{source} is no source file. Name a .c, .cpp, .S or .s file that exists."
@@ -73,6 +73,7 @@ class _Unit:
         run_on_own_code(
             self._folder, COMPILER, *options, f"./{source}" if str(source)[0] in "-@" else source
         )
+        return self._objects[-1]
 
     def add_object(self, content: bytes) -> None:
         self._objects.append(self._scratch / f"{len(self._objects)}.o")
@@ -114,7 +115,7 @@ class _Unit:
 def _gadget(options: BuildOptions) -> dict[str, bytes]:
     source = expand_home(options.gadget).resolve()
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
-        unit = _Unit(options, source.parent, scratch)
+        unit = _Unit(compiler_flags(options, source.parent), source.parent, scratch)
         unit.compile(source, words_of(options.cflags))
         if unit.require([GADGET], options.gadget)[GADGET] != GADGET:
             raise InputError(f'In {options.gadget}, declare {GADGET} as extern "C".')
@@ -125,25 +126,24 @@ def _gadget(options: BuildOptions) -> dict[str, bytes]:
 def _compiled_glue(flags: tuple[str, ...], source: str, parameters: str, _tools: object) -> bytes:
     """`_tools` is all else that the object depends on."""
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
-        path, built = Path(scratch, "masklab-glue.c"), Path(scratch, "glue.o")
+        path = Path(scratch, "masklab-glue.c")
         path.write_text(source)
         Path(scratch, "parameters.h").write_text(parameters)
-        own_flags = f"-ffile-prefix-map={scratch}=.", f"-I{scratch}", "-fno-lto"
-        run_on_own_code(Path(scratch), COMPILER, *flags, *own_flags, "-c", "-o", built, path)
-        return built.read_bytes()
+        unit = _Unit(flags, packaged("firmware"), scratch)
+        return unit.compile(path, [f"-I{scratch}"]).read_bytes()
 
 
 def _glue(options: BuildOptions, source: str, parameters: str) -> bytes:
     """Users' sources may include any file, and so are compiled each time. Ours need not be."""
     firmware = packaged("firmware")
-    tools = compiler_version(), *(path.read_bytes() for path in sorted(firmware.glob("*/*.h")))
+    tools = compiler_version(), *(path.read_bytes() for path in sorted(firmware.rglob("*.h")))
     return _compiled_glue(tuple(compiler_flags(options, firmware)), source, parameters, tools)
 
 
 def _target(options: BuildOptions, target: TargetFile) -> dict[str, bytes]:
     parameters = glue.parameters(target, options.shares)
     with tempfile.TemporaryDirectory(prefix="masklab-") as scratch:
-        unit = _Unit(options, target.folder, scratch)
+        unit = _Unit(compiler_flags(options, target.folder), target.folder, scratch)
         for name in target.sources:
             unit.compile(target.path(name), words_of(target.cflags) + words_of(options.cflags))
         variables = [argument.symbol for argument in target.argument if argument.symbol]
