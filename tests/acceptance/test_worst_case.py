@@ -112,7 +112,12 @@ def test_a_thousand_traces_do_not_give_the_key_of_refreshing(shares):
 
 @pytest.mark.parametrize(
     ("gadget", "noise", "shares"),
-    [*(("v1", 30, d) for d in (2, 3, 4)), ("hardened", 1, 5), ("hardened", 1, 6)],
+    [
+        *(("v1", 30, d) for d in (2, 3, 4)),
+        *(("hardened", 1, d) for d in (5, 6)),
+        *(("tiled", 1, d) for d in (5, 6, 8)),
+        *(("tiled", 8, d) for d in (5, 6)),
+    ],
 )
 def test_an_estimate_is_below_what_the_attack_takes_and_near_it(gadget, noise, shares):
     options = {"target": "pyjamask128", "gadget": gadget, "noise": noise, "shares": shares}

@@ -1,6 +1,7 @@
 """`masklab attack` at reduced sizes. tests/acceptance has the full ones."""
 
 import dataclasses
+import itertools
 import math
 
 import h5py
@@ -8,8 +9,9 @@ import numpy as np
 import pytest
 
 import masklab
-from masklab.attacks.worst_case import forecast, search
+from masklab.attacks.worst_case import covers, forecast, search
 from masklab.attacks.worst_case.decoding import best_squared_biases
+from masklab.attacks.worst_case.mask_free_sums import xored
 from masklab.attacks.worst_case.search import Attacker
 from masklab.errors import DataWarning
 from masklab.traces.derived import Mapped
@@ -182,6 +184,55 @@ def test_users_masked_code(access, shares):
     )
     result = masklab.attack("own.h5")
     assert result.verified and result.key == masklab.info("own.h5")["settings"]["key"]
+
+
+def test_the_sum_over_covers_is_that_of_listing_them(monkeypatch):
+    monkeypatch.setattr(covers, "MOST_STATES", 1000)
+    rng, shares = np.random.default_rng(1), 7
+    pairs = [pair for pair in itertools.combinations(range(shares), 2) if rng.random() < 0.5]
+    members = [(share,) for share in range(shares)] + pairs
+    factors = rng.uniform(-1, 1, (len(members), 3))
+    listed = sum(
+        factors[list(chosen)].prod(axis=0)
+        for count in range(1, shares)
+        for chosen in itertools.combinations(range(len(members)), count)
+        if sorted(share for n in chosen for share in members[n]) == list(range(shares))
+    )
+    pieces = [covers.Piece(sum(1 << share for share in each), 0.1) for each in members]
+    assert covers.find_covers(shares, pieces).total(factors) == pytest.approx(listed)
+    assert covers.find_covers(shares, pieces[:shares]) is None
+
+
+def test_six_shares_that_leak_only_in_pairs_fall_as_estimated(monkeypatch):
+    texts = (0, 2, 9, 10, 11, 12)
+    lines = ["push {r4-r11}", "ldm r0, {r3-r8}", "ldm r1, {r0, r2, r9-r12}"]
+    lines += [f"eor r{3 + share}, r{text}" for share, text in enumerate(texts)]
+    lines += ["stm r1, {r3-r8}", *(f"mov r{n}, r0" for n in range(4, 9)), "pop {r4-r11}", "bx lr"]
+    words = [{"role": role, "bytes": 4, "shares": 6} for role in ("key", "plaintext")]
+    name = own.assembly_target("\n".join(lines), words)
+    live = masklab.stream(name, plan="random", weights={"value": 0}, traces=100_000, seed=1)
+    result = assert_broken(live, "summing over sharings")
+    estimate = forecast.log10_traces(Attacker.of(live, {}).few_shares)
+    assert 0 < math.log10(result.traces) - estimate < 1
+    monkeypatch.setattr("masklab.attacks.worst_case.mask_free_sums.LEAST_COVERED_SHARES", 7)
+    assert not masklab.attack(live).verified
+
+
+def test_the_estimate_counts_the_shares_that_meet():
+    """tests/acceptance finds the key from 200,000 traces. Single shares would need ten million."""
+    method = Attacker.of(stream(gadget="tiled", shares=5, noise=8, traces=1), {}).few_shares
+    assert 20_000 < 10 ** forecast.log10_traces(method) < 200_000
+
+
+@pytest.mark.parametrize(("gadget", "shares_meet"), [("tiled", True), ("hardened", False)])
+def test_the_pairs_that_leak_are_those_of_looking_up_each(gadget, shares_meet, monkeypatch):
+    monkeypatch.setattr("masklab.flow.words.SLOT_BITS", 12)  # so that many share a slot
+    model = Attacker.of(stream(gadget=gadget, shares=5, traces=1), {}).estimator.model
+    found = [model.catalogue.listed_pairs(each).tolist() for each in model.structure.sharings]
+    assert any(found) == shares_meet
+    for pairs, sharing in zip(found, model.structure.sharings, strict=True):
+        places = model.catalogue.find(xored(sharing, sharing))[0]
+        assert pairs == np.argwhere(np.triu(places >= 0, 1)).tolist()
 
 
 def test_users_table_lookups():

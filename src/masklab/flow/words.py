@@ -5,6 +5,7 @@ is a hash of its values that ignores any constant XORed in. That hash is linear:
 an XOR is the XOR of the fingerprints.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from masklab.stats.inputs import Integers
 
 BITS = 32
 Prints = NDArray[np.uint64]
+#: A table with 2 to this many slots rules out most words that are not in a catalogue.
+SLOT_BITS = 24
 
 
 def xor_of(table: NDArray[Any], words: Integers) -> NDArray[Any]:
@@ -104,6 +107,11 @@ class Words:
         return signatures(np.array([xor_of(run, places.reshape(words.shape)) for run in by_masks]))
 
 
+def _slots(prints: Prints) -> Prints:
+    """The multiplication, by 2⁶⁴ over the golden ratio, mixes all bits into the highest."""
+    return prints * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - SLOT_BITS)
+
+
 class Catalogue:
     """Finds words among some that are listed, up to a constant."""
 
@@ -119,3 +127,15 @@ class Catalogue:
         nearest = np.minimum(np.searchsorted(self._prints, prints), len(self._prints) - 1)
         places = np.where(self._prints[nearest] == prints, self._first[nearest], NONE)
         return places, examples ^ self._examples[places]
+
+    @cached_property
+    def _is_slot_taken(self) -> NDArray[np.bool_]:
+        is_taken = np.zeros(1 << SLOT_BITS, bool)
+        is_taken[_slots(self._prints)] = True
+        return is_taken
+
+    def listed_pairs(self, words: Indices) -> NDArray[np.intp]:
+        """Pairs x 2 places among `words`, the lower first: those whose XOR is listed."""
+        prints = self._words.prints(words)
+        pairs = np.argwhere(np.triu(self._is_slot_taken[_slots(prints[:, None] ^ prints)], 1))
+        return pairs[self.find(words[pairs].reshape(-1, 2 * words.shape[1]))[0] != NONE]

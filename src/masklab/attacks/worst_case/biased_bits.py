@@ -29,7 +29,7 @@ class BiasedBits:
                 is_paired | (self._model.words.mask_prints(family.nodes) == 0)
             )
             seen = family.inputs[stars] != 0
-            rows, bits = np.nonzero(seen.any(axis=2) if family.sizes[1:] else seen.all(axis=2))
+            rows, bits = np.nonzero(seen.all(axis=2) if family.is_plain else seen.any(axis=2))
             secrets = rows + sum(map(len, nodes))
             found.append(
                 np.column_stack([0 * bits + number, stars[rows], groups[rows], bits, secrets])
@@ -40,6 +40,11 @@ class BiasedBits:
         self.sources, self.places = np.vstack(found)[:, :4], np.vstack(found)[:, [4, 3]]
         self.bits = [self.secrets.bit(secret, place) for secret, place in self.places.tolist()]
         self._keep_useful_targets()
+        numbers: dict[object, int] = {}
+        #: For each target a number, which is the same for those that tell of one secret bit.
+        self.secret_numbers = np.array(
+            [numbers.setdefault((bit.key, bit.atoms), len(numbers)) for bit in self.bits], np.intp
+        )
         self.stages = find_stages(self.secrets, self.bits, model.subject.options.cipher.key_bytes)
         self.is_of_blocks = np.array([family.is_of_blocks for family in self.families], bool)
 
@@ -52,7 +57,7 @@ class BiasedBits:
         identities: dict[object, int] = {}
         for target, (family, star, group, bit) in enumerate(self.sources.tolist()):
             inputs = np.abs(self.families[family].inputs[star, bit])
-            is_plain = not (self.families[family].sizes[1:] or self.families[family].is_of_blocks)
+            is_plain = self.families[family].is_plain and not self.families[family].is_of_blocks
             blurs[target] = np.log(sizes[inputs]).mean() if is_plain else 1
             weakest[target] = strengths[inputs].min() if is_plain else 0
             # Without a text, the other bits of a class add the same to every trace.

@@ -12,7 +12,6 @@ from masklab.attacks.worst_case.estimator import BitOdds, Estimator
 from masklab.attacks.worst_case.mask_free_sums import Family
 from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
-from masklab.stats import parities
 from masklab.stats.enumeration import agreements
 from masklab.stats.inputs import Floats, Integers, Singles
 from masklab.traces.base import TraceSet
@@ -45,12 +44,12 @@ class _Layer:
         inputs = [families[n].inputs[sources[rows, 1], sources[rows, 3]] for n, rows in chosen]
         #: What it takes, in the form of `Family.inputs`.
         self.inputs = np.unique(np.concatenate([[0], *(each.ravel() for each in inputs)]))
-        self._jobs: list[tuple[tuple[int, ...], Integers]] = []
+        self._jobs: list[tuple[Family, Integers]] = []
         self._rows, first = np.zeros(len(sources), np.intp), 0
         for (number, rows), given in zip(chosen, inputs, strict=True):
             stars, which = np.unique(given, axis=0, return_inverse=True)
             sizes = families[number].sizes
-            self._jobs.append((sizes, np.asarray(np.searchsorted(self.inputs, stars))))
+            self._jobs.append((families[number], np.asarray(np.searchsorted(self.inputs, stars))))
             self._rows[rows] = first + which.ravel() * len(sizes) + sources[rows, 2]
             first += len(stars) * len(sizes)
         weights = [families[family].weights[group] for family, _, group, _ in sources.tolist()]
@@ -58,7 +57,7 @@ class _Layer:
 
     def odds(self, biases: Singles) -> Singles:
         """From a row for each of `inputs` to one for each source."""
-        parts = [parities.of_stars(sizes, stars, biases) for sizes, stars in self._jobs]
+        parts = [family.results(stars, biases) for family, stars in self._jobs]
         results = np.vstack([biases[:0], *parts])
         return np.arctanh(results.clip(-SUREST, SUREST))[self._rows] * self._weights
 
@@ -133,8 +132,9 @@ class FewShares(Method):
         if biased.blocks:
             feeding, fed = biased.sources_of_blocks(np.arange(1 + biased.blocks.count))
             of_uses = np.exp(self._forecast(feeding, squares))
-            squares = np.bincount(np.abs(fed), of_uses, 1 + biased.blocks.count).clip(max=1)
-            logs[is_of_blocks] = self._forecast(sources[is_of_blocks], squares)
+            of_blocks = np.bincount(np.abs(fed), of_uses, 1 + biased.blocks.count).clip(max=1)
+            logs[is_of_blocks] = self._forecast(sources[is_of_blocks], of_blocks)
+        self._forecast_covers(stage, squares, logs)
         return logs
 
     def _weights(self, stage: int) -> Floats:
@@ -165,16 +165,35 @@ class FewShares(Method):
         return self._calibrations[stage]
 
     def _forecast(self, sources: Source, squares: Floats) -> Floats:
-        logs = np.zeros(len(sources))
+        logs = np.full(len(sources), -np.inf)
         for number in np.unique(sources[:, 0]):
             _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
             family = self.biased.families[number]
+            if family.covers:
+                continue
             whole = family.whole_stars or family
             found = forecast.of_stars(whole.sizes, squares[np.abs(whole.inputs[stars, bits])])
             logs[rows] = found[np.arange(len(groups)), groups]
             if family.whole_stars:
                 logs[rows] -= forecast.log_least_spread(family.sizes[0])
         return logs
+
+    def _forecast_covers(self, stage: int, squares: Floats, logs: Floats) -> None:
+        """Fill in their `logs`, given those of the other targets.
+
+        A better attack would join a star with the pairs of its shares. So a share that is in no
+        pair counts for as much as it does in the best other source of the same secret bit.
+        """
+        sources, shares = self._sources_of(stage), self.model.structure.shares
+        secrets = self.biased.secret_numbers[self.stages[stage].part_of >= 0]
+        best = np.full(len(self.targets), -np.inf)
+        np.maximum.at(best, secrets, logs)
+        for number in np.unique(sources[:, 0]):
+            if covers := (family := self.biased.families[number]).covers:
+                _, stars, _, bits = sources[rows := sources[:, 0] == number].T
+                factors = squares[np.abs(family.inputs[stars, bits].T)]
+                factors[:shares] = factors[:shares].clip(np.exp(best[secrets[rows]] / shares))
+                logs[rows] = np.log(covers.total(factors) + forecast.TINY)
 
     def information(self) -> Floats:
         logs, factors = np.full(len(self.targets), -np.inf), self._weights(0) * self.calibration(0)

@@ -1,7 +1,7 @@
 """Finds sets of leaking bits whose masks cancel, and so whose biases tell of a secret bit.
 
-They are of three kinds: the shares of a sharing; stars of words that are multiplied with each
-other; and any one or two bits at all, as where shares meet or there are only two.
+They are of four kinds: the shares of a sharing; stars of words that are multiplied with each
+other; any one or two bits at all; and, where more shares than that meet, the covers of a sharing.
 """
 
 from collections import defaultdict
@@ -12,15 +12,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from masklab.attacks.worst_case.covers import Covers, Piece, find_covers
 from masklab.flow.graph import NONE, Indices
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.structure import Groups, Role, find_groups
 from masklab.flow.words import BITS, Catalogue, bits_of
+from masklab.stats import parities
+from masklab.stats.inputs import Integers, Singles
 
 #: A star's work doubles with each word of its centre. Larger groups count as plain sharings.
 LARGEST_CENTRE = 10
 #: Of bits that share their masks with very many others, no pairs are taken.
 MOST_ALIKE = 200
+#: With fewer shares, two bits at most make up the strongest covers, and such are found anyway.
+LEAST_COVERED_SHARES = 5
+#: A pair joins the covers if it tells at least this part of what its two shares tell by themselves.
+#: That leaves out the pairs of shares that show bit by bit, which could add only noise.
+LEAST_PART_OF_SINGLES = 0.1
 
 
 class Family(NamedTuple):
@@ -37,6 +45,21 @@ class Family(NamedTuple):
     is_of_blocks: bool = False
     #: Of plain XORs: the stars that they are the centres of, if those are too large to compute.
     whole_stars: "Family | None" = None
+    #: If given, the result is the sum of these. The rows of `inputs` are their pieces: first each
+    #: share, and then some pairs.
+    covers: Covers | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each result is the product of all its inputs."""
+        return len(self.sizes) == 1 and not self.covers
+
+    def results(self, stars: Integers, biases: Singles) -> Singles:
+        """The biases of some stars' results. `stars` has a row in `biases` for each input."""
+        if self.covers:
+            # The sum holds for faint biases, and may pass 1 for strong ones.
+            return np.tanh(self.covers.total(biases[stars.T]))
+        return parities.of_stars(self.sizes, stars, biases)
 
     @property
     def weights(self) -> NDArray[np.float32]:
@@ -97,6 +120,30 @@ def _sharings(model: LinearModel, centres: list[Indices]) -> Iterator[Family]:
         yield Family((sharings.shape[1],), inputs, nodes, np.zeros_like(nodes))
 
 
+def _covered_sharings(model: LinearModel) -> Iterator[Family]:
+    shares = model.structure.shares
+    if shares < LEAST_COVERED_SHARES:
+        return
+    # Without noise and with each sample taken alone, these are the classes' mean squared biases.
+    squares = np.append(0, model.matrix.power(2).T @ (1 / (model.variances + 1e-9))).clip(max=1)
+    for sharing in model.structure.sharings:
+        if not len(pairs := model.catalogue.listed_pairs(sharing)):
+            continue
+        meetings = sharing[pairs].reshape(len(pairs), -1)
+        inputs = np.vstack([model.classes(sharing), model.classes(meetings)])
+        if not (columns := inputs[shares:].any(axis=0)).any():
+            continue
+        strengths = squares[np.abs(inputs[:, columns])].mean(axis=1)
+        helps = strengths[shares:] > LEAST_PART_OF_SINGLES * strengths[pairs].prod(axis=1)
+        is_piece = np.append(np.ones(shares, bool), helps)
+        members = [1 << share for share in range(shares)]
+        members += [1 << one | 1 << other for one, other in pairs[helps].tolist()]
+        pieces = list(map(Piece, members, strengths[is_piece].tolist()))
+        if covers := find_covers(shares, pieces):
+            rows, nodes = inputs[is_piece].T[None], sharing.reshape(1, 1, -1)
+            yield Family((len(pieces),), rows, nodes, np.zeros_like(nodes), covers=covers)
+
+
 def _singles_and_pairs(model: LinearModel) -> Iterator[Family]:
     words = model.listed[: model.detailed]
     signatures, bits = np.unique(model.signatures, return_index=True)
@@ -154,7 +201,7 @@ def find_families(model: LinearModel) -> tuple[list[Family], Blocks | None]:
         return families, None
     groups = leaking_groups(model)
     stars = list(_stars(groups, model.classes))
-    families += [*stars, *_sharings(model, groups.members)]
+    families += [*stars, *_sharings(model, groups.members), *_covered_sharings(model)]
     sums = padded(groups.members)[np.array(groups.pairs, np.intp).reshape(-1, 2)]
     sums = sums[(model.words.mask_prints(sums) != 0).all(axis=1)]
     if not len(sums):
