@@ -25,16 +25,16 @@ def printed(shares: int, *keys: str) -> float | None:
 def tabulate(
     section: Section,
     name: str,
+    column: str,
     title: str,
     costs: list[dict[str, Any]],
     figures: Callable[[dict[str, Any]], tuple[float, float | None]],
 ) -> None:
     rows, wide = [], dict[tuple[str, ...], dict[str, object]]()
-    unit = name.partition("-")[0]
     for cost in costs:
         ours, theirs = figures(cost)
         setup = {key: cost[key] for key in SETUP}
-        rows.append(setup | {"shares": cost["shares"], unit: ours, "paper": theirs})
+        rows.append(setup | {"shares": cost["shares"], column: ours, "paper": theirs})
         cell = f"{ours:,.{int(ours < 100)}f}" + (f" ({theirs:,})" if theirs else "")
         wide.setdefault(tuple(setup.values()), setup)[f"d = {cost['shares']}"] = cell
     section.table(name, masklab.Table(rows), masklab.Table(wide.values(), title))
@@ -53,7 +53,14 @@ def main() -> None:
         takes 8 cycles.""")
     on_chip = [c for c in counted if c["rng"] == "polling" and c["rng_period"] != PAPERS_PERIOD]
     title = "Kilocycles, with the chip's generator."
-    tabulate(section, "kilocycles-on-chip", title, on_chip, lambda c: (c["cycles"] / 1000, None))
+    tabulate(
+        section,
+        "kilocycles-on-chip",
+        "kilocycles",
+        title,
+        on_chip,
+        lambda c: (c["cycles"] / 1000, None),
+    )
 
     section.text("""The next tables have the two setups of the Pyjamask paper's Table 13. In
         brackets are its authors' measurements of their own code. Our `v1` and `v2`
@@ -61,10 +68,13 @@ def main() -> None:
         include about 65 cycles of call overhead for each word. Ours wait for an emulated generator
         that takes 65 cycles.""")
     costs = [cost for cost in counted if cost["rng_period"] == PAPERS_PERIOD]
-    tabulate(section, "kilocycles", "Kilocycles, in the paper's setups.", costs, kilocycles)
+    tabulate(
+        section, "kilocycles", "kilocycles", "Kilocycles, in the paper's setups.", costs, kilocycles
+    )
     one_rng = [cost for cost in costs if cost["rng"] == costs[-1]["rng"]]
     tabulate(
         section,
+        "ram",
         "ram",
         "RAM in KiB, for the cipher's data and stack.",
         [cost for cost in one_rng if cost["gadget"] == costs[0]["gadget"]],
@@ -72,6 +82,7 @@ def main() -> None:
     )
     tabulate(
         section,
+        "code",
         "code",
         "Code in bytes, for both directions.",
         one_rng,

@@ -3,7 +3,7 @@
 from typing import Any
 
 import masklab
-from publish import Section, traces_text
+from publish import ESTIMATES, Section, traces_text
 
 NOISE = 1
 
@@ -46,15 +46,13 @@ def main() -> None:
     section.text("""**A proved order does not say how many traces an attack needs.** At 128 shares
         `hardened` is proved at order 127, and one trace gives its key.""")
     title = "Pyjamask-128 with each gadget, under transitions with one bit of noise."
-    section.table("overview", masklab.Table(rows, title))
+    section.table("overview", masklab.Table(rows, f"{title} {ESTIMATES}"))
     section.text("""The cycles are those of one block with its key schedule. The firmware waits for
         each random word, as it does on the chip, whose generator takes 8 cycles for one. The order
         shown is that of the key schedule and the first round, from [section
         1](#1-leakage-by-share-count). The traces are those of the worst-case attack, from [section
-        3](#3-security-against-cost). A plain number is the median of five attacks that ran. After ≈
-        or "over" stands an estimate, where our attack failed within its budget. A better attack may
-        need fewer. That holds above all for `tiled`, whose estimates make little use of the shares
-        that meet in it.""")
+        3](#3-security-against-cost). A plain number is the median of five attacks that ran. An
+        estimate stands where our attack failed within its budget.""")
     section.write()
 
 

@@ -22,6 +22,8 @@ model that is not fitted to silicon. Only what says *measured* comes from a boar
 STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "masklab", "pdf.fonttype": 42, "font.size": 9}
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 matplotlib.rcParams.update(STYLE)
+#: It is part of each title over `traces_text`, so that it goes wherever the table goes.
+ESTIMATES = '≈ and "over" mark estimates. A better attack than ours may need fewer traces.'
 
 
 def traces_text(row: Mapping[str, Any]) -> str:

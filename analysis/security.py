@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import masklab
-from publish import Section, traces_text
+from publish import ESTIMATES, Section, traces_text
 
 METHOD = "../docs/worst-case-attack.md"
 
@@ -43,10 +43,10 @@ def main() -> None:
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
         [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
-        Estimates err low for this attack, but none has been checked from 7 to 32 shares. They
-        assume a perfect search, so one can stand at 1 where our attack fails. Those for `tiled`
-        make little use of the shares that meet in it, so another attack may need far fewer.""")
-    shown = by_shares(tables["security"], traces_text, "Traces that give the key half of the time.")
+        Estimates err low for this attack, but none has been checked from 9 to 32 shares. They
+        assume a perfect search, so one can stand at 1 where our attack fails.""")
+    title = f"Traces that give the key half of the time. {ESTIMATES}"
+    shown = by_shares(tables["security"], traces_text, title)
     section.table("security", tables["security"], shown)
 
     section.text("""The reason is what a trace holds on one share. In `hardened` it grows with the
