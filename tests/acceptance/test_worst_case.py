@@ -11,6 +11,8 @@ import pytest
 
 import masklab
 from masklab.attacks.disclosure import disclosure
+from masklab.attacks.worst_case import forecast
+from masklab.attacks.worst_case.search import Attacker
 from masklab.options import CaptureOptions
 from masklab.traces.derived import Mapped
 from support import json_and_peak_memory
@@ -115,8 +117,7 @@ def test_a_thousand_traces_do_not_give_the_key_of_refreshing(shares):
     [
         *(("v1", 30, d) for d in (2, 3, 4)),
         *(("hardened", 1, d) for d in (5, 6)),
-        *(("tiled", 1, d) for d in (5, 6, 8)),
-        *(("tiled", 8, d) for d in (5, 6)),
+        *(("tiled", noise, d) for noise in (1, 8) for d in (5, 6)),
     ],
 )
 def test_an_estimate_is_below_what_the_attack_takes_and_near_it(gadget, noise, shares):
@@ -124,3 +125,12 @@ def test_an_estimate_is_below_what_the_attack_takes_and_near_it(gadget, noise, s
     point = disclosure(CaptureOptions.parse(options | {"traces": 1, "seed": 1}), 10**7, 3600, False)
     print(f"\n{options}: took {point.attacked}, estimated {10**point.log10_predicted:,.0f}", end="")
     assert 0 < math.log10(point.attacked) - point.log10_predicted < 1.7
+
+
+def test_eight_shares_that_meet_fall_near_their_estimate():
+    """One experiment takes ten minutes. By single shares and products it would need 10⁸ traces."""
+    live = masklab.stream("pyjamask128", gadget="tiled", shares=8, traces=5_000_000, **ROUND)
+    estimate = forecast.log10_traces(Attacker.of(live, {}).few_shares)
+    result = masklab.attack(live, seconds=3600)
+    print(f"\ntiled, 8 shares: took {result.traces:,}, estimated {10**estimate:,.0f}", end="")
+    assert result.verified and 0 < math.log10(result.traces) - estimate < 1.2

@@ -48,16 +48,19 @@ class Covers(NamedTuple):
         """Sum the products of all covers. The first axis of `factors` has one for each piece."""
         sums = {START: np.ones_like(factors[0])}
         for before, piece, after in self.steps:
-            product = sums[before] * factors[piece]
-            sums[after] = np.add(product, sums.get(after, 0), out=product)
+            sums[after] = sums.get(after, 0) + sums[before] * factors[piece]
         return sums[self.steps[-1].after]
+
+
+def _lowest(shares: int) -> int:
+    return shares & -shares
 
 
 def find_covers(shares: int, pieces: Sequence[Piece]) -> Covers | None:
     """The strongest of the covers that have a pair, or None if they are too faint to matter."""
     starting_at = defaultdict(list)
     for number, piece in enumerate(pieces):
-        starting_at[piece.shares & -piece.shares].append(number)
+        starting_at[_lowest(piece.shares)].append(number)
     #: For each count of covered shares: its states' strengths, and the steps that lead to them.
     strengths = [defaultdict[State, float](float) for _ in range(shares + 1)]
     arrivals, steps = defaultdict[State, list[Step]](list), list[Step]()
@@ -68,7 +71,7 @@ def find_covers(shares: int, pieces: Sequence[Piece]) -> Covers | None:
                 break
             steps += arrivals[state]
             # Going on from the lowest share that is left reaches each cover in one way only.
-            for number in starting_at[~state.covered & state.covered + 1]:
+            for number in starting_at[_lowest(~state.covered)]:
                 piece = pieces[number]
                 if not piece.shares & state.covered:
                     has_pair = state.has_pair or piece.shares.bit_count() == 2

@@ -165,6 +165,7 @@ class FewShares(Method):
         return self._calibrations[stage]
 
     def _forecast(self, sources: Source, squares: Floats) -> Floats:
+        """Covers are left at -inf, since their forecast needs that of the rest."""
         logs = np.full(len(sources), -np.inf)
         for number in np.unique(sources[:, 0]):
             _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
