@@ -43,8 +43,9 @@ def main() -> None:
     section.figure("security", figures["security"], "Traces against cycles")
     section.text(f"""A plain number is the median of five attacks that ran. After ≈ stands
         [an estimate]({METHOD}#traces-to-disclosure), where the attack failed within its budget.
-        Estimates err low for this attack, but none has been checked from 9 to 32 shares. They
-        assume a perfect search, so one can stand at 1 where our attack fails.""")
+        Estimates err low for this attack. From 7 to 32 shares only one has been checked, that of
+        `tiled` at 8 shares and noise 1. They assume a perfect search, so one can stand at 1 where
+        our attack fails.""")
     title = f"Traces that give the key half of the time. {ESTIMATES}"
     shown = by_shares(tables["security"], traces_text, title)
     section.table("security", tables["security"], shown)
