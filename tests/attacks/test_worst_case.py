@@ -203,7 +203,7 @@ def test_the_sum_over_covers_is_that_of_listing_them(monkeypatch):
     assert covers.find_covers(shares, pieces[:shares]) is None
 
 
-def test_six_shares_that_leak_only_in_pairs_fall_as_estimated(monkeypatch):
+def test_six_shares_that_meet_in_pairs_fall_as_estimated(monkeypatch):
     texts = (0, 2, 9, 10, 11, 12)
     lines = ["push {r4-r11}", "ldm r0, {r3-r8}", "ldm r1, {r0, r2, r9-r12}"]
     lines += [f"eor r{3 + share}, r{text}" for share, text in enumerate(texts)]
