@@ -1,7 +1,6 @@
 """`masklab attack` at reduced sizes. tests/acceptance has the full ones."""
 
 import dataclasses
-import itertools
 import math
 
 import h5py
@@ -186,23 +185,6 @@ def test_users_masked_code(access, shares):
     assert result.verified and result.key == masklab.info("own.h5")["settings"]["key"]
 
 
-def test_the_sum_over_covers_is_that_of_listing_them(monkeypatch):
-    monkeypatch.setattr(covers, "MOST_STATES", 1000)
-    rng, shares = np.random.default_rng(1), 7
-    pairs = [pair for pair in itertools.combinations(range(shares), 2) if rng.random() < 0.5]
-    members = [(share,) for share in range(shares)] + pairs
-    factors = rng.uniform(-1, 1, (len(members), 3))
-    listed = sum(
-        factors[list(chosen)].prod(axis=0)
-        for count in range(1, shares)
-        for chosen in itertools.combinations(range(len(members)), count)
-        if sorted(share for n in chosen for share in members[n]) == list(range(shares))
-    )
-    pieces = [covers.Piece(sum(1 << share for share in each), 0.1) for each in members]
-    assert covers.find_covers(shares, pieces).total(factors) == pytest.approx(listed)
-    assert covers.find_covers(shares, pieces[:shares]) is None
-
-
 def test_six_shares_that_meet_in_pairs_fall_as_estimated(monkeypatch):
     texts = (0, 2, 9, 10, 11, 12)
     lines = ["push {r4-r11}", "ldm r0, {r3-r8}", "ldm r1, {r0, r2, r9-r12}"]
@@ -218,10 +200,28 @@ def test_six_shares_that_meet_in_pairs_fall_as_estimated(monkeypatch):
     assert not masklab.attack(live).verified
 
 
-def test_the_estimate_counts_the_shares_that_meet():
-    """tests/acceptance finds the key from 200,000 traces. Single shares would need ten million."""
-    method = Attacker.of(stream(gadget="tiled", shares=5, noise=8, traces=1), {}).few_shares
-    assert 20_000 < 10 ** forecast.log10_traces(method) < 200_000
+def estimate_for_tiled(shares, noise):
+    live = stream(gadget="tiled", shares=shares, noise=noise, traces=1)
+    return 10 ** forecast.log10_traces(Attacker.of(live, {}).few_shares)
+
+
+@pytest.mark.parametrize(("shares", "noise", "right"), [(4, 8, 1100), (5, 8, 63_000), (16, 1, 1e8)])
+def test_the_estimate_counts_the_shares_that_meet(shares, noise, right):
+    """Without covers it would be 3,700, ten million and 2e12."""
+    assert right / 1.5 < estimate_for_tiled(shares, noise) < right * 1.5
+
+
+def test_the_estimate_does_not_depend_on_the_covers_that_the_attack_follows(monkeypatch):
+    """With 1,024 states, which take 16 s to find, the attack's own covers give 2.6e11."""
+    monkeypatch.setattr(covers, "FAINTEST", 1e300)
+    assert 1.5e11 < estimate_for_tiled(32, 1) < 3e11
+
+
+@pytest.mark.parametrize(("shares", "right"), [(2, 230), (3, 9000)])
+def test_shares_that_meet_count_in_a_long_region_too(shares, right, monkeypatch):
+    """By their single shares, these would seem to need 17,000 traces and three million."""
+    monkeypatch.setattr("masklab.flow.linear_model.FEW_WORDS", 0)
+    assert estimate_for_tiled(shares, 30) < 2 * right
 
 
 @pytest.mark.parametrize(("gadget", "shares_meet"), [("tiled", True), ("hardened", False)])

@@ -24,7 +24,8 @@ OR = OPERATIONS.index("or")
 #: About the most memory that an attack has been seen to take.
 BYTES_PER_TERM, BYTES_PER_NODE = 600, 600
 #: Up to so many words, all bits that are equal are found, wherever they stand. Beyond, only those
-#: of share-wise code, since the words of a gadget are not shifted.
+#: of share-wise code, since the words of a gadget are not shifted, and those of words whose masks
+#: cancel, alone or with another word's.
 FEW_WORDS = 20_000
 #: For AND and for OR: the factors of 1, a, b and ab.
 EXPANSIONS = np.array([[0.5, 0.5, 0.5, -0.5], [-0.5, 0.5, 0.5, 0.5]], np.float32)
@@ -140,12 +141,18 @@ class LinearModel:
             entries.weight[:] *= EXPANSIONS[(nodes.operation[product] == OR).astype(np.intp), 0]
         return parts
 
+    def _is_detailed(self, words: Indices) -> NDArray[np.bool_]:
+        masks = self.words.mask_prints(words)
+        _, kinds, counts = np.unique(masks, return_inverse=True, return_counts=True)
+        do_masks_cancel = (masks == 0) | (counts[kinds] > 1)
+        return self.structure.is_of_one_share(words) | do_masks_cancel | (len(words) <= FEW_WORDS)
+
     def _number_words(self, entries: Entries) -> tuple[Indices, int, Entries]:
         words = entries.word.astype(np.int32, copy=False)
         _, firsts, numbers = np.unique(
             self.words.prints(words), return_index=True, return_inverse=True
         )
-        is_detailed = self.structure.is_of_one_share(words[firsts]) | (len(firsts) <= FEW_WORDS)
+        is_detailed = self._is_detailed(words[firsts])
         order = np.lexsort((firsts, ~is_detailed))
         listed, places = words[firsts[order]], np.argsort(order).astype(np.uint32)[numbers]
         masks = entries.mask ^ self.words.example(words) ^ self.words.example(listed)[places]
@@ -187,6 +194,12 @@ class LinearModel:
     def variances(self) -> NDArray[np.float32]:
         """Of each sample, without noise."""
         return self.matrix.power(2) @ self.sizes
+
+    @cached_property
+    def clarities(self) -> NDArray[np.float32]:
+        """For each class, roughly the mean squared bias of a bit without noise. It takes each
+        sample alone, so it is too high where samples repeat."""
+        return (self.matrix.power(2).T @ (1 / (self.variances + 1e-9))).clip(max=1)
 
 
 def _joined(parts: list[Entries]) -> Entries:

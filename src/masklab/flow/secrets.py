@@ -26,6 +26,11 @@ class Bit(NamedTuple):
     atoms: int = 0
     constant: int = 0
 
+    @property
+    def varying(self) -> tuple[int, int]:
+        """All but the constant, and so the same for a bit and its opposite."""
+        return self.key, self.atoms
+
     def __xor__(self, other: "Bit") -> "Bit":
         return Bit(self.key ^ other.key, self.atoms ^ other.atoms, self.constant ^ other.constant)
 

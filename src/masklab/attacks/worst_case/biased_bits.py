@@ -43,7 +43,7 @@ class BiasedBits:
         numbers: dict[object, int] = {}
         #: For each target a number, which is the same for those that tell of one secret bit.
         self.secret_numbers = np.array(
-            [numbers.setdefault((bit.key, bit.atoms), len(numbers)) for bit in self.bits], np.intp
+            [numbers.setdefault(bit.varying, len(numbers)) for bit in self.bits], np.intp
         )
         self.stages = find_stages(self.secrets, self.bits, model.subject.options.cipher.key_bytes)
         self.is_of_blocks = np.array([family.is_of_blocks for family in self.families], bool)
@@ -62,7 +62,9 @@ class BiasedBits:
             weakest[target] = strengths[inputs].min() if is_plain else 0
             # Without a text, the other bits of a class add the same to every trace.
             if self.has_text[target] or blurs[target] == 0:
-                identities.setdefault((*bits[target][:2], group, np.sort(inputs).tobytes()), target)
+                identities.setdefault(
+                    (bits[target].varying, group, np.sort(inputs).tobytes()), target
+                )
         kept = np.array(sorted(identities.values(), key=lambda n: (blurs[n], -weakest[n])), np.intp)
         self.sources, self.places = self.sources[kept], self.places[kept]
         self.has_text, self.bits = self.has_text[kept], [bits[target] for target in kept]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.attacks.worst_case import forecast
 from masklab.attacks.worst_case.biased_bits import BiasedBits, Source
 from masklab.attacks.worst_case.decoding import Decoder, best_squared_biases
 from masklab.attacks.worst_case.estimator import BitOdds, Estimator
+from masklab.attacks.worst_case.expected_biases import log_squared_biases
 from masklab.attacks.worst_case.mask_free_sums import Family
 from masklab.attacks.worst_case.method import Evidence, Method
 from masklab.ciphers.base import Bytes
@@ -124,18 +124,7 @@ class FewShares(Method):
         return self.biased.sources[self.stages[stage].part_of >= 0]
 
     def _squared_biases(self, stage: int, of_classes: Floats) -> Floats:
-        """For each target of the stage, the logarithm of its mean squared bias, were the columns
-        independent. It follows from that of each class of leaking bits."""
-        sources, biased, squares = self._sources_of(stage), self.biased, np.append(0, of_classes)
-        logs, is_of_blocks = np.zeros(len(sources)), biased.is_of_blocks[sources[:, 0]]
-        logs[~is_of_blocks] = self._forecast(sources[~is_of_blocks], squares)
-        if biased.blocks:
-            feeding, fed = biased.sources_of_blocks(np.arange(1 + biased.blocks.count))
-            of_uses = np.exp(self._forecast(feeding, squares))
-            of_blocks = np.bincount(np.abs(fed), of_uses, 1 + biased.blocks.count).clip(max=1)
-            logs[is_of_blocks] = self._forecast(sources[is_of_blocks], of_blocks)
-        self._forecast_covers(stage, squares, logs)
-        return logs
+        return log_squared_biases(self.biased, self.stages[stage].part_of >= 0, of_classes)
 
     def _weights(self, stage: int) -> Floats:
         families = self.biased.families
@@ -163,38 +152,6 @@ class FewShares(Method):
                 factors[is_star] = np.exp(logs[is_star]) / (spreads + 1e-300)
             self._calibrations[stage] = np.minimum(factors, 1)
         return self._calibrations[stage]
-
-    def _forecast(self, sources: Source, squares: Floats) -> Floats:
-        """Covers are left at -inf, since their forecast needs that of the rest."""
-        logs = np.full(len(sources), -np.inf)
-        for number in np.unique(sources[:, 0]):
-            _, stars, groups, bits = sources[rows := sources[:, 0] == number].T
-            family = self.biased.families[number]
-            if family.covers:
-                continue
-            whole = family.whole_stars or family
-            found = forecast.of_stars(whole.sizes, squares[np.abs(whole.inputs[stars, bits])])
-            logs[rows] = found[np.arange(len(groups)), groups]
-            if family.whole_stars:
-                logs[rows] -= forecast.log_least_spread(family.sizes[0])
-        return logs
-
-    def _forecast_covers(self, stage: int, squares: Floats, logs: Floats) -> None:
-        """Fill in their `logs`, given those of the other targets.
-
-        A better attack would join a star with the pairs of its shares. So a share that is in no
-        pair counts for as much as it does in the best other source of the same secret bit.
-        """
-        sources, shares = self._sources_of(stage), self.model.structure.shares
-        secrets = self.biased.secret_numbers[self.stages[stage].part_of >= 0]
-        best = np.full(len(self.targets), -np.inf)
-        np.maximum.at(best, secrets, logs)
-        for number in np.unique(sources[:, 0]):
-            if covers := (family := self.biased.families[number]).covers:
-                _, stars, _, bits = sources[rows := sources[:, 0] == number].T
-                factors = squares[np.abs(family.inputs[stars, bits].T)]
-                factors[:shares] = factors[:shares].clip(np.exp(best[secrets[rows]] / shares))
-                logs[rows] = np.log(covers.total(factors) + forecast.TINY)
 
     def information(self) -> Floats:
         logs, factors = np.full(len(self.targets), -np.inf), self._weights(0) * self.calibration(0)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.attacks.worst_case.covers import Covers, Piece, find_covers
+from masklab.attacks.worst_case.covers import Covers, find_covers
 from masklab.flow.graph import NONE, Indices
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.structure import Groups, Role, find_groups
@@ -24,11 +24,8 @@ from masklab.stats.inputs import Integers, Singles
 LARGEST_CENTRE = 10
 #: Of bits that share their masks with very many others, no pairs are taken.
 MOST_ALIKE = 200
-#: With fewer shares, two bits at most make up the strongest covers, and such are found anyway.
-LEAST_COVERED_SHARES = 5
-#: A pair joins the covers if it tells at least this part of what its two shares tell by themselves.
-#: That leaves out the pairs of shares that show bit by bit, which could add only noise.
-LEAST_PART_OF_SINGLES = 0.1
+#: With fewer shares, a cover that has a pair is of two bits at most, and such are found anyway.
+LEAST_COVERED_SHARES = 4
 
 
 class Family(NamedTuple):
@@ -46,7 +43,7 @@ class Family(NamedTuple):
     #: Of plain XORs: the stars that they are the centres of, if those are too large to compute.
     whole_stars: "Family | None" = None
     #: If given, the result is the sum of these. The rows of `inputs` are their pieces: first each
-    #: share, and then some pairs.
+    #: share, and then each pair.
     covers: Covers | None = None
 
     @property
@@ -124,24 +121,15 @@ def _covered_sharings(model: LinearModel) -> Iterator[Family]:
     shares = model.structure.shares
     if shares < LEAST_COVERED_SHARES:
         return
-    # Without noise and with each sample taken alone, these are the classes' mean squared biases.
-    squares = np.append(0, model.matrix.power(2).T @ (1 / (model.variances + 1e-9))).clip(max=1)
     for sharing in model.structure.sharings:
         if not len(pairs := model.catalogue.listed_pairs(sharing)):
             continue
         meetings = sharing[pairs].reshape(len(pairs), -1)
         inputs = np.vstack([model.classes(sharing), model.classes(meetings)])
-        if not (columns := inputs[shares:].any(axis=0)).any():
-            continue
-        strengths = squares[np.abs(inputs[:, columns])].mean(axis=1)
-        helps = strengths[shares:] > LEAST_PART_OF_SINGLES * strengths[pairs].prod(axis=1)
-        is_piece = np.append(np.ones(shares, bool), helps)
-        members = [1 << share for share in range(shares)]
-        members += [1 << one | 1 << other for one, other in pairs[helps].tolist()]
-        pieces = list(map(Piece, members, strengths[is_piece].tolist()))
-        if covers := find_covers(shares, pieces):
-            rows, nodes = inputs[is_piece].T[None], sharing.reshape(1, 1, -1)
-            yield Family((len(pieces),), rows, nodes, np.zeros_like(nodes), covers=covers)
+        if (columns := inputs[shares:].any(axis=0)).any():
+            strengths = np.append(0, model.clarities)[np.abs(inputs[:, columns])].mean(axis=1)
+            covers, nodes = find_covers(shares, pairs, strengths), sharing.reshape(1, 1, -1)
+            yield Family((len(inputs),), inputs.T[None], nodes, np.zeros_like(nodes), covers=covers)
 
 
 def _singles_and_pairs(model: LinearModel) -> Iterator[Family]:
