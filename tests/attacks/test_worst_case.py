@@ -185,6 +185,18 @@ def test_users_masked_code(access, shares):
     assert result.verified and result.key == masklab.info("own.h5")["settings"]["key"]
 
 
+def test_a_mask_that_hides_too_many_bits_to_pair_them_all(monkeypatch):
+    monkeypatch.setattr("masklab.attacks.worst_case.mask_free_sums.MOST_ALIKE", 2)
+    lines = ["ldr r2, [r0]", "ldr r3, [r1]", "eor r2, r3", "str r2, [r1]", "mov r12, r3"]
+    lines += ["ldr r2, [r0, #4]", "ldr r3, [r1, #4]", "eor r2, r3", "str r2, [r1, #4]"]
+    # A third word with the mask of the result's two shares.
+    lines += ["eor r3, r12", "eor r2, r3", "bx lr"]
+    words = [{"role": role, "bytes": 4, "shares": 2} for role in ("key", "plaintext")]
+    name = own.assembly_target("\n".join(lines), words)
+    live = masklab.stream(name, plan="random", leakage="value", traces=50_000, seed=1)
+    assert_broken(live, "summing over sharings")
+
+
 def test_six_shares_that_meet_in_pairs_fall_as_estimated(monkeypatch):
     texts = (0, 2, 9, 10, 11, 12)
     lines = ["push {r4-r11}", "ldm r0, {r3-r8}", "ldm r1, {r0, r2, r9-r12}"]

@@ -22,7 +22,7 @@ from masklab.stats.inputs import Integers, Singles
 
 #: A star's work doubles with each word of its centre. Larger groups count as plain sharings.
 LARGEST_CENTRE = 10
-#: Of bits that share their masks with very many others, no pairs are taken.
+#: Of the bits that have the same masks, so many are paired: those that leak first.
 MOST_ALIKE = 200
 #: With fewer shares, a cover that has a pair is of two bits at most, and such are found anyway.
 LEAST_COVERED_SHARES = 4
@@ -142,12 +142,7 @@ def _singles_and_pairs(model: LinearModel) -> Iterator[Family]:
     for mask, bit in zip(masks[is_repeated].tolist(), bits[is_repeated].tolist(), strict=True):
         alike[mask].append(bit)
     alike.pop(0, None)
-    pairs = [
-        pair
-        for some in alike.values()
-        if len(some) <= MOST_ALIKE
-        for pair in combinations(sorted(some), 2)
-    ]
+    pairs = [pair for some in alike.values() for pair in combinations(sorted(some)[:MOST_ALIKE], 2)]
     for sets in bits[masks == 0][:, None], np.array(pairs, np.intp).reshape(-1, 2):
         if not len(sets):
             continue
