@@ -23,10 +23,7 @@ STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "masklab", "pdf.fonttype":
 UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 matplotlib.rcParams.update(STYLE)
 #: It is part of each title over `traces_text`, so that it goes wherever the table goes.
-ESTIMATES = (
-    '≈ and "over" mark estimates. A better attack than ours may need fewer traces, and against '
-    "tiled at 16 and 32 shares far fewer."
-)
+ESTIMATES = '≈ and "over" mark estimates. A better attack than ours may need fewer traces.'
 
 
 def traces_text(row: Mapping[str, Any]) -> str:

@@ -128,7 +128,7 @@ def test_an_estimate_is_below_what_the_attack_takes_and_near_it(gadget, noise, s
 
 
 def test_eight_shares_that_meet_fall_near_their_estimate():
-    """One experiment takes ten minutes. By single shares and products it would need 10⁸ traces."""
+    """One experiment takes five minutes. By single shares and products it would need 10⁸ traces."""
     live = masklab.stream("pyjamask128", gadget="tiled", shares=8, traces=5_000_000, **ROUND)
     estimate = forecast.log10_traces(Attacker.of(live, {}).few_shares)
     result = masklab.attack(live, seconds=3600)
