@@ -49,6 +49,17 @@ def test_the_sum_is_that_of_listing_the_covers(shares):
     assert found(shares, pairs).total(factors) == pytest.approx(listed)
 
 
+@pytest.mark.parametrize("single", [0.1, 0.7, 1])
+def test_faint_pairs_add_what_they_do_to_the_exact_bias(single):
+    """Shares that are certain leave them nothing to add."""
+    singles, of_pairs = single * np.array([1, -1, 1, 1, -1]), 1e-4 * np.array([1, 2, -3, 4])
+    shares = np.array(list(itertools.product((1, -1), repeat=5)))
+    chances = (1 + shares * singles).prod(1) * (1 + shares[:, CYCLE].prod(2) * of_pairs).prod(1)
+    added = np.average(shares.prod(1), weights=chances) - singles.prod()
+    bias = found(5, CYCLE).bias(np.append(singles, of_pairs)[:, None])
+    assert bias == pytest.approx(added, rel=0.05, abs=1e-12)
+
+
 @pytest.mark.parametrize("single", [0, 1e-9, 0.01, 0.5])
 @pytest.mark.parametrize(
     ("pairs", "tolerance"),

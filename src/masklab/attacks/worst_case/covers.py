@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.stats.inputs import Floats
+from masklab.stats.inputs import Floats, Singles
 
 # These two bound the attack's work. `Covers.log_total_of_all` makes up for what they leave out.
 #: Of the states that have covered equally many shares, the strongest so many are followed.
@@ -56,6 +56,14 @@ class Covers(NamedTuple):
         for before, piece, after in self.steps:
             sums[after] = sums.get(after, 0) + sums[before] * factors[piece]
         return sums.get(State((1 << self.shares) - 1, True), np.zeros_like(factors[0]))
+
+    def bias(self, biases: Singles) -> Singles:
+        """What the covers add to the bias that the single shares give the secret."""
+        singles, of_pairs = np.split(biases, [self.shares])
+        # A pair tells only what its two shares leave in doubt.
+        doubts = 1 - singles[self.pairs].prod(axis=1) ** 2
+        # The sum holds for faint biases, and may pass 1 for strong ones.
+        return np.tanh(self.total(np.concatenate([singles, of_pairs * doubts])))
 
     def log_total_of_all(self, squares: Floats) -> Floats:
         """The logarithm of about that sum over all covers, for factors that are not negative.

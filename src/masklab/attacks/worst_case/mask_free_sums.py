@@ -54,8 +54,7 @@ class Family(NamedTuple):
     def results(self, stars: Integers, biases: Singles) -> Singles:
         """The biases of some stars' results. `stars` has a row in `biases` for each input."""
         if self.covers:
-            # The sum holds for faint biases, and may pass 1 for strong ones.
-            return np.tanh(self.covers.total(biases[stars.T]))
+            return self.covers.bias(biases[stars.T])
         return parities.of_stars(self.sizes, stars, biases)
 
     @property
