@@ -93,7 +93,8 @@ def test_aligned_lanes_give_what_each_run_gives_alone(body):
 )
 @pytest.mark.parametrize("shared", [SHARED, SHARED | {"modulus": 2**32}], ids=["harness", "host"])
 def test_a_branch_on_a_share_stays_a_finding(body, shared):
-    result = judged(source(body, shared, SCRATCH), 40_000)
+    is_rare = "4095" in body  # the branch is taken in one run of 4,096
+    result = judged(source(body, shared, SCRATCH), 40_000 if is_rare else 4000)
     assert result.verdict == "leak" and result.findings[0].component == "control_flow"
 
 
