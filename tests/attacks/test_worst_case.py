@@ -185,6 +185,18 @@ def test_users_masked_code(access, shares):
     assert result.verified and result.key == masklab.info("own.h5")["settings"]["key"]
 
 
+def test_long_unmasked_code_falls_by_its_first_words(monkeypatch):
+    monkeypatch.setattr("masklab.flow.linear_model.FEW_WORDS", 0)
+    monkeypatch.setattr("masklab.flow.linear_model.MOST_CANCELLING", 10)
+    lines = ["ldr r2, [r0]", "ldr r3, [r1]", "eor r2, r3", "str r2, [r1]"]
+    lines += ["and r2, r3, r3, lsr #7", "eor r3, r2, r3, ror #3"] * 20
+    words = [{"role": role, "bytes": 4} for role in ("key", "plaintext")]
+    name = own.assembly_target("\n".join([*lines, "bx lr"]), words)
+    live = masklab.stream(name, plan="random", traces=5000, seed=1)
+    assert Attacker.of(live, {}).estimator.model.detailed == 10
+    assert_broken(live, "summing over sharings")
+
+
 def test_a_mask_that_hides_too_many_bits_to_pair_them_all(monkeypatch):
     monkeypatch.setattr("masklab.attacks.worst_case.mask_free_sums.MOST_ALIKE", 2)
     lines = ["ldr r2, [r0]", "ldr r3, [r1]", "eor r2, r3", "str r2, [r1]", "mov r12, r3"]

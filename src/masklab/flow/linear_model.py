@@ -24,9 +24,9 @@ OR = OPERATIONS.index("or")
 #: About the most memory that an attack has been seen to take.
 BYTES_PER_TERM, BYTES_PER_NODE = 600, 600
 #: Up to so many words, all bits that are equal are found, wherever they stand. Beyond, only those
-#: of share-wise code, since the words of a gadget are not shifted, and those of words whose masks
-#: cancel, alone or with another word's.
-FEW_WORDS = 20_000
+#: of share-wise code, since the words of a gadget are not shifted, and those of the first so many
+#: other words whose masks cancel, alone or with another word's.
+FEW_WORDS, MOST_CANCELLING = 20_000, 1000
 #: For AND and for OR: the factors of 1, a, b and ab.
 EXPANSIONS = np.array([[0.5, 0.5, 0.5, -0.5], [-0.5, 0.5, 0.5, 0.5]], np.float32)
 
@@ -141,18 +141,21 @@ class LinearModel:
             entries.weight[:] *= EXPANSIONS[(nodes.operation[product] == OR).astype(np.intp), 0]
         return parts
 
-    def _is_detailed(self, words: Indices) -> NDArray[np.bool_]:
+    def _is_detailed(self, words: Indices, places: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """`places` says when each word first leaks."""
+        is_detailed = self.structure.is_of_one_share(words) | (len(words) <= FEW_WORDS)
         masks = self.words.mask_prints(words)
         _, kinds, counts = np.unique(masks, return_inverse=True, return_counts=True)
-        do_masks_cancel = (masks == 0) | (counts[kinds] > 1)
-        return self.structure.is_of_one_share(words) | do_masks_cancel | (len(words) <= FEW_WORDS)
+        cancelling = np.flatnonzero(((masks == 0) | (counts[kinds] > 1)) & ~is_detailed)
+        is_detailed[cancelling[np.argsort(places[cancelling])[:MOST_CANCELLING]]] = True
+        return is_detailed
 
     def _number_words(self, entries: Entries) -> tuple[Indices, int, Entries]:
         words = entries.word.astype(np.int32, copy=False)
         _, firsts, numbers = np.unique(
             self.words.prints(words), return_index=True, return_inverse=True
         )
-        is_detailed = self._is_detailed(words[firsts])
+        is_detailed = self._is_detailed(words[firsts], firsts)
         order = np.lexsort((firsts, ~is_detailed))
         listed, places = words[firsts[order]], np.argsort(order).astype(np.uint32)[numbers]
         masks = entries.mask ^ self.words.example(words) ^ self.words.example(listed)[places]
