@@ -15,7 +15,7 @@ from masklab import _native, compute
 from masklab.flow.graph import NONE, OPERATIONS, Indices
 from masklab.flow.structure import XOR, Role, Structure
 from masklab.flow.subject import Subject
-from masklab.flow.words import BITS, Catalogue, Words, bits_of, signatures
+from masklab.flow.words import BITS, Catalogue, Words, are_repeated, bits_of, signatures
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -145,8 +145,7 @@ class LinearModel:
         """`places` says when each word first leaks."""
         is_detailed = self.structure.is_of_one_share(words) | (len(words) <= FEW_WORDS)
         masks = self.words.mask_prints(words)
-        _, kinds, counts = np.unique(masks, return_inverse=True, return_counts=True)
-        cancelling = np.flatnonzero(((masks == 0) | (counts[kinds] > 1)) & ~is_detailed)
+        cancelling = np.flatnonzero(((masks == 0) | are_repeated(masks)) & ~is_detailed)
         is_detailed[cancelling[np.argsort(places[cancelling])[:MOST_CANCELLING]]] = True
         return is_detailed
 

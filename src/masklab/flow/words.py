@@ -52,6 +52,12 @@ def signatures(changes: NDArray[np.uint32]) -> Prints:
     return np.ascontiguousarray(halves.transpose(2, 1, 0)).view("<u8")[..., 0]
 
 
+def are_repeated(prints: Prints) -> NDArray[np.bool_]:
+    """For each, whether another is the same."""
+    _, kinds, counts = np.unique(prints, return_inverse=True, return_counts=True)
+    return counts[kinds] > 1
+
+
 def _hashed(changes: NDArray[np.uint32]) -> Prints:
     """Each run's bits are dealt out over 64 places and rotated. Two runs never put one bit on one
     place, so words in which a single bit varies are told apart as surely as any."""

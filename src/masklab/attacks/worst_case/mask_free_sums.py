@@ -16,7 +16,7 @@ from masklab.attacks.worst_case.covers import Covers, find_covers
 from masklab.flow.graph import NONE, Indices
 from masklab.flow.linear_model import LinearModel
 from masklab.flow.structure import Groups, Role, find_groups
-from masklab.flow.words import BITS, Catalogue, bits_of
+from masklab.flow.words import BITS, Catalogue, are_repeated, bits_of
 from masklab.stats import parities
 from masklab.stats.inputs import Integers, Singles
 
@@ -136,7 +136,7 @@ def _singles_and_pairs(model: LinearModel) -> Iterator[Family]:
     signatures, bits = np.unique(model.signatures, return_index=True)
     bits = bits[signatures != 0]
     masks = model.words.mask_signatures(words).ravel()[bits]
-    is_repeated = np.bincount(kinds := np.unique(masks, return_inverse=True)[1])[kinds] > 1
+    is_repeated = are_repeated(masks)
     alike = defaultdict(list)
     for mask, bit in zip(masks[is_repeated].tolist(), bits[is_repeated].tolist(), strict=True):
         alike[mask].append(bit)
